@@ -9,6 +9,8 @@
 #include "arm_compute/core/experimental/Types.h"
 #include "arm_compute/function_info/NormalizationInfos.h"
 
+#include "src/core/plan/Operands.h"
+
 #include <array>
 #include <cstdint>
 
@@ -89,29 +91,7 @@ inline LayerDescriptor describe_multiplication(float scale, const ActivationLaye
     return {LayerKind::Multiplication, 0.f, activation, scale};
 }
 
-/// The roles of a layer's tensors.
-enum Operand : uint8_t
-{
-    // The streams, which hold an element for each element of the output:
-    Input,
-    Output, ///< If it is missing, the layer runs in place.
-    Second, ///< The residual added before a norm, the second factor, or the squares of a composed LRN.
-    Sum,
-    ResidualAfter,
-    // The dense vectors:
-    Gamma,
-    Beta,
-    Mean,
-    Variance,
-    SavedMean,
-    SavedVariance,
-    RunningMean,
-    RunningVariance,
-    Bias,
-    FusedBias
-};
-constexpr size_t num_streams = ResidualAfter + 1;
-constexpr size_t num_operands = FusedBias + 1;
+using namespace normkit;
 
 /// Tensors or tensor infos, indexed by `Operand`. Missing ones are null.
 template <typename T>
@@ -133,7 +113,7 @@ Operands<T> operands(const T *input, const T *output, const T *gamma, const T *b
                      const NormalizationExtras<Extra> &extras)
 {
     Operands<T> all = operands(input, output, gamma, beta);
-    all[Second] = extras.residual_before;
+    all[ResidualBefore] = extras.residual_before;
     all[Sum] = extras.sum;
     all[ResidualAfter] = extras.residual_after;
     all[Mean] = extras.mean;
@@ -156,7 +136,7 @@ Operands<T> with_statistics(Operands<T> all, const T *mean, const T *variance)
 template <typename T>
 Operands<T> with_second(Operands<T> all, const T *second)
 {
-    all[Second] = second;
+    all[ResidualBefore] = second;
     return all;
 }
 

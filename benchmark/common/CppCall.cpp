@@ -78,8 +78,9 @@ private:
         case Layer::Activation:
             return configure<NEActivationLayer>(output, activation_info(w));
         case Layer::Multiply:
-            return configure<NEPixelWiseMultiplication>(tensor(Role::Second), output, 1.f, ConvertPolicy::SATURATE,
-                                                        RoundingPolicy::TO_ZERO, activation_info(w));
+            return configure<NEPixelWiseMultiplication>(tensor(Role::ResidualBefore), output, 1.f,
+                                                        ConvertPolicy::SATURATE, RoundingPolicy::TO_ZERO,
+                                                        activation_info(w));
         default:
             return false;
         }
@@ -95,7 +96,7 @@ private:
     bool configure_with_extras(const Info &info)
     {
         NormalizationExtras<ITensor> extras;
-        extras.residual_before = tensor(Role::Second);
+        extras.residual_before = tensor(Role::ResidualBefore);
         extras.sum = tensor(Role::Sum);
         extras.residual_after = tensor(Role::ResidualAfter);
         extras.mean = tensor(Role::Mean);

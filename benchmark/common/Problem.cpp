@@ -116,7 +116,7 @@ Problem::Problem(Workload description) : workload(std::move(description))
     add(Role::Output, w.output_type, w.elements(), w.layer == Layer::L2 ? 1.f / 128 : input_scale);
     if (w.adds_before() || w.layer == Layer::Multiply)
     {
-        add_stream(Role::Second, w.elements());
+        add_stream(Role::ResidualBefore, w.elements());
     }
     if (w.residual == Residual::BeforeWithSum)
     {

@@ -18,7 +18,7 @@ enum class Role
 {
     Input = 0,
     Output = 1,
-    Second = 2, ///< The residual added before, or the second factor.
+    ResidualBefore = 2, ///< The residual added before, or the second factor.
     Sum = 3,
     ResidualAfter = 4,
     Gamma = 5,

@@ -12,7 +12,7 @@ Configured configure(const Problem &problem)
 {
     const Described described(problem);
     return std::make_unique<detail::Operator>(described.layer, detail::infos_of(described.tensors),
-                                              opencl::make_executor);
+                                              normkit::opencl::make_executor);
 }
 
 DeviceProblem::DeviceProblem(const Problem &problem, size_t copies) : _problem(problem), _copies(copies)

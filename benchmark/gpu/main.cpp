@@ -37,7 +37,8 @@ using Setting = std::function<Configured(const Problem &)>;
 
 size_t count_launches(const std::function<void()> &action)
 {
-    void *&entry = opencl::driver().functions[static_cast<size_t>(opencl::EntryPoint::clEnqueueNDRangeKernel)];
+    void *&entry =
+        normkit::opencl::driver().functions[static_cast<size_t>(normkit::opencl::EntryPoint::clEnqueueNDRangeKernel)];
     static decltype(&clEnqueueNDRangeKernel) enqueue;
     static size_t count;
     enqueue = reinterpret_cast<decltype(enqueue)>(entry);
@@ -95,16 +96,16 @@ void measure_all(const std::vector<Workload> &workloads, const std::vector<Setti
     }
 }
 
-opencl::LaunchEntry parse_entry(const std::string &text)
+normkit::opencl::LaunchEntry parse_entry(const std::string &text)
 {
-    for (const opencl::LaunchEntry &entry : opencl::launch_table())
+    for (const normkit::opencl::LaunchEntry &entry : normkit::opencl::launch_table())
     {
         if (entry.name == text)
         {
             return entry;
         }
     }
-    opencl::LaunchEntry entry{};
+    normkit::opencl::LaunchEntry entry{};
     std::istringstream stream(text + ",");
     for (unsigned int *number :
          {&entry.along.lanes, &entry.along.words, &entry.across.lanes, &entry.across.words, &entry.streaming_words,
@@ -122,12 +123,12 @@ opencl::LaunchEntry parse_entry(const std::string &text)
 
 Setting with_entry(const std::string &text)
 {
-    const opencl::LaunchEntry entry = parse_entry(text);
+    const normkit::opencl::LaunchEntry entry = parse_entry(text);
     return [entry](const Problem &problem)
     {
-        opencl::force_launch_entry(&entry);
+        normkit::opencl::force_launch_entry(&entry);
         Configured layer = configure(problem);
-        opencl::force_launch_entry(nullptr);
+        normkit::opencl::force_launch_entry(nullptr);
         return layer;
     };
 }
@@ -179,7 +180,8 @@ void tune(const std::vector<Workload> &workloads, const std::string &file, const
 void run(const Arguments &arguments)
 {
     const std::string &mode = arguments[0];
-    const auto workloads = parse_workloads(opencl::read_file(arguments[1], large_bytes, opencl::Access::Shared));
+    const auto workloads =
+        parse_workloads(normkit::opencl::read_file(arguments[1], large_bytes, normkit::opencl::Access::Shared));
     const cl::Device device(default_cl_device().id);
     CLScheduler::get().init(cl::CommandQueue(cl::Context(device), device, CL_QUEUE_PROFILING_ENABLE));
     std::printf("# %s, driver %s\n", device.getInfo<CL_DEVICE_NAME>().c_str(),

@@ -42,7 +42,7 @@ public:
         if (_w.adds_before())
         {
             const memory sum = problem.has(Role::Sum) ? stream(Role::Sum) : output;
-            append_binary(algorithm::binary_add, source, stream(Role::Second), sum, {});
+            append_binary(algorithm::binary_add, source, stream(Role::ResidualBefore), sum, {});
             source = sum;
         }
         Tail tail{{}, _w.activation != Activation::Identity};

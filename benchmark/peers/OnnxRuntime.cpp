@@ -31,13 +31,13 @@ public:
         std::string y = read(Role::Input);
         if (style == Style::Skip)
         {
-            y = skip_norm(y, read(Role::Second));
+            y = skip_norm(y, read(Role::ResidualBefore));
         }
         else
         {
             if (_w.adds_before())
             {
-                y = graph.node("Add", {y, read(Role::Second)});
+                y = graph.node("Add", {y, read(Role::ResidualBefore)});
                 write(Role::Sum, y);
             }
             y = style == Style::Folded ? folded(y) : norm(y);

@@ -37,7 +37,7 @@ public:
     using Norm = Tensor (Model::*)(const Tensor &x);
 
     explicit Model(const Problem &problem)
-        : _problem(problem), _w(problem.workload), _input(stream(Role::Input)), _second(stream(Role::Second)),
+        : _problem(problem), _w(problem.workload), _input(stream(Role::Input)), _second(stream(Role::ResidualBefore)),
           _sum(stream(Role::Sum)), _after(stream(Role::ResidualAfter)), _output(stream(Role::Output)),
           _work(problem[Role::Output].is_quantized() ? at::empty_like(_output, at::kFloat) : _output),
           _axis(_w.layout == Layout::Rows ? _input.dim() - 1 : 1), _width(_input.size(_axis)),

@@ -112,7 +112,7 @@ void compare_all(const Arguments &arguments)
     mallopt(M_TRIM_THRESHOLD, -1);
 
     const std::vector<Peer> peers = {onednn_peer(), pytorch_peer(), onnxruntime_peer()};
-    std::printf("version\tnormkit\ton path %s\n", arm_compute::cpu::active_path().name);
+    std::printf("version\tnormkit\ton path %s\n", normkit::cpu::active_path().name);
     for (const Peer &peer : peers)
     {
         std::printf("version\t%s\t%s\n", peer.name.c_str(), peer.version.c_str());

@@ -74,11 +74,11 @@ Row measure_decode(const Workload &workload, const Settings &settings)
     use_threads(0);
     const Problem problem(workload);
     const Described described(problem);
-    const detail::Operator checks(described.layer, detail::infos_of(described.tensors), cpu::make_executor);
+    const detail::Operator checks(described.layer, detail::infos_of(described.tensors), normkit::cpu::make_executor);
     detail::LayerPlan unused;
     detail::Locations locations;
-    const detail::Plan &plan = checks.resolve(described.tensors, unused, locations).plan;
-    const auto executor = cpu::make_executor(plan);
+    const detail::Pass &plan = checks.resolve(described.tensors, unused, locations).plan;
+    const auto executor = normkit::cpu::make_executor(plan);
 
     const Checker checker(problem);
     const std::vector<double> times = best_times({checker.checked([&] { executor->run(plan, locations); }),
@@ -132,7 +132,7 @@ Row measure_scratch(const Workload &workload, const Settings & /*settings*/)
     {
         using namespace arm_compute;
         const size_t before = heap_in_use();
-        const detail::Operator layer(described.layer, detail::infos_of(described.tensors), cpu::make_executor);
+        const detail::Operator layer(described.layer, detail::infos_of(described.tensors), normkit::cpu::make_executor);
         seconds = seconds_of([&] { layer.run(described.tensors); });
         heap = static_cast<double>(heap_in_use()) - static_cast<double>(before);
     };

@@ -63,7 +63,7 @@ bool TableReporter::ReportContext(const Context &context)
     }
     std::printf("- CPU:%s %u cores%s\n- normkit %s, path %s, compiler %s\n", processor().c_str(),
                 arm_compute::CPUInfo::get().get_cpu_num(), caches.c_str(), normkit_version(),
-                arm_compute::cpu::active_path().name, __VERSION__);
+                normkit::cpu::active_path().name, __VERSION__);
     std::printf("- Timed%s, with outputs checked; threads: %u, unless a table says otherwise\n",
                 _settings.is_quick ? " briefly" : "", _settings.threads);
     return true;

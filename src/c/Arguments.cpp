@@ -96,7 +96,7 @@ Arguments::Arguments(const normkit_tensor *tensors, size_t count)
         const auto operand = static_cast<detail::Operand>(tensor.role);
         if (has(operand))
         {
-            detail::fail("normkit_tensor: tensors[%zu] repeats the role %s", index, operand_name({}, operand));
+            detail::fail("normkit_tensor: tensors[%zu] repeats the role %s", index, detail::operand_name({}, operand));
         }
         _present |= detail::set_of(operand);
         _tensors[operand] = &tensor;

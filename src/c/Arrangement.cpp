@@ -174,7 +174,7 @@ private:
             broadcast |= axis.strides[stream] == 0 ? set_of(stream) : 0;
         }
         const bool may_broadcast =
-            _options.kind == NORMKIT_MULTIPLY && (broadcast == set_of(Input) || broadcast == set_of(Second));
+            _options.kind == NORMKIT_MULTIPLY && (broadcast == set_of(Input) || broadcast == set_of(ResidualBefore));
         return _is_empty || (contiguous | (may_broadcast ? broadcast : 0)) == _streams;
     }
 

@@ -10,7 +10,7 @@ namespace arm_compute::c
 /// What the C interface needs of a back end.
 struct Backend
 {
-    std::unique_ptr<detail::IExecutor> (*make_executor)(const detail::Plan &plan);
+    std::unique_ptr<detail::IExecutor> (*make_executor)(const detail::Pass &plan);
     void (*run)(const detail::Operator &op, const Arrangement &arrangement, const Arguments &tensors);
     std::vector<normkit_device> (*list_devices)();
 };

@@ -22,15 +22,15 @@ void run(const detail::Operator &op, const Arrangement &arrangement, const Argum
 std::vector<normkit_device> list_devices()
 {
     std::vector<normkit_device> devices;
-    for (const cpu::CpuPath &path : cpu::available_paths())
+    for (const normkit::cpu::CpuPath &path : normkit::cpu::available_paths())
     {
-        devices.push_back(make_device(path.name, "", path.kernels == cpu::active_path().kernels));
+        devices.push_back(make_device(path.name, "", path.kernels == normkit::cpu::active_path().kernels));
     }
     return devices;
 }
 } // namespace
 
-const Backend cpu_backend = {cpu::make_executor, run, list_devices};
+const Backend cpu_backend = {normkit::cpu::make_executor, run, list_devices};
 } // namespace arm_compute::c
 
 using namespace arm_compute;

@@ -155,7 +155,7 @@ std::vector<normkit_device> list_devices()
 }
 } // namespace
 
-const Backend opencl_backend = {opencl::make_executor, run, list_devices};
+const Backend opencl_backend = {normkit::opencl::make_executor, run, list_devices};
 } // namespace arm_compute::c
 
 using namespace arm_compute;

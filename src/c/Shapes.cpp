@@ -127,12 +127,13 @@ bool vector_fits(const Sizes &given, const Sizes &wanted)
 LayerAxes check_shapes(const normkit_options &options, const LayerDescriptor &layer, const Arguments &tensors)
 {
     const bool broadcasts = options.kind == NORMKIT_MULTIPLY;
-    if (const uint32_t missing = (broadcasts ? set_of(Input, Second, Output) : set_of(Input)) & ~tensors.present())
+    if (const uint32_t missing =
+            (broadcasts ? set_of(Input, ResidualBefore, Output) : set_of(Input)) & ~tensors.present())
     {
         refuse(layer, "no tensor has the role %s; this layer needs it", operand_name(layer, first_of(missing)))
             .throw_if_error();
     }
-    if (options.kind == NORMKIT_LOCAL_RESPONSE && tensors.has(Second))
+    if (options.kind == NORMKIT_LOCAL_RESPONSE && tensors.has(ResidualBefore))
     {
         // The plan would take it for the squares of the composed form.
         refuse(layer, "residual_before is given, but this layer has no use for it").throw_if_error();
@@ -143,9 +144,9 @@ LayerAxes check_shapes(const normkit_options &options, const LayerDescriptor &la
     }
 
     LayerAxes axes;
-    axes.shape = broadcasts ? product_shape(layer, tensors[Input], tensors[Second]) : shape_of(tensors[Input]);
+    axes.shape = broadcasts ? product_shape(layer, tensors[Input], tensors[ResidualBefore]) : shape_of(tensors[Input]);
     const uint32_t streams = tensors.present() & stream_operands;
-    for (const Operand operand : OperandsIn(streams & ~(broadcasts ? set_of(Input, Second) : set_of(Input))))
+    for (const Operand operand : OperandsIn(streams & ~(broadcasts ? set_of(Input, ResidualBefore) : set_of(Input))))
     {
         if (!(shape_of(tensors[operand]) == axes.shape))
         {

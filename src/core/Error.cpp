@@ -1,25 +1,9 @@
 #include "arm_compute/core/Error.h"
 
-#include <algorithm>
-#include <cstdarg>
-#include <cstdio>
+#include "src/core/plan/Error.h"
 
 namespace arm_compute
 {
-namespace
-{
-[[gnu::format(printf, 1, 0)]] std::string format_text(const char *format, va_list arguments)
-{
-    va_list copy;
-    va_copy(copy, arguments);
-    const int length = std::vsnprintf(nullptr, 0, format, copy);
-    va_end(copy);
-    std::string text(static_cast<size_t>(std::max(length, 0)), '\0');
-    std::vsnprintf(text.data(), text.size() + 1, format, arguments);
-    return text;
-}
-} // namespace
-
 Status create_error(ErrorCode code, std::string description)
 {
     return Status(code, std::move(description));
@@ -34,7 +18,7 @@ Status detail::error(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    std::string text = format_text(format, arguments);
+    std::string text = normkit::format_text(format, arguments);
     va_end(arguments);
     return Status(ErrorCode::RUNTIME_ERROR, std::move(text));
 }
@@ -43,7 +27,7 @@ void detail::fail(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    const std::string text = format_text(format, arguments);
+    const std::string text = normkit::format_text(format, arguments);
     va_end(arguments);
     throw std::runtime_error(text);
 }

@@ -1,7 +1,7 @@
 #include "arm_compute/runtime/CPP/CPPScheduler.h"
 
+#include "src/core/threads/Immortal.h"
 #include "src/runtime/Claim.h"
-#include "src/runtime/Immortal.h"
 #include "src/runtime/Worker.h"
 
 #include <sched.h>
@@ -104,7 +104,7 @@ CPPScheduler::~CPPScheduler()
 CPPScheduler &CPPScheduler::get()
 {
     // The workers stop at exit, or before the library is unloaded. The scheduler stays usable, without them.
-    static detail::Immortal<CPPScheduler> scheduler;
+    static normkit::Immortal<CPPScheduler> scheduler;
     static const struct AtExit
     {
         ~AtExit() { scheduler.value.shut_down(); }

@@ -22,12 +22,12 @@ public:
     virtual const char *locate(const ITensor &tensor, const TensorLayout &layout, Location &location) const = 0;
 
     /// Runs a plan that is not empty, on tensors that have passed every check.
-    virtual void run(const Plan &plan, const Locations &locations) const = 0;
+    virtual void run(const Pass &plan, const Locations &locations) const = 0;
 };
 
 /// Called during the operator's construction only, once for each of the layer's plans. The plan outlives the
 /// executor, and is the very one that `run` receives while the tensors keep their configured geometry.
-using ExecutorFactory = std::function<std::unique_ptr<IExecutor>(const Plan &)>;
+using ExecutorFactory = std::function<std::unique_ptr<IExecutor>(const Pass &)>;
 
 /// A configured layer on some back end. It holds no tensors, and `run` may be called from many threads at once.
 class Operator

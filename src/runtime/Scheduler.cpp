@@ -3,7 +3,7 @@
 #include "arm_compute/runtime/CPP/CPPScheduler.h"
 #include "arm_compute/runtime/OMP/OMPScheduler.h"
 #include "arm_compute/runtime/SingleThreadScheduler.h"
-#include "src/runtime/Immortal.h"
+#include "src/core/threads/Immortal.h"
 
 #include <mutex>
 
@@ -28,7 +28,7 @@ struct CustomOwner
 template <typename BuiltIn>
 IScheduler *instance_of()
 {
-    static detail::Immortal<BuiltIn> scheduler;
+    static normkit::Immortal<BuiltIn> scheduler;
     return &scheduler.value;
 }
 

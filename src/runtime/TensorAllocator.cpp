@@ -1,6 +1,6 @@
 #include "arm_compute/runtime/TensorAllocator.h"
 
-#include "src/runtime/Immortal.h"
+#include "src/core/threads/Immortal.h"
 
 namespace arm_compute
 {
@@ -27,7 +27,7 @@ Status TensorAllocator::import_memory(void *memory)
 
 IAllocator &TensorAllocator::default_allocator() const
 {
-    static detail::Immortal<Allocator> allocator;
+    static normkit::Immortal<Allocator> allocator;
     return allocator.value;
 }
 } // namespace arm_compute

@@ -9,7 +9,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    using namespace arm_compute::opencl;
+    using namespace normkit::opencl;
 
     FuzzedDataProvider source(data, size);
     const std::string key = source.ConsumeRandomLengthString();

@@ -8,7 +8,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    using namespace arm_compute::opencl;
+    using namespace normkit::opencl;
 
     std::string saved;
     try

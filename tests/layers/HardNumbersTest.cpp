@@ -68,7 +68,7 @@ TEST_P(Layers, LargeMeansInNarrowTypes)
     Cases cases = at_every_length({noise(60'000, 100)}, [](const Case &c) { return c.types(F16, F32); });
     append(cases, at_every_length({noise(1e30, 1e28)}, [](const Case &c) { return c.types(BF16, F32); }));
     append(cases, at_every_length({noise(6.9, 0.03)}, [](const Case &c) { return c.types(U8, F32); }));
-    append(cases, at_every_length({noise(1e5, 1)}, [](const Case &c) { return c.with({Second, Sum}); }));
+    append(cases, at_every_length({noise(1e5, 1)}, [](const Case &c) { return c.with({ResidualBefore, Sum}); }));
     check_sample(cases);
 }
 
@@ -186,8 +186,8 @@ TEST_P(Layers, MagnitudesFarApart)
 TEST_P(Layers, HardNumbersInPlaceAndFused)
 {
     const std::vector<Data> inputs = {noise(0, 1e30), with_one(1e6, 0)};
-    Cases cases = at_every_length(inputs, [](const Case &c) { return c.sum_over(Input).output_over(Second); });
-    append(cases, at_every_length(inputs, [](const Case &c) { return c.with({Second}).output_over(Input); }));
+    Cases cases = at_every_length(inputs, [](const Case &c) { return c.sum_over(Input).output_over(ResidualBefore); });
+    append(cases, at_every_length(inputs, [](const Case &c) { return c.with({ResidualBefore}).output_over(Input); }));
     append(cases, at_every_length(inputs, [](const Case &c) { return c.types(BF16, F16).strided({Input}); }));
     check_sample(cases);
 }

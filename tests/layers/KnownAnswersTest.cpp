@@ -184,16 +184,16 @@ TEST_P(Layers, EveryHalfIsLoadedAndStoredExactly)
         halves.push_back(half::from_bits(bits | (bits % 3 == 0 ? 0x8000 : 0)));
     }
     const Case spec = multiplication.shaped({halves.size()});
-    const std::map<Operand, Values> inputs = {{Input, halves}, {Second, Values(halves.size(), 1)}};
+    const std::map<Operand, Values> inputs = {{Input, halves}, {ResidualBefore, Values(halves.size(), 1)}};
     EXPECT_TRUE(starts_with(output_of(spec.types(F16, F32), inputs), halves, 0));
     EXPECT_TRUE(starts_with(output_of(spec.types(F32, F16), inputs), halves, 0));
 }
 
 TEST_P(Layers, TheSumIsRoundedBeforeItIsNormalized)
 {
-    const std::map<Operand, Values> inputs = {{Input, {2048, 2048}}, {Second, {0.75, -0.25}}};
-    EXPECT_EQ(output_of(layer.shaped({2}).types(F16, F32).with({Second}), inputs), (Values{0, 0}));
-    EXPECT_TRUE(starts_with(output_of(layer.shaped({2}).with({Second}), inputs), {1, -1}));
+    const std::map<Operand, Values> inputs = {{Input, {2048, 2048}}, {ResidualBefore, {0.75, -0.25}}};
+    EXPECT_EQ(output_of(layer.shaped({2}).types(F16, F32).with({ResidualBefore}), inputs), (Values{0, 0}));
+    EXPECT_TRUE(starts_with(output_of(layer.shaped({2}).with({ResidualBefore}), inputs), {1, -1}));
 }
 
 TEST_P(Layers, RowsOfOneElementGiveBeta)

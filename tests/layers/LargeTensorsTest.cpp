@@ -30,7 +30,7 @@ void check_repeated(const Target &target, const Case &spec, size_t dimension, si
     std::vector<Stream> streams;
     const auto start = [&](const Stream &stream, size_t repeat)
     { return stream.memory->data() + shift + repeat * stream.period; };
-    for (const Operand operand : {Input, Output, Second, Sum, ResidualAfter})
+    for (const Operand operand : {Input, Output, ResidualBefore, Sum, ResidualAfter})
     {
         if (spec.has(operand))
         {
@@ -74,7 +74,7 @@ TEST_P(CpuLayers, TensorsLargerThanTheCache)
     const Cases cases = {layer.shaped({4, 67}).with({Gamma, Beta}),
                          layer.shaped({100, 7}).with({Gamma, Beta}).types(F16, F16),
                          rms.shaped({1001, 3}).with({Gamma}),
-                         rms.shaped({5000, 2}).with({Second, Sum}).types(BF16, BF16),
+                         rms.shaped({5000, 2}).with({ResidualBefore, Sum}).types(BF16, BF16),
                          group(4).image(NHWC, 1, 32, 9, 9).with({ResidualAfter}).types(F32, F16).activated(silu),
                          instance.image(NCHW, 1, 3, 10, 10).filled(noise(1e4, 1)),
                          batch.image(NHWC, 1, 24, 5, 5).activated({ActivationFunction::RELU})};

@@ -101,7 +101,7 @@ TEST_P(Layers, SavedStatistics)
     }
     append(cases, measuring_layers(length),
            [](const Case &c)
-           { return c.types(F16, F16).with(statistics(c, SavedVariance, SavedVariance)).with({Second}); });
+           { return c.types(F16, F16).with(statistics(c, SavedVariance, SavedVariance)).with({ResidualBefore}); });
     append(cases, {layer.shaped({length, 3}).with({SavedMean}), instance.image(NHWC, 2, 5, 3, 3).with({SavedMean})});
     check_all(cases);
 }
@@ -114,8 +114,8 @@ TEST_P(Layers, GivenStatistics)
         for (const Case &base : measuring_layers(n))
         {
             const Case spec = base.with(statistics(base, Mean, Variance));
-            append(cases,
-                   {spec, spec.types(F16, F32, F16), spec.types(U8, S8), spec.with({Second, Sum, ResidualAfter})});
+            append(cases, {spec, spec.types(F16, F32, F16), spec.types(U8, S8),
+                           spec.with({ResidualBefore, Sum, ResidualAfter})});
         }
     }
     check_all(cases);
@@ -135,7 +135,7 @@ TEST_P(Layers, RunningStatistics)
                 base.layer.momentum = momentum;
                 const Case both = base.with({RunningMean, RunningVariance});
                 append(cases, {both, both.types(F16, F16, F16), both.types(BF16, F32, BF16), both.types(U8, U8),
-                               both.with({SavedMean, SavedVariance, Second}), base.with({RunningMean}),
+                               both.with({SavedMean, SavedVariance, ResidualBefore}), base.with({RunningMean}),
                                base.with({RunningVariance})});
             }
         }
@@ -151,9 +151,9 @@ TEST_P(Layers, Residuals)
         for (const Case &base : scaling_layers(length))
         {
             const Case spec = base.types(type, type);
-            append(cases, {spec.with({Second}), spec.with({Second, Sum}),
+            append(cases, {spec.with({ResidualBefore}), spec.with({ResidualBefore, Sum}),
                            spec.with({ResidualAfter}).activated({ActivationFunction::RELU}),
-                           spec.with({Second, Sum, ResidualAfter}).types(type, type == F32 ? S8 : F32)});
+                           spec.with({ResidualBefore, Sum, ResidualAfter}).types(type, type == F32 ? S8 : F32)});
         }
     }
     for (const DataType type : storage_types)
@@ -174,29 +174,34 @@ TEST_P(Layers, InPlaceOverEachInput)
     {
         for (const Case &spec : scaling_layers(n))
         {
-            const Case fused = spec.with({Second, ResidualAfter});
-            append(cases, {spec.output_over(Output), spec.output_over(Input), fused.output_over(Input),
-                           fused.output_over(Second), fused.output_over(ResidualAfter), fused.sum_over(Input),
-                           fused.sum_over(Second).types(F16, F16), fused.sum_over(Input).output_over(Second),
-                           fused.sum_over(Second).output_over(Input)});
+            const Case fused = spec.with({ResidualBefore, ResidualAfter});
+            append(cases,
+                   {spec.output_over(Output), spec.output_over(Input), fused.output_over(Input),
+                    fused.output_over(ResidualBefore), fused.output_over(ResidualAfter), fused.sum_over(Input),
+                    fused.sum_over(ResidualBefore).types(F16, F16), fused.sum_over(Input).output_over(ResidualBefore),
+                    fused.sum_over(ResidualBefore).output_over(Input)});
         }
     }
     append(cases,
            {mean_std_dev.shaped({length, 3}).output_over(Output), planar_yuv.image(NHWC, 1, 3, 5, 9).output_over(Input),
             activation.activated({ActivationFunction::SQUARE}).shaped({length}).output_over(Output),
-            multiplication.shaped({length}).output_over(Input), multiplication.shaped({length}).output_over(Second)});
+            multiplication.shaped({length}).output_over(Input),
+            multiplication.shaped({length}).output_over(ResidualBefore)});
     check_sample(cases);
 }
 
 TEST_P(Layers, TheInputMayAlsoBeAResidualOrTheSecondFactor)
 {
     Cases cases = {multiplication.shaped({length, 3})};
-    append(cases, thinned(scaling_layers(length)), [](const Case &c) { return c.with({Second, ResidualAfter}); });
+    append(cases, thinned(scaling_layers(length)),
+           [](const Case &c) {
+               return c.with({ResidualBefore, ResidualAfter});
+           });
     for (const Case &base : cases)
     {
         const Case spec = base.output_over(Input);
         const CaseTensors tensors(spec);
-        tensors[Second] = tensors[Input];
+        tensors[ResidualBefore] = tensors[Input];
         if (spec.has(ResidualAfter))
         {
             tensors[ResidualAfter] = tensors[Input];

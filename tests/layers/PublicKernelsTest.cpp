@@ -27,22 +27,22 @@ TEST_P(CpuLayers, PublicKernelsTakeAClientsSquaresAndAnySplit)
         for (const DataType type : {F32, F16})
         {
             // The squares cannot be padded, so the window must be clipped.
-            const Case spec = base.types(type, type).with({Second});
+            const Case spec = base.types(type, type).with({ResidualBefore});
             const CaseTensors tensors(spec);
-            tensors[Second].info()->set_is_resizable(false);
+            tensors[ResidualBefore].info()->set_is_resizable(false);
             NEPixelWiseMultiplicationKernel multiply;
-            multiply.configure(&tensors[Input], &tensors[Input], &tensors[Second], 0.5f, ConvertPolicy::SATURATE,
-                               RoundingPolicy::TO_ZERO);
+            multiply.configure(&tensors[Input], &tensors[Input], &tensors[ResidualBefore], 0.5f,
+                               ConvertPolicy::SATURATE, RoundingPolicy::TO_ZERO);
             run_backwards(multiply);
             std::vector<Expected> squares;
             for (const double x : read_values(tensors[Input]))
             {
                 squares.push_back(Expected::near(x * x / 2));
             }
-            EXPECT_EQ(compare(squares, read_values(tensors[Second]), type).fault, "");
+            EXPECT_EQ(compare(squares, read_values(tensors[ResidualBefore]), type).fault, "");
 
             NENormalizationLayerExKernel normalize;
-            normalize.configure(&tensors[Input], &tensors[Second], &tensors[Output], spec.layer.local_response);
+            normalize.configure(&tensors[Input], &tensors[ResidualBefore], &tensors[Output], spec.layer.local_response);
             EXPECT_TRUE(normalize.border_size().empty());
             const Reference reference(spec.layer, tensors.operands());
             run_backwards(normalize);

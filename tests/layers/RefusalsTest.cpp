@@ -172,9 +172,9 @@ TEST_P(Layers, MissingAndSurplusTensorsAreRefused)
                      {given, without(Mean), "mean is null"},
                      {given, without(Variance), "variance is null"},
                      {groups.with({Mean, Variance}), without(Mean), "mean is null"},
-                     {rows.with({Second, Sum}), without(Second), "residual_before is null"},
+                     {rows.with({ResidualBefore, Sum}), without(ResidualBefore), "residual_before is null"},
                      {planar_yuv, without(Variance), "NormalizePlanarYUV: std is null"},
-                     {factors, without(Second), "input2 is null"},
+                     {factors, without(ResidualBefore), "input2 is null"},
                      {factors, without(Output), "output is null"},
                      {weights, without(FusedBias), "FuseBatchNormalization: input_bias and fused_bias are both null"},
                      {rms.with({SavedMean}), without(Gamma), "saved_mean is given"},
@@ -198,9 +198,9 @@ TEST_P(Layers, BadShapesAndStridesAreRefused)
                      {groups, shape(Input, {5, 3, 0, 2}), "must divide the 0 channels"},
                      {given, shape(Variance, {5}), "variance has 5 elements; it must have 4"},
                      {weights, shape(FusedBias, {2}), "fused_bias has 2 elements; it must have 4"},
-                     {rows.with({Second}), shape(Second, {6}), "residual_before has shape (6)"},
+                     {rows.with({ResidualBefore}), shape(ResidualBefore, {6}), "residual_before has shape (6)"},
                      {rows.with({ResidualAfter}), shape(ResidualAfter, {6, 4}), "residual_after has shape (6, 4)"},
-                     {factors, shape(Second, {6, 2}), "input2 has shape (6, 2), which does not broadcast"},
+                     {factors, shape(ResidualBefore, {6, 2}), "input2 has shape (6, 2), which does not broadcast"},
                      {groups, info(Output, relabel(NHWC)), "output has layout NHWC; input has NCHW"},
                      {groups, info(Input, relabel(DataLayout::UNKNOWN)), "input has layout UNKNOWN"},
                      {rows, strides(Input, {8, 48}), "input has a stride of 8 bytes in dimension 0"},
@@ -228,12 +228,12 @@ TEST_P(Layers, BadTypesAreRefused)
          {rows.types(F16, F16), type(Beta, BF16), "beta has type BFLOAT16"},
          {codes, type(Gamma, F16), "gamma has type F16; it must be F32"},
          {rows.types(F16, F16).with({SavedMean}), type(SavedMean, F16), "saved_mean has type F16; it must be F32"},
-         {rows.with({Second}), type(Second, F16), "residual_before has type F16"},
-         {rows.with({Second, Sum}), type(Sum, F16), "sum has type F16"},
-         {codes.with({Second}), without(Gamma), "input has type QASYMM8; it must be F32, F16 or BFLOAT16"},
+         {rows.with({ResidualBefore}), type(ResidualBefore, F16), "residual_before has type F16"},
+         {rows.with({ResidualBefore, Sum}), type(Sum, F16), "sum has type F16"},
+         {codes.with({ResidualBefore}), without(Gamma), "input has type QASYMM8; it must be F32, F16 or BFLOAT16"},
          {window.types(U8, U8), without(Gamma), "input has type QASYMM8"},
          {window, type(Output, F16), "output has type F16"},
-         {factors, type(Second, F16), "input2 has type F16"},
+         {factors, type(ResidualBefore, F16), "input2 has type F16"},
          {codes, quantization(Input, {}), "input has quantization scale 0"},
          {codes, quantization(Input, {-1.f, 0}), "input has quantization scale -1"},
          {codes, quantization(Output, {NAN, 0}), "output has quantization scale nan"},
@@ -252,7 +252,7 @@ TEST_P(Layers, SizesThatOverflowAreRefused)
         return [=](Case &, HostTensors &tensors)
         {
             tensors[Input]->info()->set_tensor_shape({width});
-            tensors[Second]->info()->set_tensor_shape({1, height});
+            tensors[ResidualBefore]->info()->set_tensor_shape({1, height});
             *tensors[Output]->info() = {};
         };
     };
@@ -263,7 +263,7 @@ TEST_P(Layers, SizesThatOverflowAreRefused)
 
 TEST_P(Layers, OverlapsAreRefusedInRun)
 {
-    const Case fused = rows.with({Second, Sum, ResidualAfter, SavedMean, SavedVariance});
+    const Case fused = rows.with({ResidualBefore, Sum, ResidualAfter, SavedMean, SavedVariance});
     expect_refusals(target(), Stage::Run,
                     {{rows, moved_into(Output, Input, 4), "output overlaps input"},
                      {rows, moved_into(Input, Output, 24), "output overlaps input"},
@@ -271,7 +271,7 @@ TEST_P(Layers, OverlapsAreRefusedInRun)
                      {rows, moved_into(Gamma, Output, 48), "output overlaps gamma"},
                      {window, moved_into(Output, Input, 36), "output overlaps input"},
                      {fused, moved_into(Sum, Output, 0), "output overlaps sum"},
-                     {fused, moved_into(Sum, Second, 4), "sum overlaps residual_before"},
+                     {fused, moved_into(Sum, ResidualBefore, 4), "sum overlaps residual_before"},
                      {fused, moved_into(Sum, ResidualAfter, 0), "sum overlaps residual_after"},
                      {fused, moved_into(SavedMean, SavedVariance, 8), "saved_mean overlaps saved_variance"},
                      {fused, moved_into(SavedMean, Input, 0), "saved_mean overlaps input"},

@@ -31,7 +31,7 @@ Cases shared_work()
     const std::vector<Operand> all = {Gamma, Beta, SavedMean, SavedVariance};
     return {layer.shaped({n}).with(all),
             layer.shaped({300, n / 300}).with(all),
-            rms.shaped({n / 3, 3}).with({Second, Sum}),
+            rms.shaped({n / 3, 3}).with({ResidualBefore, Sum}),
             l2.shaped({n / 100, 100}).over(1),
             instance.image(NCHW, 1, 5, 1, n / 5).with(all),
             instance.image(NHWC, 3, 20, 1, n / 60).with(all),
@@ -144,7 +144,7 @@ TEST_P(Layers, OneObjectTakesOtherSizesAndMemoryInEachRun)
     const Cases cases = {rms.with({Gamma}),
                          layer.over(1).with({Beta, SavedMean}).types(F16, U8),
                          instance.with({Gamma}),
-                         group(1).image(NHWC, 1, 1, 1, 1).with({Second, Sum}),
+                         group(1).image(NHWC, 1, 1, 1, 1).with({ResidualBefore, Sum}),
                          batch,
                          training.with({SavedVariance}),
                          local_response({NormType::CROSS_MAP, 3, 0.8f}),
@@ -203,9 +203,9 @@ TEST_P(Layers, OutputsThatAreNotInitialisedTakeAfterTheInput)
 {
     Case product = multiplication.shaped({5, 1, 2});
     product.second_sizes = {1, 3, 2, 1, 1, 1};
-    for (const Case &spec :
-         {instance.image(NHWC, 2, 5, 3, 4).types(F16, F16).with({Second, Sum, SavedMean}), l2.image(NHWC, 2, 5, 3, 4),
-          batch.image(NCHW, 1, 3, 2, 2).types(U8, U8), product, fuse_batch.shaped({3, 3, 2, 4}).with({FusedBias})})
+    for (const Case &spec : {instance.image(NHWC, 2, 5, 3, 4).types(F16, F16).with({ResidualBefore, Sum, SavedMean}),
+                             l2.image(NHWC, 2, 5, 3, 4), batch.image(NCHW, 1, 3, 2, 2).types(U8, U8), product,
+                             fuse_batch.shaped({3, 3, 2, 4}).with({FusedBias})})
     {
         const CaseTensors tensors(spec);
         const CaseTensors::Snapshot wanted = tensors.snapshot();

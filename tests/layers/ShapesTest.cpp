@@ -136,11 +136,11 @@ TEST_P(Layers, GroupsOfSeveralParts)
     {
         const std::vector<Operand> all = {Gamma, Beta, SavedMean, SavedVariance};
         append(cases,
-               {layer.shaped({n}).with(all), rms.shaped({n, 2}).with({Gamma, Second, Sum}).output_over(Input),
-                layer.shaped({n, 2}).with({Second}).types(F16, F16), l2.shaped({3, n}).over(1),
+               {layer.shaped({n}).with(all), rms.shaped({n, 2}).with({Gamma, ResidualBefore, Sum}).output_over(Input),
+                layer.shaped({n, 2}).with({ResidualBefore}).types(F16, F16), l2.shaped({3, n}).over(1),
                 instance.image(NCHW, 1, 2, 1, n).with(all), instance.image(NHWC, 1, 3, n, 1).with(all),
                 group(2).image(NCHW, 1, 10, n / 5, 1).with(all).output_over(Input),
-                group(4).image(NHWC, 2, 40, n / 40, 1).with(all).with({Second, Sum}),
+                group(4).image(NHWC, 2, 40, n / 40, 1).with(all).with({ResidualBefore, Sum}),
                 group(2).image(NHWC, 1, 600, n / 300, 1).with(all), instance.image(NHWC, 1, 1100, n / 500, 1).with(all),
                 instance.image(NCHW, 1, 2, n / 100, 100).strided({Input}),
                 training.image(NCHW, n / 49, 2, 7, 7).with({RunningMean, RunningVariance}),
@@ -223,10 +223,10 @@ TEST_P(Layers, StridedViews)
     Cases cases;
     for (const Case &base : bases)
     {
-        const Case fused = base.with({Second, Sum, ResidualAfter});
+        const Case fused = base.with({ResidualBefore, Sum, ResidualAfter});
         append(cases, {base.strided({Input}), base.strided({Output}).types(F16, U8),
-                       base.strided({Input}).output_over(Input), fused.strided({Second, ResidualAfter}),
-                       fused.strided({Sum}), fused.strided({Input, Output, Second, Sum, ResidualAfter})});
+                       base.strided({Input}).output_over(Input), fused.strided({ResidualBefore, ResidualAfter}),
+                       fused.strided({Sum}), fused.strided({Input, Output, ResidualBefore, Sum, ResidualAfter})});
     }
     for (const size_t w : {1, 5, 33})
     {
@@ -234,7 +234,7 @@ TEST_P(Layers, StridedViews)
         append(others,
                {activation.activated({ActivationFunction::RELU}).shaped({w, 3, 4}), multiplication.shaped({w, 3, 4}),
                 planar_yuv.image(NHWC, 1, 3, 4, w), fuse_batch.shaped({w, 3, 2, 4}).with({FusedBias})});
-        append(cases, others, [](const Case &c) { return c.strided({Input, Second}); });
+        append(cases, others, [](const Case &c) { return c.strided({Input, ResidualBefore}); });
         append(cases, others, [](const Case &c) { return c.strided({Output}); });
         append(cases, others, [](const Case &c) { return c.strided({Input}).output_over(Input); });
     }
@@ -337,7 +337,7 @@ TEST_P(Layers, EveryBroadcastOfAMultiplication)
             spec.second_sizes[dimension] = rest % 3 == 2 ? 1 : spec.second_sizes[dimension];
         }
         spec.layer.scale = choice % 2 == 0 ? 1.f : 1 / 255.f;
-        append(cases, {spec, spec.types(F16, F32).strided({Input, Second, Output})});
+        append(cases, {spec, spec.types(F16, F32).strided({Input, ResidualBefore, Output})});
     }
     check_all(cases);
 }
@@ -349,8 +349,8 @@ TEST_P(Layers, EmptyBatchesNeedNoMemoryAndDoNothing)
     {
         append(cases,
                {batch, training.with({RunningMean, RunningVariance, SavedMean}), instance.with({SavedMean}),
-                group(2).with({Gamma, Beta}), layer.with({Gamma, Second, Sum}), rms, l2, mean_std_dev, planar_yuv,
-                activation, multiplication, local_response({NormType::CROSS_MAP})},
+                group(2).with({Gamma, Beta}), layer.with({Gamma, ResidualBefore, Sum}), rms, l2, mean_std_dev,
+                planar_yuv, activation, multiplication, local_response({NormType::CROSS_MAP})},
                [&](const Case &c) { return c.image(layout, 0, 4, 3, 5); });
     }
     append(cases,

@@ -118,14 +118,14 @@ TEST_F(Cache, TheEnvironmentComesBeforeTheAppsFolderAndThatBeforeTheUsers)
         }
         for (const char *name : {"HOME", "XDG_CACHE_HOME"})
         {
-            all += opencl::cache_folder() + ",";
+            all += normkit::opencl::cache_folder() + ",";
             setenv(name, name[0] == 'H' ? "/home" : "/xdg", 1);
         }
-        all += opencl::cache_folder() + ",";
+        all += normkit::opencl::cache_folder() + ",";
         CLKernelLibrary::get().set_cache_folder("/app");
-        all += opencl::cache_folder() + ",";
+        all += normkit::opencl::cache_folder() + ",";
         setenv("NORMKIT_CL_CACHE", "/chosen", 1);
-        return all + opencl::cache_folder();
+        return all + normkit::opencl::cache_folder();
     };
     EXPECT_EXIT((std::fputs(folders().c_str(), stderr), folder.~TemporaryFolder(), std::_Exit(0)),
                 testing::ExitedWithCode(0), "^,/home/.cache/normkit,/xdg/normkit,/app,/chosen$");
@@ -134,10 +134,11 @@ TEST_F(Cache, TheEnvironmentComesBeforeTheAppsFolderAndThatBeforeTheUsers)
 TEST(CacheOnDevice, ASecondProcessBuildsNothingFromSource)
 {
     GTEST_FLAG_SET(death_test_style, "threadsafe");
-    ASSERT_NE(opencl::cache_folder(), "") << "this test needs a cache folder";
+    ASSERT_NE(normkit::opencl::cache_folder(), "") << "this test needs a cache folder";
     const auto runs_without_compiler = []
     {
-        opencl::driver().functions[static_cast<size_t>(opencl::EntryPoint::clCreateProgramWithSource)] = nullptr;
+        normkit::opencl::driver()
+            .functions[static_cast<size_t>(normkit::opencl::EntryPoint::clCreateProgramWithSource)] = nullptr;
         return static_cast<bool>(Rows().runs_right());
     };
     EXPECT_EXIT(std::_Exit(Rows().runs_right() ? 0 : 1), testing::ExitedWithCode(0), "");

@@ -140,9 +140,9 @@ TEST_F(DriverCalls, EveryEntryKeepsToTheKernelsLimitWithUniformWorkGroupsAndNoEx
 {
     CLTensor image = make_tensor(TensorShape(13U, 757U, 3U));
     CLTensor statistics = make_tensor(TensorShape(3U));
-    for (const opencl::LaunchEntry &entry : opencl::launch_table())
+    for (const normkit::opencl::LaunchEntry &entry : normkit::opencl::launch_table())
     {
-        opencl::force_launch_entry(&entry);
+        normkit::opencl::force_launch_entry(&entry);
         CLBatchNormalizationLayer batch;
         batch.configure(&image, nullptr, &statistics, &statistics);
         batch.run();

@@ -91,22 +91,22 @@ std::string mock_library(const std::string &name)
 
 OnMock::OnMock() : mock(open_mock())
 {
-    opencl::force_launch_entry(nullptr);
+    normkit::opencl::force_launch_entry(nullptr);
     use_libraries({mock_library("driver")});
 }
 
 OnMock::~OnMock()
 {
     reset_scheduler();
-    opencl::force_launch_entry(nullptr);
-    opencl::driver() = _real_driver;
+    normkit::opencl::force_launch_entry(nullptr);
+    normkit::opencl::driver() = _real_driver;
     EXPECT_EQ(mock.live_objects, 0);
 }
 
 void OnMock::use_libraries(const std::vector<std::string> &libraries)
 {
     reset_scheduler();
-    opencl::driver() = opencl::open_driver(libraries);
+    normkit::opencl::driver() = normkit::opencl::open_driver(libraries);
 }
 
 CLTensor make_tensor(const TensorShape &shape, DataLayout layout)

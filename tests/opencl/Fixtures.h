@@ -69,7 +69,7 @@ protected:
 private:
     const ScopedVariable _cache_variable{"NORMKIT_CL_CACHE", cache.c_str()};
     const ScopedVariable _device_variable{"NORMKIT_CL_DEVICE", nullptr};
-    const opencl::Driver _real_driver = opencl::driver();
+    const normkit::opencl::Driver _real_driver = normkit::opencl::driver();
 };
 
 /// An F32 tensor with memory.

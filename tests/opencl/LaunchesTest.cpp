@@ -37,16 +37,16 @@ protected:
     ~Launches() override
     {
         _entry_point = reinterpret_cast<void *>(enqueue);
-        opencl::force_launch_entry(nullptr);
+        normkit::opencl::force_launch_entry(nullptr);
         reset_scheduler();
     }
 
     /// Returns the launches that it took.
-    static size_t check(const Case &spec, const opencl::LaunchEntry &entry)
+    static size_t check(const Case &spec, const normkit::opencl::LaunchEntry &entry)
     {
         const auto target = opencl_targets().front();
         target->select();
-        opencl::force_launch_entry(&entry);
+        normkit::opencl::force_launch_entry(&entry);
         count = 0;
         EXPECT_EQ(target->check(spec, CaseTensors(spec)).fault, "")
             << spec.text() << " with " << entry.name << ", work-groups of " << entry.shape.work_group
@@ -58,7 +58,7 @@ protected:
     /// `size` scales the groups, and is a multiple of 8 or odd.
     static std::vector<Case> reductions(size_t size)
     {
-        return {layer.shaped({size * 23, 2}).with({Second, Sum}).sum_over(Second).output_over(Input),
+        return {layer.shaped({size * 23, 2}).with({ResidualBefore, Sum}).sum_over(ResidualBefore).output_over(Input),
                 layer.image(NCHW, 2, size * 2, 1, size % 16 + 8).over(2),
                 instance.image(NHWC, 1, size % 16 + 8, size, 7).with({SavedMean, SavedVariance}),
                 group(4).with({Gamma, Beta}).image(NHWC, 2, 24, size, 1),
@@ -70,7 +70,8 @@ protected:
 private:
     static inline decltype(&clEnqueueNDRangeKernel) enqueue;
     static inline size_t count;
-    void *&_entry_point = opencl::driver().functions[static_cast<size_t>(opencl::EntryPoint::clEnqueueNDRangeKernel)];
+    void *&_entry_point =
+        normkit::opencl::driver().functions[static_cast<size_t>(normkit::opencl::EntryPoint::clEnqueueNDRangeKernel)];
 };
 
 TEST_F(Launches, SplitReductionsMeetTheContractOnHardNumbers)
@@ -82,7 +83,7 @@ TEST_F(Launches, SplitReductionsMeetTheContractOnHardNumbers)
     std::vector<Data> data = {noise(1e6, 1), outlier, growing, one_nan, repeating({1000.1}), noise(0, 1e-30)};
     data.resize(by_level(1, 6, 6, 6));
     std::set<size_t> counts;
-    opencl::LaunchEntry entry = opencl::launch_table().back();
+    normkit::opencl::LaunchEntry entry = normkit::opencl::launch_table().back();
     entry.shape = {2, 16, 1000};
     for (const Data &values : data)
     {
@@ -111,7 +112,8 @@ TEST_F(Launches, EveryShapeThatTheTunerTriesMeetsTheContract)
     std::vector<Case> cases = reductions(88);
     cases.insert(cases.end(), {batch.image(NCHW, 5, 16, 7, 7), batch.image(NHWC, 2, 24, 9, 9),
                                across_channels.image(NCHW, 1, 19, 4, 6), instance.image(NCHW, 2, 9, 11, 13)});
-    opencl::LaunchEntry entry = opencl::launch_entry_for(CLScheduler::get().device().getInfo<CL_DEVICE_VENDOR>());
+    normkit::opencl::LaunchEntry entry =
+        normkit::opencl::launch_entry_for(CLScheduler::get().device().getInfo<CL_DEVICE_VENDOR>());
     size_t turn = 0;
     for (unsigned int work_group = 32; work_group <= 512; work_group *= 2)
     {
@@ -136,9 +138,9 @@ TEST_F(Launches, SpecializedProgramsMeetTheContract)
     const ActivationLayerInfo silu(ActivationFunction::SWISH, 1);
     CLScheduler::get().workspace().programs->set_specializes(true);
     // PoCL takes minutes over the unrolled tiles of the table's entries.
-    const opencl::LaunchEntry entry{"small tiles", {}, {16, 8}, {4, 4}, 4, 2, {64, 64, 2}};
+    const normkit::opencl::LaunchEntry entry{"small tiles", {}, {16, 8}, {4, 4}, 4, 2, {64, 64, 2}};
     // Each runs with vectors and without, along and across.
-    for (const Case &spec : {group(4).with({Gamma, Beta, Second, Sum}).types(F16, F16, F16).activated(silu),
+    for (const Case &spec : {group(4).with({Gamma, Beta, ResidualBefore, Sum}).types(F16, F16, F16).activated(silu),
                              batch.types(S8, S8), across_channels})
     {
         for (const DataLayout layout : {NCHW, NHWC})

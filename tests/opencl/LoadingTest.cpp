@@ -54,7 +54,7 @@ TEST_F(Loading, AMissingEntryPointReturnsAnError)
 TEST_F(Loading, AFlawedLibraryIsPassedOver)
 {
     use_libraries({mock_library("without_platforms"), mock_library("without_symbols"), mock_library("driver")});
-    EXPECT_EQ(opencl::driver().library, mock_library("driver"));
+    EXPECT_EQ(normkit::opencl::driver().library, mock_library("driver"));
 }
 
 TEST_F(Loading, APixelsLibraryIsSwitchedOnAndAsked)
@@ -90,22 +90,22 @@ TEST_F(Loading, TheEnvironmentPicksADevice)
 
 TEST_F(Loading, DevicesGetTheirFamilysEntry)
 {
-    EXPECT_EQ(opencl::launch_entry_for("NVIDIA H100 NVIDIA Corporation").name, "desktop");
-    EXPECT_EQ(opencl::launch_entry_for("QUALCOMM Adreno(TM) QUALCOMM").name, "adreno");
-    EXPECT_EQ(opencl::launch_entry_for("Mali-G78 r0p0 ARM").name, "mali");
-    EXPECT_EQ(opencl::launch_entry_for("Unheard of").name, "mali");
+    EXPECT_EQ(normkit::opencl::launch_entry_for("NVIDIA H100 NVIDIA Corporation").name, "desktop");
+    EXPECT_EQ(normkit::opencl::launch_entry_for("QUALCOMM Adreno(TM) QUALCOMM").name, "adreno");
+    EXPECT_EQ(normkit::opencl::launch_entry_for("Mali-G78 r0p0 ARM").name, "mali");
+    EXPECT_EQ(normkit::opencl::launch_entry_for("Unheard of").name, "mali");
 }
 
 TEST(ErrorNames, AreThoseOfTheHeader)
 {
-#define EXPECT_NAMED(code) EXPECT_EQ(opencl::error_name(code), #code)
+#define EXPECT_NAMED(code) EXPECT_EQ(normkit::opencl::error_name(code), #code)
     EXPECT_NAMED(CL_MEM_OBJECT_ALLOCATION_FAILURE);
     EXPECT_NAMED(CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
     EXPECT_NAMED(CL_INVALID_VALUE);
     EXPECT_NAMED(CL_INVALID_WORK_GROUP_SIZE);
     EXPECT_NAMED(CL_INVALID_DEVICE_PARTITION_COUNT);
-    EXPECT_EQ(opencl::error_name(-25), "error -25");
-    EXPECT_EQ(opencl::error_name(7), "error 7");
+    EXPECT_EQ(normkit::opencl::error_name(-25), "error -25");
+    EXPECT_EQ(normkit::opencl::error_name(7), "error 7");
 }
 } // namespace
 } // namespace arm_compute::test

@@ -52,7 +52,7 @@ TEST(TunerFile, ReadsTheSameAsEditorsSaveIt)
     }
     for (const std::string &text : {file_text, edited, file_text.substr(0, file_text.size() - 1)})
     {
-        EXPECT_EQ(opencl::format_tunings(opencl::parse_tunings(text)), file_text);
+        EXPECT_EQ(normkit::opencl::format_tunings(normkit::opencl::parse_tunings(text)), file_text);
     }
 }
 
@@ -72,11 +72,11 @@ TEST(TunerFile, DamageIsRefusedWithItsLine)
         {start + "end\n0a 1 2 3\n", "line 4: more follows"}};
     for (const auto &each : cases)
     {
-        EXPECT_ERROR(opencl::parse_tunings(each.first), each.second);
+        EXPECT_ERROR(normkit::opencl::parse_tunings(each.first), each.second);
     }
     for (size_t size = 0; size + 1 < file_text.size(); ++size)
     {
-        EXPECT_ERROR(opencl::parse_tunings(file_text.substr(0, size)), "line ");
+        EXPECT_ERROR(normkit::opencl::parse_tunings(file_text.substr(0, size)), "line ");
     }
 }
 

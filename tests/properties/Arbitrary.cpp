@@ -124,14 +124,14 @@ void choose_options(Case &spec)
     spec.residual_after_type = one_in(3) ? any_type() : spec.input_type;
     if (is_data_type_float(spec.input_type) && one_in(4))
     {
-        spec = one_in(2) ? spec.sum_over(any_of({Sum, Input, Second})) : spec.with({Second});
+        spec = one_in(2) ? spec.sum_over(any_of({Sum, Input, ResidualBefore})) : spec.with({ResidualBefore});
     }
     choose_statistics(spec);
 }
 
 void choose_output_place(Case &spec)
 {
-    const Operand place = any_of({Input, Output, Second, ResidualAfter});
+    const Operand place = any_of({Input, Output, ResidualBefore, ResidualAfter});
     const Operand host = place == Output ? Input : place;
     const bool broadcasts = spec.second_sizes[0] != 0;
     if (spec.has(host) && host != spec.sum_place && !broadcasts &&

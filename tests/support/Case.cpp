@@ -93,7 +93,7 @@ Case::Case(LayerKind kind) : layer{kind}, operands(bits_of({Input, Output}))
     const bool takes_statistics =
         kind == LayerKind::Batch || kind == LayerKind::PlanarYUV || kind == LayerKind::FuseBatch;
     operands |= takes_statistics ? bits_of({Mean, Variance}) : 0;
-    operands |= kind == LayerKind::Multiplication ? bits_of({Second}) : 0;
+    operands |= kind == LayerKind::Multiplication ? bits_of({ResidualBefore}) : 0;
 }
 
 Case Case::shaped(std::initializer_list<size_t> extents) const
@@ -151,7 +151,7 @@ Case Case::output_over(Operand operand) const
 
 Case Case::sum_over(Operand operand) const
 {
-    return changed(with({Second, Sum}), [&](Case &c) { c.sum_place = operand; });
+    return changed(with({ResidualBefore, Sum}), [&](Case &c) { c.sum_place = operand; });
 }
 
 Case Case::strided(const std::vector<Operand> &views) const

@@ -15,7 +15,7 @@ DataType type_of(const Case &spec, Operand operand)
     switch (operand)
     {
     case Input:
-    case Second:
+    case ResidualBefore:
     case Sum:
         return spec.input_type;
     case Output:
@@ -42,7 +42,7 @@ Sizes sizes_of(const Case &spec, Operand operand)
     {
         return spec.sizes;
     }
-    return operand == Second ? spec.second_sizes : broadcast(spec.sizes, spec.second_sizes);
+    return operand == ResidualBefore ? spec.second_sizes : broadcast(spec.sizes, spec.second_sizes);
 }
 
 /// Ordinary data just fits the input's range. The output's is narrow enough for some results to saturate.
@@ -173,7 +173,8 @@ void CaseTensors::add(const Case &spec, Operand operand)
     {
         return;
     }
-    const bool follows_data = operand == Input || (operand == Second && spec.layer.kind != LayerKind::Multiplication);
+    const bool follows_data =
+        operand == Input || (operand == ResidualBefore && spec.layer.kind != LayerKind::Multiplication);
     Values values = follows_data ? stream_values(spec, random) : Values();
     while (values.size() < count)
     {

@@ -79,7 +79,7 @@ public:
     using Target::Target;
 
     bool is_cpu() const override { return true; }
-    void select() const override { cpu::select_path(name()); }
+    void select() const override { normkit::cpu::select_path(name()); }
 
     Status validate(const Case &spec, const HostTensors &tensors) const override
     {
@@ -122,7 +122,7 @@ public:
 Targets cpu_targets()
 {
     Targets targets;
-    for (const cpu::CpuPath &path : cpu::available_paths())
+    for (const normkit::cpu::CpuPath &path : normkit::cpu::available_paths())
     {
         targets.push_back(std::make_shared<CpuTarget>(path.name));
     }

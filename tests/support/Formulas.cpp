@@ -171,9 +171,9 @@ public:
     void normalize()
     {
         Values &x = _values[Input];
-        for (size_t i = 0; i < _values[Second].size(); ++i)
+        for (size_t i = 0; i < _values[ResidualBefore].size(); ++i)
         {
-            x[i] = ElementType(_call.input_type).round(x[i] + _values[Second][i]);
+            x[i] = ElementType(_call.input_type).round(x[i] + _values[ResidualBefore][i]);
             _results[Sum].push_back(Expected::exactly(x[i]));
         }
         const std::vector<size_t> groups = _grouping.groups();
@@ -225,7 +225,7 @@ public:
     {
         const NormalizationLayerInfo &info = _layer.local_response;
         const Values &x = _values[Input];
-        Values sums = _values[Second];
+        Values sums = _values[ResidualBefore];
         for (size_t i = sums.size(); i < x.size(); ++i)
         {
             sums.push_back(x[i] * x[i]);
@@ -263,7 +263,7 @@ public:
         const std::vector<size_t> second = sources(_call.second_sizes);
         for (size_t i = 0; i < first.size(); ++i)
         {
-            const double product = _values[Input][first[i]] * _values[Second][second[i]] * _layer.scale;
+            const double product = _values[Input][first[i]] * _values[ResidualBefore][second[i]] * _layer.scale;
             _results[Output].push_back(activate(_layer.activation, Expected::near(product)));
         }
     }

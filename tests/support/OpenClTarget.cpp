@@ -133,13 +133,13 @@ private:
 class OpenClTarget : public Target
 {
 public:
-    explicit OpenClTarget(const opencl::LaunchEntry *entry)
+    explicit OpenClTarget(const normkit::opencl::LaunchEntry *entry)
         : Target(entry != nullptr ? "opencl-" + entry->name : "opencl"), _entry(entry)
     {
     }
 
     bool is_cpu() const override { return false; }
-    void select() const override { opencl::force_launch_entry(_entry); }
+    void select() const override { normkit::opencl::force_launch_entry(_entry); }
 
     Status validate(const Case &spec, const HostTensors &tensors) const override
     {
@@ -164,14 +164,14 @@ public:
     }
 
 private:
-    const opencl::LaunchEntry *_entry;
+    const normkit::opencl::LaunchEntry *_entry;
 };
 } // namespace
 
 Targets opencl_targets()
 {
     Targets targets = {std::make_shared<OpenClTarget>(nullptr)};
-    for (const opencl::LaunchEntry &entry : opencl::launch_table())
+    for (const normkit::opencl::LaunchEntry &entry : normkit::opencl::launch_table())
     {
         targets.push_back(std::make_shared<OpenClTarget>(&entry));
     }

@@ -17,9 +17,9 @@ auto with_arguments(const Case &spec, const std::array<T *, num_operands> &t, Us
     const LayerDescriptor &layer = spec.layer;
     const bool is_acl = spec.front == Front::AclOverload;
     const auto axis = static_cast<int>(layer.first_axis);
-    const NormalizationExtras<T> extras{t[Second],        t[Sum],         t[ResidualAfter],
-                                        t[Mean],          t[Variance],    t[SavedMean],
-                                        t[SavedVariance], t[RunningMean], t[RunningVariance]};
+    const NormalizationExtras<T> extras{t[ResidualBefore], t[Sum],         t[ResidualAfter],
+                                        t[Mean],           t[Variance],    t[SavedMean],
+                                        t[SavedVariance],  t[RunningMean], t[RunningVariance]};
     const auto normalize = [&](auto *tag, const auto &info)
     { return use(tag, t[Input], t[Output], t[Gamma], t[Beta], info, extras); };
     RMSNormalizationLayerInfo axes(layer.epsilon, layer.num_axes, axis, layer.activation);
@@ -66,7 +66,7 @@ auto with_arguments(const Case &spec, const std::array<T *, num_operands> &t, Us
     case LayerKind::LocalResponse:
         return use(family.local_response, t[Input], t[Output], layer.local_response);
     case LayerKind::Multiplication:
-        return use(family.multiplication, t[Input], t[Second], t[Output], layer.scale, ConvertPolicy::SATURATE,
+        return use(family.multiplication, t[Input], t[ResidualBefore], t[Output], layer.scale, ConvertPolicy::SATURATE,
                    RoundingPolicy::TO_ZERO, layer.activation);
     case LayerKind::Activation:
         break;

@@ -32,8 +32,8 @@ const ITensor *destination(const Operands<ITensor> &tensors, Operand operand)
 const char *name_of(Operand operand)
 {
     constexpr const char *names[num_operands] = {
-        "Input",    "Output",    "Second",        "Sum",         "ResidualAfter",   "Gamma", "Beta",     "Mean",
-        "Variance", "SavedMean", "SavedVariance", "RunningMean", "RunningVariance", "Bias",  "FusedBias"};
+        "Input",    "Output",    "ResidualBefore", "Sum",         "ResidualAfter",   "Gamma", "Beta",     "Mean",
+        "Variance", "SavedMean", "SavedVariance",  "RunningMean", "RunningVariance", "Bias",  "FusedBias"};
     return names[operand];
 }
 
@@ -42,12 +42,12 @@ Reference::Reference(const LayerDescriptor &layer, const Operands<ITensor> &tens
     const ITensorInfo &input = *tensors[Input]->info();
     PlainCall call{sizes_of(input.tensor_shape()), input.data_layout(), input.data_type(),
                    destination(tensors, Output)->info()->data_type()};
-    if (tensors[Second] != nullptr)
+    if (tensors[ResidualBefore] != nullptr)
     {
-        call.second_sizes = sizes_of(tensors[Second]->info()->tensor_shape());
+        call.second_sizes = sizes_of(tensors[ResidualBefore]->info()->tensor_shape());
     }
     for (const Operand operand :
-         {Input, Second, ResidualAfter, Gamma, Beta, Mean, Variance, RunningMean, RunningVariance, Bias})
+         {Input, ResidualBefore, ResidualAfter, Gamma, Beta, Mean, Variance, RunningMean, RunningVariance, Bias})
     {
         if (const ITensor *tensor = tensors[operand])
         {

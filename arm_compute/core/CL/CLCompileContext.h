@@ -7,13 +7,13 @@
 
 #include <memory>
 
-namespace arm_compute
-{
-namespace opencl
+namespace normkit::opencl
 {
 class Programs;
 }
 
+namespace arm_compute
+{
 /// Where `configure` finds or builds its program. Copies share their programs, and many threads may use one at once.
 /// A default-constructed one stands for CLKernelLibrary's.
 class CLCompileContext
@@ -33,11 +33,11 @@ public:
     static bool fp16_supported() { return true; }
 
     /// For the library's use. Null if default-constructed.
-    const std::shared_ptr<opencl::Programs> &programs() const { return _programs; }
+    const std::shared_ptr<normkit::opencl::Programs> &programs() const { return _programs; }
 
 private:
     cl::Context _context;
     cl::Device _device;
-    std::shared_ptr<opencl::Programs> _programs;
+    std::shared_ptr<normkit::opencl::Programs> _programs;
 };
 } // namespace arm_compute

@@ -8,14 +8,14 @@
 
 #include <mutex>
 
-namespace arm_compute
-{
-class CLGEMMHeuristicsHandle;
-
-namespace opencl
+namespace normkit::opencl
 {
 struct Workspace;
 }
+
+namespace arm_compute
+{
+class CLGEMMHeuristicsHandle;
 
 /// The process's OpenCL queue. The first `configure` or `allocate` calls default_init() if nothing has initialised it.
 ///
@@ -54,7 +54,7 @@ public:
     /// For the library's use: default_init() that keeps the tuner. Returns that.
     ICLTuner *initialise_once();
     /// For the library's use: the scratch memory of the queue. Throws unless the scheduler is initialised.
-    opencl::Workspace &workspace();
+    normkit::opencl::Workspace &workspace();
 
 private:
     CLScheduler() = default;
@@ -64,6 +64,6 @@ private:
     cl::CommandQueue _queue;
     cl::Device _device;
     ICLTuner *_tuner = nullptr;
-    std::shared_ptr<opencl::Workspace> _workspace;
+    std::shared_ptr<normkit::opencl::Workspace> _workspace;
 };
 } // namespace arm_compute

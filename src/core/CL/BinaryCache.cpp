@@ -12,7 +12,7 @@
 
 #include <sys/stat.h>
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 namespace
 {
@@ -142,4 +142,4 @@ void store_binary(const std::string &folder, std::string_view key, std::string_v
     {
     }
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 /// A checksum against damage and mix-ups. What keeps out other users is the files' owner and permissions.
 uint64_t checksum(std::string_view bytes);
@@ -31,4 +31,4 @@ std::optional<std::string> load_binary(const std::string &folder, std::string_vi
 
 /// Makes the folder if need be.
 void store_binary(const std::string &folder, std::string_view key, std::string_view binary);
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

@@ -3,7 +3,7 @@
 #include "src/core/CL/Kernel.h"
 #include "src/core/CL/NormalizeLaunches.h"
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 cl::Buffer make_buffer(const Programs &programs, size_t size, bool is_mapped)
 {
@@ -36,4 +36,4 @@ cl_mem Workspace::originals(size_t size)
     }
     return _originals();
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

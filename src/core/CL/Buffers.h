@@ -2,7 +2,7 @@
 
 #include "src/core/CL/Programs.h"
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 /// A read-write buffer. One that `is_mapped` by the host is placed where that is free, if the device has such memory.
 cl::Buffer make_buffer(const Programs &programs, size_t size, bool is_mapped);
@@ -23,4 +23,4 @@ private:
     cl::Buffer _originals;
     size_t _originals_size = 0;
 };
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

@@ -83,7 +83,7 @@ CLDeviceDescription pick(const std::vector<CLDeviceDescription> &devices, const 
 
 std::vector<CLDeviceDescription> list_cl_devices()
 {
-    std::string tried = opencl::driver().tried;
+    std::string tried = normkit::opencl::driver().tried;
     std::vector<CLDeviceDescription> devices;
     if (opencl_is_available())
     {

@@ -9,7 +9,7 @@ CLCompileContext::CLCompileContext(cl::Context context, const cl::Device &device
 {
     if (context() != nullptr && device() != nullptr)
     {
-        _programs = std::make_shared<opencl::Programs>(context, device);
+        _programs = std::make_shared<normkit::opencl::Programs>(context, device);
         _context = std::move(context);
         _device = device;
     }
@@ -40,6 +40,6 @@ void CLKernelLibrary::init(const std::string & /*kernel_path*/, cl::Context cont
 
 void CLKernelLibrary::set_cache_folder(const std::string &folder)
 {
-    opencl::set_cache_folder(folder);
+    normkit::opencl::set_cache_folder(folder);
 }
 } // namespace arm_compute

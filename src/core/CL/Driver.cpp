@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 namespace
 {
@@ -180,9 +180,9 @@ void fail_call(const char *call, cl_int code, const std::string &details)
 {
     throw CLError(code, std::string("OpenCL: ") + call + " failed with " + error_name(code) + details);
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl
 
 bool arm_compute::opencl_is_available()
 {
-    return !opencl::driver().library.empty();
+    return !normkit::opencl::driver().library.empty();
 }

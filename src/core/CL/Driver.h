@@ -8,8 +8,10 @@
 
 #include <string>
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
+using arm_compute::CLError;
+
 enum class EntryPoint
 {
 #define ENUMERATE(name, arity) name,
@@ -76,9 +78,9 @@ T query(const char *call, Function function, Arguments... arguments)
         return value;
     }
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl
 
 // OpenCL calls that throw a CLError with their own name.
-#define CHECKED(function, ...) ::arm_compute::opencl::check(#function, function(__VA_ARGS__))
-#define CREATED(function, ...) ::arm_compute::opencl::create(#function, function, __VA_ARGS__)
-#define QUERIED(type, function, ...) ::arm_compute::opencl::query<type>(#function, function, __VA_ARGS__)
+#define CHECKED(function, ...) ::normkit::opencl::check(#function, function(__VA_ARGS__))
+#define CREATED(function, ...) ::normkit::opencl::create(#function, function, __VA_ARGS__)
+#define QUERIED(type, function, ...) ::normkit::opencl::query<type>(#function, function, __VA_ARGS__)

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 namespace
 {
@@ -86,4 +86,4 @@ void replace_file(const std::string &path, std::string_view contents, Access acc
         fail_on("write", path, error);
     }
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 enum class Access
 {
@@ -19,4 +19,4 @@ std::string read_file(const std::string &path, size_t max_size, Access access);
 
 /// Readers see the old file or the new one, never a part.
 void replace_file(const std::string &path, std::string_view contents, Access access);
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

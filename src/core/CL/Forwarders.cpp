@@ -10,7 +10,7 @@
 
 namespace
 {
-using arm_compute::opencl::EntryPoint;
+using normkit::opencl::EntryPoint;
 
 template <typename Function>
 struct Forwarder;
@@ -24,7 +24,7 @@ struct Forwarder<R(Parameters...)>
 
     static Result call(EntryPoint entry_point, Parameters... arguments)
     {
-        const arm_compute::opencl::Driver &driver = arm_compute::opencl::driver();
+        const normkit::opencl::Driver &driver = normkit::opencl::driver();
         if (void *function = driver.functions[static_cast<size_t>(entry_point)])
         {
             return reinterpret_cast<Result (*)(Parameters...)>(function)(arguments...);

@@ -2,10 +2,8 @@
 
 #include <cmath>
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
-using namespace detail;
-
 static_assert(int{NUM_STREAMS} == num_streams && int{GAMMA} == Gamma && int{RUNNING_VARIANCE} == RunningVariance);
 static_assert(STORED_U8 == static_cast<int>(Storage::U8) + 1);
 static_assert(std::has_unique_object_representations_v<Job>, "padding would differ between compilers");
@@ -37,9 +35,9 @@ uint64_t window_features(const ResponseWindow &window)
            power << POWER_FIELD | uint64_t{window.kappa < ordinary_bases(window).first} << SMALL_KAPPA_BIT;
 }
 
-bool adjusts(const Plan &plan, Operand operand, const Parameter &parameter)
+bool adjusts(const Pass &pass, Operand operand, const Parameter &parameter)
 {
-    return plan.has(operand) && (parameter.scale != 1 || parameter.offset != 0);
+    return pass.has(operand) && (parameter.scale != 1 || parameter.offset != 0);
 }
 } // namespace
 
@@ -60,22 +58,22 @@ std::pair<float, float> ordinary_bases(const ResponseWindow &window)
     return {std::max(1 / range, window.coefficient * 0x1p-90f), range};
 }
 
-uint64_t features_of(const Plan &plan)
+uint64_t features_of(const Pass &pass)
 {
     uint64_t features = 0;
-    for (const Operand operand : OperandsIn(plan.operands & kernel_operands))
+    for (const Operand operand : OperandsIn(pass.operands & kernel_operands))
     {
-        features |= (static_cast<uint64_t>(plan.encodings[operand].storage) + 1) << operand * STORAGE_BITS;
+        features |= (static_cast<uint64_t>(pass.encodings[operand].storage) + 1) << operand * STORAGE_BITS;
     }
-    if (plan.operation == Operation::LocalResponse)
+    if (pass.operation == Operation::LocalResponse)
     {
-        return features | window_features(plan.window);
+        return features | window_features(pass.window);
     }
-    const auto activation = plan.activation.enabled() ? plan.activation.activation() : ActivationFunction::IDENTITY;
-    return features | static_cast<uint64_t>(activation) << ACTIVATION_FIELD | uint64_t{plan.is_centred} << CENTRED_BIT |
-           uint64_t{plan.deviation.is_given_directly} << GIVEN_DEVIATION_BIT |
-           uint64_t{plan.operation == Operation::Multiply} << MULTIPLIES_BIT |
-           uint64_t{adjusts(plan, Gamma, plan.gamma) || adjusts(plan, Beta, plan.beta)} << ADJUSTS_PARAMETERS_BIT;
+    return features | static_cast<uint64_t>(pass.activation.function) << ACTIVATION_FIELD |
+           uint64_t{pass.is_centred} << CENTRED_BIT |
+           uint64_t{pass.deviation.is_given_directly} << GIVEN_DEVIATION_BIT |
+           uint64_t{pass.operation == Operation::Multiply} << MULTIPLIES_BIT |
+           uint64_t{adjusts(pass, Gamma, pass.gamma) || adjusts(pass, Beta, pass.beta)} << ADJUSTS_PARAMETERS_BIT;
 }
 
 void Walk::add_outer(const Nest &nest, size_t first)
@@ -101,17 +99,17 @@ bool Walk::may_be_rows(const Axis &axis)
     return uint64_t{*std::max_element(axis.step.bytes.begin(), axis.step.bytes.end())} >> 32 == 0;
 }
 
-Fit Walk::fit(const Plan &plan, const Addresses &addresses, uint width) const
+Fit Walk::fit(const Pass &pass, const Addresses &addresses, uint width) const
 {
     // Of the streams' starts, then of their steps: how far each is past a whole vector, in elements.
     bool is_whole = lanes.size % width == 0;
     bool is_alike = addresses.are_buffers_aligned;
     const auto compare = [&](const auto &bytes)
     {
-        const size_t of_input = bytes[Input] / size_of(plan.encodings[Input].storage) % width;
-        for (const Operand stream : OperandsIn(plan.operands & stream_operands))
+        const size_t of_input = bytes[Input] / size_of(pass.encodings[Input].storage) % width;
+        for (const Operand stream : OperandsIn(pass.operands & stream_operands))
         {
-            is_alike = is_alike && bytes[stream] / size_of(plan.encodings[stream].storage) % width == of_input;
+            is_alike = is_alike && bytes[stream] / size_of(pass.encodings[stream].storage) % width == of_input;
         }
         return of_input;
     };
@@ -124,10 +122,10 @@ Fit Walk::fit(const Plan &plan, const Addresses &addresses, uint width) const
     return !is_alike || !is_contiguous ? Fit::None : is_whole ? Fit::Whole : Fit::Ragged;
 }
 
-Job Walk::to_job(const Plan &plan, const Addresses &addresses, uint width) const
+Job Walk::to_job(const Pass &pass, const Addresses &addresses, uint width) const
 {
     Job job{};
-    job.features = features_of(plan);
+    job.features = features_of(pass);
     std::copy(addresses.offsets.begin(), addresses.offsets.end(), job.start);
     for (OuterAxis &axis : job.outer)
     {
@@ -147,4 +145,4 @@ Job Walk::to_job(const Plan &plan, const Addresses &addresses, uint width) const
     job.columns = divisor(lanes.size / width);
     return job;
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

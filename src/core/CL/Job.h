@@ -1,16 +1,15 @@
 #pragma once
 
 /// @file
-/// The kernels' arguments, and how a plan's loops become them.
+/// The kernels' arguments, and how a pass's loops become them.
 
-#include "src/core/plan/Aliasing.h"
 #include "src/core/plan/Counting.h"
-#include "src/core/plan/Plan.h"
+#include "src/core/plan/Pass.h"
 
 #include <algorithm>
 #include <cstdint>
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 using uint = uint32_t;
 using ulong = uint64_t;
@@ -77,15 +76,13 @@ struct Launches
     std::array<Launch<Details>, 3> all;
 };
 
-using detail::divide_up;
-
 Divisor divisor(size_t value);
 
-uint64_t features_of(const detail::Plan &plan);
+uint64_t features_of(const Pass &pass);
 
 /// The least and the greatest base of a local response whose power stays within 2^100, and for which squares that
 /// underflow are too small to count.
-std::pair<float, float> ordinary_bases(const detail::ResponseWindow &window);
+std::pair<float, float> ordinary_bases(const ResponseWindow &window);
 
 /// How the lanes lie among aligned vectors.
 enum class Fit
@@ -95,22 +92,22 @@ enum class Fit
     None
 };
 
-/// A plan's loops, as a kernel walks them: lanes, then rows, then the outer axes, fastest first.
+/// A pass's loops, as a kernel walks them: lanes, then rows, then the outer axes, fastest first.
 struct Walk
 {
-    detail::Axis lanes{1, {}, 0};
-    detail::Axis rows{1, {}, 0};
-    std::array<detail::Axis, MAX_OUTER_AXES> outer;
+    Axis lanes{1, {}, 0};
+    Axis rows{1, {}, 0};
+    std::array<Axis, MAX_OUTER_AXES> outer;
     size_t outer_rank = 0;
 
     /// Appends the nest's axes from `first` on.
-    void add_outer(const detail::Nest &nest, size_t first = 0);
+    void add_outer(const Nest &nest, size_t first = 0);
     /// The product of the outer axes' sizes.
     size_t outer_count() const;
     /// Whether the axis's steps are short enough for it to be the rows.
-    static bool may_be_rows(const detail::Axis &axis);
-    Fit fit(const detail::Plan &plan, const Addresses &addresses, uint width) const;
+    static bool may_be_rows(const Axis &axis);
+    Fit fit(const Pass &pass, const Addresses &addresses, uint width) const;
 
-    Job to_job(const detail::Plan &plan, const Addresses &addresses, uint width) const;
+    Job to_job(const Pass &pass, const Addresses &addresses, uint width) const;
 };
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 namespace
 {
@@ -59,4 +59,4 @@ void forget_buffers()
 {
     ++buffer_generation;
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

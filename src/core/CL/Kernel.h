@@ -2,7 +2,7 @@
 
 #include "src/core/CL/Driver.h"
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 /// A kernel object that remembers its arguments, and sets only those that change. It is for one thread at a time.
 class Kernel
@@ -38,4 +38,4 @@ private:
 /// Makes every kernel set its buffers again. A new buffer may have the handle of one that was released, so this is
 /// called whenever a buffer may be new. Keeping a reference to each argument instead would keep its memory.
 void forget_buffers();
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 namespace
 {
@@ -47,4 +47,4 @@ void force_launch_entry(const LaunchEntry *entry)
 {
     forced_entry = entry;
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

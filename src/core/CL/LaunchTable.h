@@ -8,8 +8,10 @@
 #include <string>
 #include <vector>
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
+using arm_compute::CLLaunchShape;
+
 /// What a work-item of a reduction holds at once.
 struct Capacity
 {
@@ -37,4 +39,4 @@ const LaunchEntry &launch_entry_for(const std::string &name_and_vendor);
 
 /// Makes layers that are configured from now on use this entry, on any device. It must outlive that; null undoes it.
 void force_launch_entry(const LaunchEntry *entry);
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

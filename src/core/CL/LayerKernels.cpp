@@ -1,13 +1,11 @@
 #include "src/core/CL/LayerKernels.h"
 
-#include "arm_compute/core/Error.h"
 #include "src/core/CL/NormalizeLaunches.h"
 #include "src/core/CL/ResponseLaunches.h"
+#include "src/core/plan/Error.h"
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
-using namespace detail;
-
 namespace
 {
 cl_mem buffer_of(const Location &location)
@@ -15,10 +13,10 @@ cl_mem buffer_of(const Location &location)
     return static_cast<cl_mem>(location.space);
 }
 
-Addresses addresses_of(const Plan &plan, const Locations &locations)
+Addresses addresses_of(const Pass &pass, const Locations &locations)
 {
     Addresses addresses{{}, true};
-    for (const Operand operand : OperandsIn(plan.operands & kernel_operands))
+    for (const Operand operand : OperandsIn(pass.operands & kernel_operands))
     {
         addresses.offsets[operand] = locations[operand].address;
         if (operand <= Beta)
@@ -38,19 +36,19 @@ void submit(const Kernel &kernel, const Launch<Details> &launch, const Submissio
 }
 } // namespace
 
-void check_size(const Plan &plan)
+void check_size(const Pass &pass)
 {
-    if (plan.num_elements() > max_elements)
+    if (pass.num_elements() > max_elements)
     {
-        fail("OpenCL: the tensor has %zu elements; the most is %zu", plan.num_elements(), max_elements);
+        fail("OpenCL: the tensor has %zu elements; the most is %zu", pass.num_elements(), max_elements);
     }
 }
 
-LayerKernels::LayerKernels(Programs &programs, const Plan &plan)
+LayerKernels::LayerKernels(Programs &programs, const Pass &pass)
 {
     const DeviceFacts &device = programs.facts();
     const LaunchEntry &entry = launch_entry_for(device.name + " " + device.vendor);
-    const ProgramSource source(plan, entry, programs.specializes());
+    const ProgramSource source(pass, entry, programs.specializes());
     const cl::Program program = programs.get(source);
     _standard_shape = entry.shape;
     _operands = source.operands();
@@ -58,14 +56,14 @@ LayerKernels::LayerKernels(Programs &programs, const Plan &plan)
     _machine.max_work_group = device.max_work_group;
     _machine.compute_units = device.compute_units;
 
-    const bool measures = plan.statistics == Statistics::Measured;
+    const bool measures = pass.statistics == Statistics::Measured;
     for (size_t variant = 0; variant < source.num_kernels(); ++variant)
     {
         const Kernel &kernel = _kernels[0][variant] = Kernel(program, ProgramSource::kernel_name(variant));
         const size_t local_bytes = measures ? cell_bytes(_machine.tilings[variant]) : 0;
         _machine.max_work_group = std::min<size_t>(
             _machine.max_work_group, kernel.max_work_group(programs.device(), local_bytes, device.local_memory));
-        if ((measures && variant != brief_variant) || plan.operation == Operation::LocalResponse)
+        if ((measures && variant != brief_variant) || pass.operation == Operation::LocalResponse)
         {
             _kernels[1][variant] = Kernel(program, ProgramSource::kernel_name(variant));
         }
@@ -89,20 +87,20 @@ Kernel &LayerKernels::prepare(const Launches<Details> &launches, size_t index) c
     return kernel;
 }
 
-void LayerKernels::enqueue(const Plan &plan, const Locations &locations, const CLLaunchShape &shape,
+void LayerKernels::enqueue(const Pass &pass, const Locations &locations, const CLLaunchShape &shape,
                            const Submission &submission) const
 {
-    check_size(plan);
-    const Addresses addresses = addresses_of(plan, locations);
+    check_size(pass);
+    const Addresses addresses = addresses_of(pass, locations);
     cl_mem input = buffer_of(locations[Input]);
     cl_mem output = buffer_of(locations[Output]);
     Workspace &workspace = submission.workspace;
-    if (plan.operation == Operation::LocalResponse)
+    if (pass.operation == Operation::LocalResponse)
     {
         const bool is_in_place = input == output && locations[Input].address == locations[Output].address;
-        const Launches<Response> launches = plan_response(plan, addresses, _machine, shape, is_in_place);
+        const Launches<Response> launches = plan_response(pass, addresses, _machine, shape, is_in_place);
         const std::scoped_lock lock(_mutex, workspace.mutex);
-        const size_t size = plan.num_elements() * size_of(plan.encodings[Input].storage);
+        const size_t size = pass.num_elements() * size_of(pass.encodings[Input].storage);
         const std::array<cl_mem, 3> chain = {input, is_in_place ? workspace.originals(size) : output, output};
         for (size_t index = 0; index < launches.count; ++index)
         {
@@ -114,13 +112,13 @@ void LayerKernels::enqueue(const Plan &plan, const Locations &locations, const C
         return;
     }
 
-    const Launches<Normalization> launches = plan_normalization(plan, addresses, _machine, shape);
+    const Launches<Normalization> launches = plan_normalization(pass, addresses, _machine, shape);
     const std::scoped_lock lock(_mutex, workspace.mutex);
     for (size_t index = 0; index < launches.count; ++index)
     {
         const Launch<Normalization> &launch = launches.all[index];
         Kernel &kernel = prepare(launches, index);
-        const bool measures = plan.statistics == Statistics::Measured;
+        const bool measures = pass.statistics == Statistics::Measured;
         kernel.set_local_size(2, measures ? launch.work_group * cell_bytes(_machine.tilings[launch.variant])
                                           : sizeof(Moments));
         kernel.set_buffer(3, workspace.partials());
@@ -128,9 +126,9 @@ void LayerKernels::enqueue(const Plan &plan, const Locations &locations, const C
         for (const Operand operand : OperandsIn(_operands))
         {
             // A tensor that the layer lacks is never touched. Any buffer will do, and not every driver takes null.
-            kernel.set_buffer(argument++, plan.has(operand) ? buffer_of(locations[operand]) : workspace.partials());
+            kernel.set_buffer(argument++, pass.has(operand) ? buffer_of(locations[operand]) : workspace.partials());
         }
         submit(kernel, launch, submission);
     }
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

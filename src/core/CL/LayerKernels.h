@@ -3,7 +3,7 @@
 #include "src/core/CL/Buffers.h"
 #include "src/core/CL/Kernel.h"
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 /// Where a run's launches go.
 struct Submission
@@ -13,18 +13,18 @@ struct Submission
     std::vector<cl::Event> *events = nullptr; ///< Receives one for each launch.
 };
 
-/// The kernel objects of one layer. They run any plan with the features of the one that they were made for. Many
+/// The kernel objects of one layer. They run any pass with the features of the one that they were made for. Many
 /// threads may enqueue at once.
 class LayerKernels
 {
 public:
-    LayerKernels(Programs &programs, const detail::Plan &plan);
+    LayerKernels(Programs &programs, const Pass &pass);
 
     /// The launch table's shape for the device.
     const CLLaunchShape &standard_shape() const { return _standard_shape; }
 
     /// Each location is a `cl_mem` and an offset. It neither flushes nor waits.
-    void enqueue(const detail::Plan &plan, const detail::Locations &locations, const CLLaunchShape &shape,
+    void enqueue(const Pass &pass, const Locations &locations, const CLLaunchShape &shape,
                  const Submission &submission) const;
 
 private:
@@ -40,6 +40,6 @@ private:
     mutable Kernel _merge;
 };
 
-/// Throws if the plan has more elements than kernels can count.
-void check_size(const detail::Plan &plan);
-} // namespace arm_compute::opencl
+/// Throws if the pass has more elements than kernels can count.
+void check_size(const Pass &pass);
+} // namespace normkit::opencl

@@ -4,10 +4,8 @@
 
 #include <cmath>
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
-using namespace detail;
-
 namespace
 {
 /// A work-item adds each tile's squares to one float. With this many, their rounding errs by 4e-6 at worst.
@@ -33,19 +31,19 @@ constexpr size_t least_scalars_each = 8;
 class Division
 {
 public:
-    Division(const Plan &plan, const Addresses &addresses, const Machine &machine, const CLLaunchShape &shape,
+    Division(const Pass &pass, const Addresses &addresses, const Machine &machine, const CLLaunchShape &shape,
              uint work_group, bool is_brief)
-        : _plan(plan), _addresses(addresses), _machine(machine), _shape(shape),
-          _measures(plan.statistics == Statistics::Measured), _work_group(work_group),
-          _route(choose_route(plan, addresses, {machine.tilings, _work_group, shape.segment_bytes, is_brief})),
+        : _pass(pass), _addresses(addresses), _machine(machine), _shape(shape),
+          _measures(pass.statistics == Statistics::Measured), _work_group(work_group),
+          _route(choose_route(pass, addresses, {machine.tilings, _work_group, shape.segment_bytes, is_brief})),
           _tiling(machine.tilings[_route.variant]), _run_length(_route.rows.size),
           _columns(_tiling.is_across ? _route.lanes.size / _tiling.width : 1),
           _num_teams(_columns * (_route.outer_count() / _route.runs)),
-          _num_groups(plan.num_elements() / plan.group_size)
+          _num_groups(pass.num_elements() / pass.group_size)
     {
         // Across, the pieces of a segment lie far apart, and longer ones were faster on an H200: much longer if nothing
         // is measured, since no partial moments then grow with them.
-        const size_t vector_bytes = _tiling.width * size_of(plan.encodings[Input].storage);
+        const size_t vector_bytes = _tiling.width * size_of(pass.encodings[Input].storage);
         if (_tiling.is_across)
         {
             seat_across(divide_up(shape.segment_bytes * (_measures ? 2 : 16), vector_bytes));
@@ -119,7 +117,7 @@ private:
 
     void seat_across(size_t segment)
     {
-        const size_t unit = teams_per_whole_groups(_plan, _route, _tiling);
+        const size_t unit = teams_per_whole_groups(_pass, _route, _tiling);
         // Where groups are too many to be split, only larger teams keep the tiles few.
         const size_t least_members =
             _measures ? divide_up(_run_length * _route.runs, most_parts() * max_tiles_per_part * _tiling.depth) : 1;
@@ -193,7 +191,7 @@ private:
         norm.parameters_vary = _route.parameters_vary;
         const size_t seated = round_up(_teams * members(), _machine.work_group_step);
         return {_route.variant, std::min(seated, _work_group), blocks() * norm.parts.value,
-                _route.to_job(_plan, _addresses, _tiling.width), norm};
+                _route.to_job(_pass, _addresses, _tiling.width), norm};
     }
 
     /// Merges each group's partial moments into one, which it puts after them.
@@ -214,32 +212,32 @@ private:
     Normalization constants() const
     {
         Normalization norm{};
-        for (const Operand operand : OperandsIn(_plan.operands & (set_of(SavedMean) - 1)))
+        for (const Operand operand : OperandsIn(_pass.operands & (set_of(SavedMean) - 1)))
         {
-            norm.scale[operand] = _plan.encodings[operand].scale;
-            norm.offset[operand] = _plan.encodings[operand].offset;
+            norm.scale[operand] = _pass.encodings[operand].scale;
+            norm.offset[operand] = _pass.encodings[operand].offset;
         }
-        norm.scale[GAMMA] = _plan.gamma.scale;
-        norm.offset[GAMMA] = _plan.gamma.offset;
-        norm.scale[BETA] = _plan.beta.scale;
-        norm.offset[BETA] = _plan.beta.offset;
-        norm.inverse_output_scale = 1 / _plan.encodings[Output].scale;
-        norm.inverse_group_size = static_cast<float>(1 / static_cast<double>(_plan.group_size));
-        const Deviation &deviation = _plan.deviation;
+        norm.scale[GAMMA] = _pass.gamma.scale;
+        norm.offset[GAMMA] = _pass.gamma.offset;
+        norm.scale[BETA] = _pass.beta.scale;
+        norm.offset[BETA] = _pass.beta.offset;
+        norm.inverse_output_scale = 1 / _pass.encodings[Output].scale;
+        norm.inverse_group_size = static_cast<float>(1 / static_cast<double>(_pass.group_size));
+        const Deviation &deviation = _pass.deviation;
         norm.least_magnitude = std::max({std::sqrt(deviation.inside), deviation.floor, deviation.outside});
         norm.inside = deviation.inside;
         norm.floor = deviation.floor;
         norm.outside = deviation.outside;
         norm.gain = deviation.gain;
-        norm.keep = _plan.running.keep;
-        norm.mean_weight = _plan.running.mean_weight;
-        norm.variance_weight = _plan.running.variance_weight;
-        norm.activation_a = _plan.activation.a();
-        norm.activation_b = _plan.activation.b();
+        norm.keep = _pass.running.keep;
+        norm.mean_weight = _pass.running.mean_weight;
+        norm.variance_weight = _pass.running.variance_weight;
+        norm.activation_a = _pass.activation.a;
+        norm.activation_b = _pass.activation.b;
         return norm;
     }
 
-    const Plan &_plan;
+    const Pass &_pass;
     const Addresses &_addresses;
     const Machine &_machine;
     const CLLaunchShape &_shape;
@@ -258,17 +256,17 @@ private:
 };
 } // namespace
 
-Launches<Normalization> plan_normalization(const Plan &plan, const Addresses &addresses, const Machine &machine,
+Launches<Normalization> plan_normalization(const Pass &pass, const Addresses &addresses, const Machine &machine,
                                            const CLLaunchShape &shape)
 {
     // Smaller work-groups wait less at barriers. The full size is for teams that would not hold their group without it.
     const uint work_group = std::clamp(shape.work_group, 1U, machine.max_work_group);
     const uint half = divide_up(work_group, 2);
-    for (const bool is_brief : {plan.statistics == Statistics::Measured, false})
+    for (const bool is_brief : {pass.statistics == Statistics::Measured, false})
     {
         for (const uint size : {half, work_group})
         {
-            const Division division(plan, addresses, machine, shape, size, is_brief);
+            const Division division(pass, addresses, machine, shape, size, is_brief);
             if (division.is_brief() == is_brief && division.reads_once())
             {
                 return division.launches();
@@ -276,11 +274,11 @@ Launches<Normalization> plan_normalization(const Plan &plan, const Addresses &ad
         }
     }
     // Shorter segments give each work-group fewer groups to merge, which may spare a small tensor the third launch.
-    const Launches<Normalization> launches = Division(plan, addresses, machine, shape, work_group, false).launches();
-    const bool is_small = plan.num_elements() < small_bytes / size_of(plan.encodings[Input].storage);
+    const Launches<Normalization> launches = Division(pass, addresses, machine, shape, work_group, false).launches();
+    const bool is_small = pass.num_elements() < small_bytes / size_of(pass.encodings[Input].storage);
     for (CLLaunchShape narrow = shape; launches.count == 3 && is_small && (narrow.segment_bytes /= 2) >= 16;)
     {
-        if (const auto fewer = Division(plan, addresses, machine, narrow, work_group, false).launches();
+        if (const auto fewer = Division(pass, addresses, machine, narrow, work_group, false).launches();
             fewer.count < 3)
         {
             return fewer;
@@ -288,4 +286,4 @@ Launches<Normalization> plan_normalization(const Plan &plan, const Addresses &ad
     }
     return launches;
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

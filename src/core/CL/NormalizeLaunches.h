@@ -1,15 +1,15 @@
 #pragma once
 
-#include "arm_compute/core/CL/CLTypes.h"
 #include "src/core/CL/Job.h"
+#include "src/core/CL/LaunchTable.h"
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 /// The partial moments that the scratch buffer holds: 2.5 MiB. A layer with more groups than that needs no split.
 constexpr size_t max_partials = size_t{1} << 17;
 
-/// Divides a plan that is not empty among the work-groups of normalize.cl.
-Launches<Normalization> plan_normalization(const detail::Plan &plan, const Addresses &addresses, const Machine &machine,
+/// Divides a pass that is not empty among the work-groups of normalize.cl.
+Launches<Normalization> plan_normalization(const Pass &pass, const Addresses &addresses, const Machine &machine,
                                            const CLLaunchShape &shape);
 
 /// The local memory that a work-item of a kernel that measures needs.
@@ -17,4 +17,4 @@ constexpr size_t cell_bytes(const Tiling &tiling)
 {
     return (tiling.is_across ? tiling.width : 1) * sizeof(Moments);
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

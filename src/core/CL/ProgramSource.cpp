@@ -2,10 +2,8 @@
 
 #include "src/core/CL/BinaryCache.h"
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
-using namespace detail;
-
 namespace
 {
 struct EmbeddedFile
@@ -46,23 +44,23 @@ std::string define(const std::string &name, const std::string &value)
     return "#undef " + name + "\n#define " + name + " " + value + "\n";
 }
 
-Tilings tilings_of(const Plan &plan, const LaunchEntry &entry, bool is_specialized)
+Tilings tilings_of(const Pass &pass, const LaunchEntry &entry, bool is_specialized)
 {
-    const bool measures = plan.statistics == Statistics::Measured;
+    const bool measures = pass.statistics == Statistics::Measured;
     // A general program has the tiles of a 16-bit type.
     size_t widest = 2;
     size_t held = 2; // The bytes of registers for each element.
     if (is_specialized)
     {
         const auto size = [&](Operand stream)
-        { return plan.has(stream) ? size_of(plan.encodings[stream].storage) : 0; };
+        { return pass.has(stream) ? size_of(pass.encodings[stream].storage) : 0; };
         widest = std::max(size(Input), size(Output));
         // A reduction counts a byte as two, or its unrolled code would be twice as long for little gain.
-        held = std::max<size_t>(size(Input), measures ? 2 : 1) + std::max(size(Second), size(ResidualAfter));
+        held = std::max<size_t>(size(Input), measures ? 2 : 1) + std::max(size(ResidualBefore), size(ResidualAfter));
     }
     // A window's surroundings take registers too, and in a plane so do their squares.
-    held *= plan.window.is_planar ? 2 : 1;
-    const uint scalars = divide_up(entry.scalars, plan.operation == Operation::LocalResponse ? 2 : 1);
+    held *= pass.window.is_planar ? 2 : 1;
+    const uint scalars = divide_up(entry.scalars, pass.operation == Operation::LocalResponse ? 2 : 1);
 
     Tilings tilings{};
     for (const bool is_across : {false, true})
@@ -80,11 +78,11 @@ Tilings tilings_of(const Plan &plan, const LaunchEntry &entry, bool is_specializ
 }
 } // namespace
 
-ProgramSource::ProgramSource(const Plan &plan, const LaunchEntry &entry, bool is_specialized)
-    : _file(plan.operation == Operation::LocalResponse ? "response.cl" : "normalize.cl"),
-      _operands(is_specialized ? plan.operands & kernel_operands : kernel_operands),
-      _num_kernels(plan.statistics == Statistics::Measured ? num_variants : brief_variant),
-      _tilings(tilings_of(plan, entry, is_specialized))
+ProgramSource::ProgramSource(const Pass &pass, const LaunchEntry &entry, bool is_specialized)
+    : _file(pass.operation == Operation::LocalResponse ? "response.cl" : "normalize.cl"),
+      _operands(is_specialized ? pass.operands & kernel_operands : kernel_operands),
+      _num_kernels(pass.statistics == Statistics::Measured ? num_variants : brief_variant),
+      _tilings(tilings_of(pass, entry, is_specialized))
 {
     std::string tensors;
     for (const Operand operand : OperandsIn(_operands))
@@ -92,11 +90,11 @@ ProgramSource::ProgramSource(const Plan &plan, const LaunchEntry &entry, bool is
         tensors += " X(" + std::to_string(operand) + ")";
     }
     _definitions = "#define EACH_TENSOR(X)" + tensors + "\n" +
-                   define("MEASURES", plan.statistics == Statistics::Measured ? "1" : "0");
+                   define("MEASURES", pass.statistics == Statistics::Measured ? "1" : "0");
     if (is_specialized)
     {
-        const Storage input = plan.encodings[Input].storage;
-        _definitions += define("FIXED_FEATURES", "0x" + to_hex(features_of(plan)) + "UL");
+        const Storage input = pass.encodings[Input].storage;
+        _definitions += define("FIXED_FEATURES", "0x" + to_hex(features_of(pass)) + "UL");
         _flushes_subnormals = input != Storage::F32 && input != Storage::BF16;
     }
 }
@@ -146,4 +144,4 @@ std::string ProgramSource::text() const
     }
     return text;
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

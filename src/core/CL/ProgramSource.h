@@ -3,14 +3,14 @@
 #include "src/core/CL/Job.h"
 #include "src/core/CL/LaunchTable.h"
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
-/// A program that runs a plan in any geometry.
+/// A program that runs a pass in any geometry.
 class ProgramSource
 {
 public:
-    /// A specialized program is for this plan's features alone; a general one takes those from each job.
-    ProgramSource(const detail::Plan &plan, const LaunchEntry &entry, bool is_specialized);
+    /// A specialized program is for this pass's features alone; a general one takes those from each job.
+    ProgramSource(const Pass &pass, const LaunchEntry &entry, bool is_specialized);
 
     const Tilings &tilings() const { return _tilings; }
     /// The tensors that normalize.cl takes, one bit each.
@@ -36,4 +36,4 @@ private:
     /// root or an exponential.
     bool _flushes_subnormals = false;
 };
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

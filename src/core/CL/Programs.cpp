@@ -2,7 +2,7 @@
 
 #include "src/core/CL/BinaryCache.h"
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 namespace
 {
@@ -140,4 +140,4 @@ std::string Programs::binary_of(const cl::Program &program) const
         return {};
     }
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

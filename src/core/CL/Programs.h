@@ -4,9 +4,10 @@
 #include "src/core/CL/ProgramSource.h"
 
 #include <map>
+#include <memory>
 #include <mutex>
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 /// What is asked of a device once.
 struct DeviceFacts
@@ -63,4 +64,4 @@ private:
     std::mutex _mutex;
     std::map<std::string, std::shared_ptr<Slot>> _slots;
 };
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

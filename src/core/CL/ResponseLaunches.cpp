@@ -1,14 +1,12 @@
 #include "src/core/CL/ResponseLaunches.h"
 
-#include "arm_compute/core/Error.h"
+#include "src/core/plan/Error.h"
 
 #include <cmath>
 #include <tuple>
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
-using namespace detail;
-
 namespace
 {
 /// So far below any float's exponent that scaling by it gives 0.
@@ -36,18 +34,18 @@ Response constants_of(const ResponseWindow &window)
     return response;
 }
 
-Launch<Response> launch_of(const Plan &plan, const Addresses &addresses, const Machine &machine,
+Launch<Response> launch_of(const Pass &pass, const Addresses &addresses, const Machine &machine,
                            const CLLaunchShape &shape)
 {
     // A window along the lanes leaves the rows free, and they are taken from the items.
-    const bool is_across = !plan.window.spans_lanes;
+    const bool is_across = !pass.window.spans_lanes;
     const size_t first_layer_axis = is_across ? 1 : 0;
-    const Axis layers = plan.rows.rank > first_layer_axis ? plan.rows.axes[first_layer_axis] : Axis{1, {}, 0};
-    const bool takes_item = !is_across && Walk::may_be_rows(plan.items.axes[0]);
+    const Axis layers = pass.rows.rank > first_layer_axis ? pass.rows.axes[first_layer_axis] : Axis{1, {}, 0};
+    const bool takes_item = !is_across && Walk::may_be_rows(pass.items.axes[0]);
     Walk walk;
-    walk.lanes = plan.lanes;
-    walk.rows = is_across ? plan.rows.axes[0] : takes_item ? plan.items.axes[0] : walk.rows;
-    walk.add_outer(plan.items, takes_item ? 1 : 0);
+    walk.lanes = pass.lanes;
+    walk.rows = is_across ? pass.rows.axes[0] : takes_item ? pass.items.axes[0] : walk.rows;
+    walk.add_outer(pass.items, takes_item ? 1 : 0);
     if (!Walk::may_be_rows(walk.rows))
     {
         fail("NormalizationLayer: on OpenCL the window's stride must be below 4 GiB; it is %zu bytes",
@@ -55,13 +53,13 @@ Launch<Response> launch_of(const Plan &plan, const Addresses &addresses, const M
     }
 
     const uint width = machine.tilings[variant_of(is_across, true)].width;
-    const size_t alignment = width * size_of(plan.encodings[Input].storage);
-    const bool has_vectors = walk.fit(plan, addresses, width) == Fit::Whole &&
+    const size_t alignment = width * size_of(pass.encodings[Input].storage);
+    const bool has_vectors = walk.fit(pass, addresses, width) == Fit::Whole &&
                              (layers.step.bytes[Input] | layers.step.bytes[Output]) % alignment == 0;
     const size_t variant = variant_of(is_across, has_vectors);
     const Tiling &tiling = machine.tilings[variant];
 
-    Response response = constants_of(plan.window);
+    Response response = constants_of(pass.window);
     response.layer_bytes[INPUT] = layers.step.bytes[Input];
     response.layer_bytes[OUTPUT] = layers.step.bytes[Output];
     response.strips = divisor(divide_up(walk.rows.size, tiling.depth));
@@ -70,15 +68,15 @@ Launch<Response> launch_of(const Plan &plan, const Addresses &addresses, const M
     response.num_work_items = walk.lanes.size / tiling.width * response.strips.value * layers.size * walk.outer_count();
     const size_t work_group = std::clamp(shape.work_group, 1U, machine.max_work_group);
     return {variant, work_group, divide_up(response.num_work_items, work_group),
-            walk.to_job(plan, addresses, tiling.width), response};
+            walk.to_job(pass, addresses, tiling.width), response};
 }
 
 /// Makes a stream dense, at the start of its buffer.
-void move_to_scratch(Operand stream, Plan &plan, Addresses &addresses)
+void move_to_scratch(Operand stream, Pass &pass, Addresses &addresses)
 {
     addresses.offsets[stream] = 0;
-    size_t step = plan.lanes.size * size_of(plan.encodings[stream].storage);
-    for (Nest *nest : {&plan.rows, &plan.items})
+    size_t step = pass.lanes.size * size_of(pass.encodings[stream].storage);
+    for (Nest *nest : {&pass.rows, &pass.items})
     {
         for (size_t axis = 0; axis < nest->rank; ++axis)
         {
@@ -89,17 +87,17 @@ void move_to_scratch(Operand stream, Plan &plan, Addresses &addresses)
 }
 } // namespace
 
-Launches<Response> plan_response(const Plan &plan, const Addresses &addresses, const Machine &machine,
+Launches<Response> plan_response(const Pass &pass, const Addresses &addresses, const Machine &machine,
                                  const CLLaunchShape &shape, bool is_in_place)
 {
     if (!is_in_place)
     {
-        return {1, {launch_of(plan, addresses, machine, shape)}};
+        return {1, {launch_of(pass, addresses, machine, shape)}};
     }
     Launches<Response> launches{};
     for (const Operand stream : {Output, Input})
     {
-        Plan moved = plan;
+        Pass moved = pass;
         Addresses moved_addresses = addresses;
         move_to_scratch(stream, moved, moved_addresses);
         launches.all[launches.count++] = launch_of(moved, moved_addresses, machine, shape);
@@ -107,4 +105,4 @@ Launches<Response> plan_response(const Plan &plan, const Addresses &addresses, c
     launches.all[0].job.phase = COPIES_INPUT;
     return launches;
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

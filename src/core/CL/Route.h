@@ -2,9 +2,9 @@
 
 #include "src/core/CL/Job.h"
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
-/// A way for normalize.cl to walk a plan. Its runs go along `rows`, a vector at each step, and the outer axes first
+/// A way for normalize.cl to walk a pass. Its runs go along `rows`, a vector at each step, and the outer axes first
 /// count the runs of an item and then the items. `lanes` matters only across.
 struct Route : Walk
 {
@@ -28,8 +28,8 @@ struct RouteLimits
 };
 
 /// The route with the widest accesses and the fullest tiles.
-Route choose_route(const detail::Plan &plan, const Addresses &addresses, const RouteLimits &limits);
+Route choose_route(const Pass &pass, const Addresses &addresses, const RouteLimits &limits);
 
 /// The fewest neighbouring teams whose lanes make whole groups.
-size_t teams_per_whole_groups(const detail::Plan &plan, const Route &route, const Tiling &tiling);
-} // namespace arm_compute::opencl
+size_t teams_per_whole_groups(const Pass &pass, const Route &route, const Tiling &tiling);
+} // namespace normkit::opencl

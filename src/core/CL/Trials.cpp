@@ -1,24 +1,22 @@
 #include "src/core/CL/Trials.h"
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
-using namespace detail;
-
 namespace
 {
 constexpr size_t runs_per_trial = 5;
 
-size_t bytes_of(const Plan &plan, Operand operand)
+size_t bytes_of(const Pass &pass, Operand operand)
 {
-    const size_t size = size_of(plan.encodings[operand].storage);
+    const size_t size = size_of(pass.encodings[operand].storage);
     if (operand >= num_streams)
     {
-        return size * (operand <= Beta ? plan.num_parameters : plan.num_elements() / plan.group_size);
+        return size * (operand <= Beta ? pass.num_parameters : pass.num_elements() / pass.group_size);
     }
     Offsets last{};
-    last.advance(plan.lanes.step, plan.lanes.size - 1);
-    plan.rows.advance(last, plan.rows.count - 1);
-    plan.items.advance(last, plan.items.count - 1);
+    last.advance(pass.lanes.step, pass.lanes.size - 1);
+    pass.rows.advance(last, pass.rows.count - 1);
+    pass.items.advance(last, pass.items.count - 1);
     return last.bytes[operand] + size;
 }
 
@@ -28,16 +26,16 @@ cl_ulong time_of(const cl::Event &event, cl_profiling_info moment)
 }
 } // namespace
 
-Trials::Trials(const std::shared_ptr<Programs> &programs, const LayerKernels &kernels, const Plan &plan)
-    : _kernels(kernels), _plan(plan),
+Trials::Trials(const std::shared_ptr<Programs> &programs, const LayerKernels &kernels, const Pass &pass)
+    : _kernels(kernels), _pass(pass),
       _queue(CREATED(clCreateCommandQueue, programs->context()(), programs->device()(), CL_QUEUE_PROFILING_ENABLE)),
       _workspace(programs)
 {
     // Ordinary positive numbers in every type, so that no kernel takes a slow path.
     constexpr std::array<uint8_t, 8> pattern = {0x11, 0x3d, 0x52, 0x3e, 0x93, 0x3c, 0xd4, 0x3f};
-    for (const Operand operand : OperandsIn(plan.operands & kernel_operands))
+    for (const Operand operand : OperandsIn(pass.operands & kernel_operands))
     {
-        const size_t size = round_up(bytes_of(plan, operand), pattern.size());
+        const size_t size = round_up(bytes_of(pass, operand), pattern.size());
         for (Locations &locations : _locations)
         {
             cl_mem buffer = _buffers.emplace_back(make_buffer(*programs, size, true))();
@@ -54,7 +52,7 @@ double Trials::seconds(const CLLaunchShape &shape)
     std::array<std::vector<cl::Event>, runs_per_trial + 1> runs;
     for (size_t run = 0; run < runs.size(); ++run)
     {
-        _kernels.enqueue(_plan, _locations[run % _locations.size()], shape, {_queue(), _workspace, &runs[run]});
+        _kernels.enqueue(_pass, _locations[run % _locations.size()], shape, {_queue(), _workspace, &runs[run]});
     }
     CHECKED(clFinish, _queue());
     std::array<cl_ulong, runs_per_trial> nanoseconds{};
@@ -66,4 +64,4 @@ double Trials::seconds(const CLLaunchShape &shape)
     std::sort(nanoseconds.begin(), nanoseconds.end());
     return 1e-9 * static_cast<double>(nanoseconds[runs_per_trial / 2]);
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

@@ -2,24 +2,24 @@
 
 #include "src/core/CL/LayerKernels.h"
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
-/// Times a layer for the tuner, with a queue and buffers of its own. The kernels and the plan must outlive it.
+/// Times a layer for the tuner, with a queue and buffers of its own. The kernels and the pass must outlive it.
 class Trials
 {
 public:
-    Trials(const std::shared_ptr<Programs> &programs, const LayerKernels &kernels, const detail::Plan &plan);
+    Trials(const std::shared_ptr<Programs> &programs, const LayerKernels &kernels, const Pass &pass);
 
     /// From the start of a run's first launch to the end of its last, on the device's clock: the median of a few runs.
     double seconds(const CLLaunchShape &shape);
 
 private:
     const LayerKernels &_kernels;
-    const detail::Plan &_plan;
+    const Pass &_pass;
     cl::CommandQueue _queue;
     Workspace _workspace;
     std::vector<cl::Buffer> _buffers;
     /// Two sets take turns. With one, what a run leaves in the cache favours shapes that lose without it.
-    std::array<detail::Locations, 2> _locations{};
+    std::array<Locations, 2> _locations{};
 };
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

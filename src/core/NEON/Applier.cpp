@@ -2,12 +2,10 @@
 
 #include <cmath>
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
-using namespace detail;
-
 /// Streaming part of a cache line is slow, so rows must fill their lines, or have few ends for their length.
 bool is_streamable(const Rows &rows, size_t bytes)
 {
@@ -30,16 +28,16 @@ Form without_shifts(Form form)
 } // namespace
 
 Applier::Applier(const Work &work, const Tiling &tiling, const Source &source)
-    : _work(work), _tiling(tiling), _source(source), _activation(work.plan.activation),
-      _gamma(work, Gamma, work.plan.gamma), _beta(work, Beta, work.plan.beta)
+    : _work(work), _tiling(tiling), _source(source), _activation(work.pass.activation),
+      _gamma(work, Gamma, work.pass.gamma), _beta(work, Beta, work.pass.beta)
 {
-    const Plan &plan = work.plan;
+    const Pass &pass = work.pass;
     _form = tiling.is_across() ? (tiling.has_row_parameters() ? Form::LaneThenRow : Form::Lane)
-                               : (plan.lanes.step.parameter != 0 ? Form::RowThenLane : Form::RowThenRow);
+                               : (pass.lanes.step.parameter != 0 ? Form::RowThenLane : Form::RowThenRow);
     // An output that is also read is in the cache already.
     const auto is_output = [&](Operand stream)
-    { return plan.has(stream) && work.address(stream) == work.address(Output); };
-    _streams = tiling.exceeds_cache() && !is_output(Input) && !is_output(Second) && !is_output(ResidualAfter) &&
+    { return pass.has(stream) && work.address(stream) == work.address(Output); };
+    _streams = tiling.exceeds_cache() && !is_output(Input) && !is_output(ResidualBefore) && !is_output(ResidualAfter) &&
                !is_output(source.stream());
 
     _fused_a = _activation.a;
@@ -52,10 +50,10 @@ Applier::Applier(const Work &work, const Tiling &tiling, const Source &source)
 
 void Applier::fuse_bytes()
 {
-    const Encoding &output = _work.plan.encodings[Output];
+    const Encoding &output = _work.pass.encodings[Output];
     // A quantized ReLU's range usually ends where the ReLU does, and then saturation does its work.
     const float lowest = output.storage == Storage::S8 ? -128.f : 0.f;
-    if (!_work.plan.has(ResidualAfter) && is_clamp(_activation.finish) && encoded(output, _activation.a) <= lowest &&
+    if (!_work.pass.has(ResidualAfter) && is_clamp(_activation.finish) && encoded(output, _activation.a) <= lowest &&
         encoded(output, _activation.b) >= lowest + 255.f)
     {
         _fused = _work.kernels.requantize[at(output.storage)][at(_form)];
@@ -66,10 +64,10 @@ void Applier::fuse_bytes()
 
 void Applier::fuse_floats()
 {
-    const Plan &plan = _work.plan;
+    const Pass &pass = _work.pass;
     const Storage storage = _source.storage();
     Finish finish = _activation.finish;
-    if (plan.has(ResidualAfter))
+    if (pass.has(ResidualAfter))
     {
         finish = is_clamp(finish) && _work.storage(ResidualAfter) == storage ? Finish::AddClamp : Finish::Add;
     }
@@ -78,7 +76,7 @@ void Applier::fuse_floats()
         return;
     }
     const auto &fused = _work.kernels.fused[at(storage)];
-    const bool has_shifts = plan.is_centred || plan.has(Beta) || plan.beta.offset != 0.f;
+    const bool has_shifts = pass.is_centred || pass.has(Beta) || pass.beta.offset != 0.f;
     const MapKernel scaling = has_shifts ? nullptr : fused[at(without_shifts(_form))][at(finish)];
     _fused = scaling != nullptr ? scaling : fused[at(_form)][at(finish)];
     _only_scales = scaling != nullptr;
@@ -94,10 +92,10 @@ Applier::~Applier()
 
 Affine Applier::parameters(Range range, size_t step, bool needs_padding)
 {
-    const Plan &plan = _work.plan;
-    if (!plan.has(Gamma) && !plan.has(Beta))
+    const Pass &pass = _work.pass;
+    if (!pass.has(Gamma) && !pass.has(Beta))
     {
-        return {&plan.gamma.offset, &plan.beta.offset, 0};
+        return {&pass.gamma.offset, &pass.beta.offset, 0};
     }
     const float *gamma = _gamma.read(range, needs_padding);
     return {gamma, _only_scales && _form == Form::RowThenLane ? gamma : _beta.read(range, needs_padding), step};
@@ -108,7 +106,7 @@ void Applier::prepare(TileStatistics &statistics)
     if (_form == Form::Lane)
     {
         const Tile &tile = statistics.tile();
-        const size_t step = _work.plan.lanes.step.parameter;
+        const size_t step = _work.pass.lanes.step.parameter;
         _work.kernels.compose(
             statistics.scale.values, statistics.shift.values, tile.slots,
             parameters({tile.parameter, step != 0 ? tile.slots : 1}, step, tile.slots < _work.kernels.width));
@@ -121,7 +119,7 @@ void Applier::prepare(TileStatistics &statistics)
 
 void Applier::apply(const TileStatistics &statistics, Share part)
 {
-    const bool stores_source = _work.plan.statistics != Statistics::Measured && _source.is_stored_first();
+    const bool stores_source = _work.pass.statistics != Statistics::Measured && _source.is_stored_first();
     const bool must_fit_l1 = stores_source || is_staged(statistics);
     const bool is_by_lane = _form == Form::RowThenLane;
     const size_t max_lanes = must_fit_l1  ? staged_elements
@@ -167,7 +165,7 @@ void Applier::apply_piece(const TileStatistics &statistics, const Block &piece)
     {
         map.streams = is_streamable(map.output, piece.lanes * size_of(_work.storage(Output)));
     }
-    if (_work.plan.has(ResidualAfter))
+    if (_work.pass.has(ResidualAfter))
     {
         map.other = _work.rows(ResidualAfter, piece);
     }
@@ -219,13 +217,13 @@ __attribute__((noinline)) void Applier::apply_staged(const TileStatistics &stati
     run(_only_scales ? kernels.fused[at(storage)][at(without_shifts(_form))][at(Finish::None)]
                      : kernels.widen[at(storage)][at(_form)],
         whole.first, whole.second, 0.f, 0.f);
-    if (_work.plan.has(ResidualAfter))
+    if (_work.pass.has(ResidualAfter))
     {
-        const Encoding &residual = _work.plan.encodings[ResidualAfter];
+        const Encoding &residual = _work.pass.encodings[ResidualAfter];
         run(kernels.add_decoded[at(residual.storage)], identity, identity, residual.scale, -residual.offset);
     }
     const bool clamps = is_clamp(_activation.finish);
-    const Encoding &output = _work.plan.encodings[Output];
+    const Encoding &output = _work.pass.encodings[Output];
     if (!clamps)
     {
         step.output = output.storage == Storage::F32 ? whole.output : step.output;
@@ -243,4 +241,4 @@ __attribute__((noinline)) void Applier::apply_staged(const TileStatistics &stati
     run(kernels.narrow[at(output.storage)], {&scale, &shift, 0}, identity,
         clamps ? encoded(output, _activation.a) : -INFINITY, clamps ? encoded(output, _activation.b) : INFINITY);
 }
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

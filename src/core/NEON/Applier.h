@@ -1,11 +1,11 @@
 #pragma once
 
-#include "src/core/NEON/Activation.h"
+#include "src/core/NEON/Epilogue.h"
 #include "src/core/NEON/Parameters.h"
 #include "src/core/NEON/Source.h"
 #include "src/core/NEON/TileStatistics.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 /// Writes a tile's output from its settled statistics. Each thread has its own.
 ///
@@ -37,7 +37,7 @@ private:
     const Work &_work;
     const Tiling &_tiling;
     const Source &_source;
-    Activation _activation;
+    Epilogue _activation;
     Form _form;
     MapKernel _fused = nullptr;
     float _fused_a; ///< The constants of its finish.
@@ -47,4 +47,4 @@ private:
     ParameterReader _gamma;
     ParameterReader _beta;
 };
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

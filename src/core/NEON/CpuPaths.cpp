@@ -13,7 +13,7 @@
 #include <sys/auxv.h>
 #endif
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 extern const Kernels avx2_kernels;
 extern const Kernels avx512_kernels;
@@ -94,4 +94,4 @@ void select_path(const std::string &name)
 {
     selected_path = name.empty() ? nullptr : &path_named(name, "the CPU path");
 }
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 struct Kernels;
 
@@ -23,4 +23,4 @@ const CpuPath &active_path();
 
 /// Makes a path the active one; an empty name restores the default. Throws if it is not available.
 void select_path(const std::string &name);
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -5,13 +5,10 @@
 ///
 /// Kernels take pointers, strides and counts. They hold no state, and know nothing of tensors or threads.
 
-#include "src/core/plan/Plan.h"
+#include "src/core/plan/Pass.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
-using detail::num_storages;
-using detail::Storage;
-
 /// An enumerator as an index into `Kernels`.
 template <typename Enum>
 constexpr size_t at(Enum value)
@@ -167,7 +164,7 @@ struct Settle
     const float *pivots; ///< Null for zeros.
     size_t count;
     float weight; ///< 1 / the number of terms, or 0 for given statistics.
-    const detail::Deviation *deviation;
+    const Deviation *deviation;
     float *scale; ///< Receives `unsettled` for a group that F32 arithmetic would get wrong.
     float *shift;
 };
@@ -201,7 +198,7 @@ struct Respond
     Rows output;
     size_t lanes;
     size_t rows;
-    const detail::ResponseWindow *window;
+    const ResponseWindow *window;
     float lowest; ///< The range of kappa + coefficient * S that the caller trusts.
     float highest;
     size_t ahead; ///< The bytes from each output element to an address to prefetch.
@@ -237,4 +234,4 @@ struct Kernels
     RespondKernel respond[num_float_storages][num_powers];
     RespondKernel sum_taps; ///< Stores S itself, in F32.
 };
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

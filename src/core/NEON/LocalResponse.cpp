@@ -3,12 +3,10 @@
 #include <cmath>
 #include <cstring>
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
-using namespace detail;
-
 /// A sum's rounding errors add up with its terms, and the power multiplies them by beta. Beyond this product of the
 /// two they could pass the error bound.
 constexpr float max_float_roundings = 128.f;
@@ -18,10 +16,10 @@ class Responder
 {
 public:
     Responder(const Work &work, const Slicing &slicing, const BorderSize &border, float *buffer)
-        : _work(work), _plan(work.plan), _slicing(slicing), _border(border), _values(buffer),
-          _terms(_plan.has(Second) ? buffer + slicing.plane : buffer), _slow_sums(_terms + slicing.plane)
+        : _work(work), _pass(work.pass), _slicing(slicing), _border(border), _values(buffer),
+          _terms(_pass.has(Squares) ? buffer + slicing.plane : buffer), _slow_sums(_terms + slicing.plane)
     {
-        const float beta = _plan.window.beta;
+        const float beta = _pass.window.beta;
         const Power power = beta == 0.5f    ? Power::Half
                             : beta == 0.75f ? Power::ThreeQuarters
                             : beta == 1.f   ? Power::One
@@ -29,7 +27,7 @@ public:
         _kernel = work.kernels.respond[at(work.storage(Output))][at(power)];
         const float highest = std::abs(beta) <= 0.75f ? 0x1p60f : std::exp2(45.f / std::abs(beta));
         // A square that underflows is off by 2^-126 at most.
-        _lowest = std::max(1 / highest, _plan.window.coefficient * 0x1p-95f);
+        _lowest = std::max(1 / highest, _pass.window.coefficient * 0x1p-95f);
         _highest = highest;
         const auto roundings = static_cast<float>(slicing.slow_leg.taps + slicing.fast_leg.taps + 4);
         _is_float_enough = roundings * std::max(std::abs(beta), 0.5f) <= max_float_roundings;
@@ -45,10 +43,10 @@ public:
         const Range slices = s.has_outer_window ? segment.of(s.outer->size)
                                                 : Range{line / s.columns % s.lines_per_run * s.batch, s.batch};
 
-        _lanes = std::min(s.lanes, _plan.lanes.size - first_lane);
+        _lanes = std::min(s.lanes, _pass.lanes.size - first_lane);
         _origin = {};
-        _origin.advance(_plan.lanes.step, first_lane);
-        _plan.items.advance(_origin, s.has_outer_window ? run : run * s.outer->size);
+        _origin.advance(_pass.lanes.step, first_lane);
+        _pass.items.advance(_origin, s.has_outer_window ? run : run * s.outer->size);
 
         const size_t end = std::min(slices.first + slices.count, s.outer->size);
         const size_t margins = s.outer_reach.margins();
@@ -56,9 +54,9 @@ public:
         {
             const size_t count = std::min(s.batch, end - slice);
             stage(Input, _values, slice, held, margins + count);
-            if (_plan.has(Second))
+            if (_pass.has(Squares))
             {
-                stage(Second, _terms, slice, held, margins + count);
+                stage(Squares, _terms, slice, held, margins + count);
             }
             if (!_is_float_enough || !respond(slice, count))
             {
@@ -71,7 +69,7 @@ private:
     /// How far past the ends of an axis a stream is read.
     Reach beyond(Operand stream, const Axis &axis, const Reach &reach) const
     {
-        if (stream != Second || axis.dimension > 1)
+        if (stream != Squares || axis.dimension > 1)
         {
             return {};
         }
@@ -112,7 +110,7 @@ private:
         std::fill(plane + end * s.slice, plane + count * s.slice, 0.f);
 
         const Reach inner = s.inner != nullptr ? beyond(stream, *s.inner, s.inner_reach) : Reach{};
-        const Reach lanes = beyond(stream, _plan.lanes, s.lane_reach);
+        const Reach lanes = beyond(stream, _pass.lanes, s.lane_reach);
         float *const start = plane + begin * s.slice + (s.inner_reach.before - inner.before) * s.pitch +
                              s.lane_reach.before - lanes.before;
         const MapKernel convert = _work.kernels.convert[at(_work.storage(stream))];
@@ -121,7 +119,7 @@ private:
                        [&](const Rows &rows, size_t num_rows, size_t offset, size_t stride)
                        {
                            map.input = {rows.data - inner.before * rows.stride -
-                                            lanes.before * _plan.lanes.step.bytes[stream],
+                                            lanes.before * _pass.lanes.step.bytes[stream],
                                         rows.stride};
                            map.output = rows_of(start + offset, stride);
                            map.rows = num_rows + inner.margins();
@@ -140,7 +138,7 @@ private:
     {
         const Slicing &s = _slicing;
         Respond r{};
-        r.squares_taps = !_plan.has(Second);
+        r.squares_taps = !_pass.has(Squares);
         r.centres = r.taps = _terms;
         if (s.slow_leg.taps > 1)
         {
@@ -153,7 +151,7 @@ private:
         }
         r.leg = s.fast_leg;
         r.lanes = _lanes;
-        r.window = &_plan.window;
+        r.window = &_pass.window;
         // Narrower limits, so that whatever `respond_in_double` finds outside them has been noticed here.
         r.lowest = 2 * _lowest;
         r.highest = _highest / 2;
@@ -193,12 +191,12 @@ private:
     /// Rewrites the elements that F32 cannot be trusted with, and only those, whatever their neighbours are.
     void respond_in_double(size_t first, size_t count) const
     {
-        const ResponseWindow &window = _plan.window;
+        const ResponseWindow &window = _pass.window;
         const size_t size = size_of(_work.storage(Output));
         const auto rewrite = [&](size_t offset, size_t index)
         {
             const double sum = window_sum(_values + offset, [](double x) { return x * x; });
-            const double given = _plan.has(Second) ? window_sum(_terms + offset, [](double x) { return x; }) : sum;
+            const double given = _pass.has(Squares) ? window_sum(_terms + offset, [](double x) { return x; }) : sum;
             const double base = window.kappa + window.coefficient * given;
             const bool is_in_range =
                 base >= _lowest && base <= _highest && given < 0x1p127 && window.coefficient < 0x1p124f;
@@ -223,7 +221,7 @@ private:
     }
 
     const Work &_work;
-    const Plan &_plan;
+    const Pass &_pass;
     const Slicing &_slicing;
     const BorderSize &_border;
     float *_values;
@@ -251,7 +249,7 @@ void normalize_units(const Work &work, const Slicing &slicing, const BorderSize 
 /// Threads that took the neighbouring columns of one image would write to the same cache lines, row after row.
 size_t count_segments(const Work &work, const Slicing &slicing, size_t threads)
 {
-    if (threads == 1 || !slicing.has_outer_window || work.plan.items.count >= threads ||
+    if (threads == 1 || !slicing.has_outer_window || work.pass.items.count >= threads ||
         work.address(Input) == work.address(Output))
     {
         return 1;
@@ -266,7 +264,7 @@ void normalize_local_response(const Work &work, const Slicing &slicing, const IW
     if (slicing.fits_stack())
     {
         const size_t segments = count_segments(work, slicing, workers.count());
-        return workers.run(segments * slicing.num_lines, work.plan.num_elements(),
+        return workers.run(segments * slicing.num_lines, work.pass.num_elements(),
                            [&](Range units)
                            {
                                alignas(64) float buffer[Slicing::stack_floats];
@@ -275,7 +273,7 @@ void normalize_local_response(const Work &work, const Slicing &slicing, const IW
     }
     // One unit for each buffer, since a client's scheduler need not say which thread is running.
     const size_t units = std::min(workers.count(), slicing.num_lines);
-    workers.run(units, work.plan.num_elements(),
+    workers.run(units, work.pass.num_elements(),
                 [&](Range range)
                 {
                     for (size_t unit = range.first; unit < range.first + range.count; ++unit)
@@ -285,4 +283,4 @@ void normalize_local_response(const Work &work, const Slicing &slicing, const IW
                     }
                 });
 }
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

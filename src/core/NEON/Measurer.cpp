@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 Totals::Totals(size_t slots) : _slots(slots)
 {
@@ -19,10 +19,10 @@ void Totals::round_to(float *sums, float *squares) const
 Measurer::Measurer(const Work &work, const Tiling &tiling, const Source &source, const TileStatistics &statistics)
     : _work(work), _tiling(tiling), _source(source), _statistics(statistics)
 {
-    const Plan &plan = work.plan;
+    const Pass &pass = work.pass;
     _has_one_block = tiling.is_across()
-                         ? plan.rows.rank <= 1 && plan.rows.count <= max_summed_rows && tiling.fold() == 1
-                         : tiling.has_flat_groups() && plan.group_size <= max_summed_lanes;
+                         ? pass.rows.rank <= 1 && pass.rows.count <= max_summed_rows && tiling.fold() == 1
+                         : tiling.has_flat_groups() && pass.group_size <= max_summed_lanes;
 }
 
 void Measurer::measure(Share part, bool is_first_pass, float *sums, float *squares) const
@@ -112,8 +112,8 @@ void Measurer::sum_piece(const Block &piece, bool is_first_pass, float *sums, fl
     if (stores && !_tiling.is_across() && !is_staged(piece))
     {
         summation.output = summation.input;
-        summation.input = _work.rows(detail::Input, piece);
-        summation.other = _work.rows(detail::Second, piece);
+        summation.input = _work.rows(Input, piece);
+        summation.other = _work.rows(ResidualBefore, piece);
         return _work.kernels.add_and_sum_rows[at(_source.storage())][at(terms(false))](summation);
     }
     if (stores)
@@ -160,7 +160,7 @@ __attribute__((noinline)) void Measurer::sum_staged(const Block &piece, Summatio
 Terms Measurer::terms(bool subtracts_pivots) const
 {
     return subtracts_pivots && _statistics.has_pivots() ? Terms::Shifted
-           : _work.plan.is_centred                      ? Terms::Raw
+           : _work.pass.is_centred                      ? Terms::Raw
                                                         : Terms::Squares;
 }
 
@@ -169,4 +169,4 @@ SumKernel Measurer::kernel(Storage storage, bool subtracts_pivots) const
     return (_tiling.is_across() ? _work.kernels.sum_lanes
                                 : _work.kernels.sum_rows)[at(storage)][at(terms(subtracts_pivots))];
 }
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -3,7 +3,7 @@
 #include "src/core/NEON/Source.h"
 #include "src/core/NEON/TileStatistics.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 /// Sums for some slots, kept in double so that any number of blocks or parts can be added.
 class Totals
@@ -49,4 +49,4 @@ private:
     const TileStatistics &_statistics;
     bool _has_one_block; ///< Whether each slot's sums come from one kernel call.
 };
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -2,12 +2,10 @@
 #include "src/core/NEON/Drivers.h"
 #include "src/core/NEON/Measurer.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
-using detail::Statistics;
-
 /// Of many channels that are measured together, one with a far mean would have them all read twice. A sample of this
 /// many rows, from this many on, foresees that for a few percent of a pass.
 constexpr size_t sampled_rows = 64;
@@ -20,9 +18,9 @@ public:
 
     void run(const IWorkers &workers) const
     {
-        const size_t elements = _work.plan.num_elements();
+        const size_t elements = _work.pass.num_elements();
         const size_t tiles = _tiling.num_tiles();
-        if (_work.plan.statistics != Statistics::Measured)
+        if (_work.pass.statistics != Statistics::Measured)
         {
             return workers.run(tiles * _tiling.num_parts(), elements, [&](Range parts) { apply_given(parts); });
         }
@@ -60,10 +58,10 @@ private:
     template <typename Measure>
     void settle(size_t tile, TileStatistics &statistics, const Measurer &measurer, const Measure &measure) const
     {
-        const Plan &plan = _work.plan;
+        const Pass &pass = _work.pass;
         statistics.begin(_tiling.tile(tile));
-        if (_tiling.is_across() && plan.rows.axes[0].size >= min_rows_to_sample && plan.is_centred &&
-            !plan.has(detail::Second))
+        if (_tiling.is_across() && pass.rows.axes[0].size >= min_rows_to_sample && pass.is_centred &&
+            !pass.has(ResidualBefore))
         {
             Offsets step;
             measurer.sum_lanes(_tiling.sample(statistics.tile(), sampled_rows, step), false, statistics.sums.values,
@@ -184,4 +182,4 @@ void normalize(const Work &work, const Tiling &tiling, const IWorkers &workers)
 {
     Normalizer(work, tiling).run(workers);
 }
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

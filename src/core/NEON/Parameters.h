@@ -2,7 +2,7 @@
 
 #include "src/core/NEON/Work.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 /// Gamma or beta as the kernels want it: an array of F32, whatever its type, and even if it is missing.
 class ParameterReader
@@ -10,7 +10,7 @@ class ParameterReader
 public:
     static constexpr size_t capacity = 4096;
 
-    ParameterReader(const Work &work, Operand operand, const detail::Parameter &how);
+    ParameterReader(const Work &work, Operand operand, const Parameter &how);
 
     /// The values in a range of at most `capacity`. They last until the next call.
     const float *read(Range range, bool needs_padding)
@@ -31,9 +31,9 @@ private:
 
     const Work &_work;
     Operand _operand;
-    const detail::Parameter &_how;
+    const Parameter &_how;
     const float *_direct = nullptr; ///< The tensor, if it can be used as it is.
     Range _held{0, 0};
     alignas(64) float _buffer[capacity + max_width];
 };
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -2,12 +2,10 @@
 
 #include <utility>
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
-using namespace detail;
-
 /// Each of up to three planes is padded.
 constexpr size_t padding = 3 * max_width;
 /// The buffer is kept to this size, for the sake of L1, unless slices are too large.
@@ -22,32 +20,32 @@ Reach reach_along(const Axis &axis, const ResponseWindow &window)
 }
 } // namespace
 
-Slicing::Slicing(const Plan &plan)
+Slicing::Slicing(const Pass &pass)
 {
-    const ResponseWindow &window = plan.window;
-    const Axis &slowest = plan.rows.axes[std::max<size_t>(plan.rows.rank, 1) - 1];
+    const ResponseWindow &window = pass.window;
+    const Axis &slowest = pass.rows.axes[std::max<size_t>(pass.rows.rank, 1) - 1];
     const bool is_small =
-        plan.rows.rank == 1 && plan.items.count > 1 && plan.lanes.size * slowest.size <= max_whole_plane;
-    has_outer_window = plan.rows.rank > 0 && !is_small;
-    outer = has_outer_window ? &slowest : &plan.items.axes[0];
-    inner = plan.rows.rank > 1 || is_small ? &plan.rows.axes[0] : nullptr;
+        pass.rows.rank == 1 && pass.items.count > 1 && pass.lanes.size * slowest.size <= max_whole_plane;
+    has_outer_window = pass.rows.rank > 0 && !is_small;
+    outer = has_outer_window ? &slowest : &pass.items.axes[0];
+    inner = pass.rows.rank > 1 || is_small ? &pass.rows.axes[0] : nullptr;
     outer_reach = has_outer_window ? reach_along(*outer, window) : Reach{};
     inner_reach = inner != nullptr ? reach_along(*inner, window) : Reach{};
-    lane_reach = window.spans_lanes ? reach_along(plan.lanes, window) : Reach{};
+    lane_reach = window.spans_lanes ? reach_along(pass.lanes, window) : Reach{};
 
     // The buffer holds `fixed_slices`, and `batch_slices` more for each slice of a batch.
-    const size_t planes = plan.has(Second) ? 2 : 1;
+    const size_t planes = pass.has(Squares) ? 2 : 1;
     const size_t fixed_slices = planes * outer_reach.margins();
-    const size_t batch_slices = planes + (plan.rows.rank + (window.spans_lanes ? 1 : 0) > 1 ? 1 : 0);
+    const size_t batch_slices = planes + (pass.rows.rank + (window.spans_lanes ? 1 : 0) > 1 ? 1 : 0);
     const size_t positions = inner != nullptr ? inner->size + inner_reach.margins() : 1;
-    lanes = plan.lanes.size;
+    lanes = pass.lanes.size;
     if (!window.spans_lanes)
     {
         const size_t fitting = (stack_floats - padding) / (positions * (fixed_slices + 2 * batch_slices));
         const size_t widest = std::clamp(fitting / max_width * max_width, max_width, preferred_lanes);
         lanes = std::min(lanes, round_up(divide_up(lanes, divide_up(lanes, widest)), max_width));
     }
-    columns = divide_up(plan.lanes.size, lanes);
+    columns = divide_up(pass.lanes.size, lanes);
     pitch = lanes + lane_reach.margins();
     slice = pitch * positions;
     for (const Leg leg : {Leg{outer_reach.taps(), slice}, Leg{inner_reach.taps(), pitch}, Leg{lane_reach.taps(), 1}})
@@ -67,6 +65,6 @@ Slicing::Slicing(const Plan &plan)
     floats = (fixed_slices + batch * batch_slices) * slice + padding;
     // Without an outer window, a line is one batch of items.
     lines_per_run = has_outer_window ? 1 : divide_up(outer->size, batch);
-    num_lines = columns * lines_per_run * (has_outer_window ? plan.items.count : plan.items.count / outer->size);
+    num_lines = columns * lines_per_run * (has_outer_window ? pass.items.count : pass.items.count / outer->size);
 }
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -10,7 +10,7 @@
 
 #include "src/core/NEON/Work.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 /// How far a window reaches along one axis.
 struct Reach
@@ -27,12 +27,12 @@ struct Slicing
     /// The largest buffer that goes on the stack.
     static constexpr size_t stack_floats = 16 << 10;
 
-    explicit Slicing(const Plan &plan);
+    explicit Slicing(const Pass &pass);
 
     bool fits_stack() const { return floats <= stack_floats; }
 
-    const detail::Axis *outer;
-    const detail::Axis *inner; ///< Or null.
+    const Axis *outer;
+    const Axis *inner; ///< Or null.
     bool has_outer_window;
     Reach outer_reach;
     Reach inner_reach;
@@ -49,4 +49,4 @@ struct Slicing
     size_t lines_per_run; ///< Of the outer axis, in each column.
     size_t num_lines;
 };
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

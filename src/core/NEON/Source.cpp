@@ -2,24 +2,22 @@
 
 #include <cstring>
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
-using namespace detail;
-
 Source::Source(const Work &work) : _work(work), _storage(work.storage(Input))
 {
-    const Plan &plan = work.plan;
-    if (!plan.has(Second))
+    const Pass &pass = work.pass;
+    if (!pass.has(ResidualBefore))
     {
         return;
     }
-    const bool is_output_needed = plan.has(ResidualAfter) && work.address(ResidualAfter) == work.address(Output);
-    if (plan.operation == Operation::Multiply)
+    const bool is_output_needed = pass.has(ResidualAfter) && work.address(ResidualAfter) == work.address(Output);
+    if (pass.operation == Operation::Multiply)
     {
         _storage = Storage::F32;
         _needs_buffer = true;
     }
-    else if (plan.has(Sum))
+    else if (pass.has(Sum))
     {
         _stream = Sum;
     }
@@ -40,13 +38,13 @@ Rows Source::read(const Block &block, float *buffer) const
         return rows(block);
     }
     const Rows result = {rows_of(buffer, 0).data, block.lanes * size_of(_storage)};
-    _work.plan.operation == Operation::Multiply ? multiply(block, result) : add(block, result);
+    _work.pass.operation == Operation::Multiply ? multiply(block, result) : add(block, result);
     return result;
 }
 
 void Source::add(const Block &block, const Rows &result) const
 {
-    _work.kernels.add[at(_storage)]({_work.rows(Input, block), _work.rows(Second, block), result, block.lanes,
+    _work.kernels.add[at(_storage)]({_work.rows(Input, block), _work.rows(ResidualBefore, block), result, block.lanes,
                                      block.rows, identity, identity, 0.f, 0.f, 0, false});
 }
 
@@ -54,16 +52,16 @@ void Source::add(const Block &block, const Rows &result) const
 __attribute__((noinline)) void Source::multiply(const Block &block, const Rows &result) const
 {
     float repeated[staged_elements];
-    _work.kernels.multiply[at(_work.storage(Input))]({factor(Input, block, repeated), factor(Second, block, repeated),
-                                                      result, block.lanes, block.rows, identity, identity, 0.f, 0.f, 0,
-                                                      false});
+    _work.kernels.multiply[at(_work.storage(Input))]({factor(Input, block, repeated),
+                                                      factor(ResidualBefore, block, repeated), result, block.lanes,
+                                                      block.rows, identity, identity, 0.f, 0.f, 0, false});
 }
 
 // At most one of two factors is broadcast along the lanes.
 Rows Source::factor(Operand stream, const Block &block, float *buffer) const
 {
     const Rows rows = _work.rows(stream, block);
-    if (_work.plan.lanes.step.bytes[stream] != 0)
+    if (_work.pass.lanes.step.bytes[stream] != 0)
     {
         return rows;
     }
@@ -80,4 +78,4 @@ Rows Source::factor(Operand stream, const Block &block, float *buffer) const
     }
     return repeated;
 }
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

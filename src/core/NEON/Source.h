@@ -2,7 +2,7 @@
 
 #include "src/core/NEON/Work.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 /// The values that a layer normalizes: its input, or the input's sum or product with the second operand.
 ///
@@ -18,7 +18,7 @@ public:
     Operand stream() const { return _stream; }
 
     /// Whether `store` must be called once for each block, before it is read.
-    bool is_stored_first() const { return _stream != detail::Input; }
+    bool is_stored_first() const { return _stream != Input; }
     void store(const Block &block) const { add(block, rows(block)); }
 
     /// Whether the values must be read through a buffer.
@@ -34,11 +34,11 @@ private:
     Rows factor(Operand stream, const Block &block, float *buffer) const;
 
     const Work &_work;
-    Operand _stream = detail::Input;
+    Operand _stream = Input;
     Storage _storage;
     bool _needs_buffer = false;
 };
 
 /// The most elements that are staged at once: two such buffers leave half of L1 for what streams through them.
 constexpr size_t staged_elements = 2048;
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -2,12 +2,10 @@
 
 #include <cmath>
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
-using namespace detail;
-
 /// One attempt finds an overflow, or two an underflow; three more bring the pivot to a constant; one confirms it.
 constexpr size_t max_attempts = 7;
 /// Small enough that 2^38 of the largest squares add up to a float, and large enough that the smallest difference
@@ -21,13 +19,13 @@ void TileStatistics::take_given(const Tile &tile)
 {
     _tile = tile;
     _has_pivots = _is_rescaled = _needs_centring = false;
-    if (_plan.statistics == Statistics::None)
+    if (_pass.statistics == Statistics::None)
     {
         scale[0] = *identity.scale;
         shift[0] = *identity.shift;
         return;
     }
-    if (is_float(_work.storage(Input)) && !_plan.deviation.is_given_directly)
+    if (is_float(_work.storage(Input)) && !_pass.deviation.is_given_directly)
     {
         const size_t group = _tiling.slots_per_group();
         const size_t groups = tile.slots / group;
@@ -40,8 +38,8 @@ void TileStatistics::take_given(const Tile &tile)
             }
             return slots.values;
         };
-        if (_work.kernels.settle({_plan.is_centred ? read(Mean, sums) : nullptr, read(Variance, squares), nullptr,
-                                  tile.slots, 0.f, &_plan.deviation, scale.values, shift.values}))
+        if (_work.kernels.settle({_pass.is_centred ? read(Mean, sums) : nullptr, read(Variance, squares), nullptr,
+                                  tile.slots, 0.f, &_pass.deviation, scale.values, shift.values}))
         {
             return;
         }
@@ -70,10 +68,10 @@ bool TileStatistics::move_to(const Tile &tile)
 void TileStatistics::settle_hard_given(size_t slot)
 {
     const size_t index = _tile.statistic + slot / _tiling.slots_per_group();
-    const Encoding &input = _plan.encodings[Input];
+    const Encoding &input = _pass.encodings[Input];
     const double spread = _work.read(Variance, index);
-    const double given = _plan.deviation.is_given_directly ? spread : std::sqrt(spread + _plan.deviation.inside);
-    const double mean = _plan.is_centred ? _work.read(Mean, index) / input.scale : 0.0;
+    const double given = _pass.deviation.is_given_directly ? spread : std::sqrt(spread + _pass.deviation.inside);
+    const double mean = _pass.is_centred ? _work.read(Mean, index) / input.scale : 0.0;
     // Halving would keep x - mean finite; more leaves room for a mean in the units of an 8-bit input.
     const double factor = std::abs(mean) > 0x1p100 ? 0x1p-16 : 1.0;
     const double pivot = static_cast<float>((mean + input.offset) * factor) / factor;
@@ -86,7 +84,7 @@ void TileStatistics::begin(const Tile &tile)
     _tile = tile;
     _attempts = 0;
     _is_rescaled = _needs_centring = false;
-    const float zero = _plan.encodings[Input].offset;
+    const float zero = _pass.encodings[Input].offset;
     _has_pivots = zero != 0.f;
     if (_has_pivots)
     {
@@ -116,8 +114,8 @@ bool TileStatistics::settle()
 {
     merge_groups();
     const bool are_all_settled = _work.kernels.settle(
-        {_plan.is_centred ? sums.values : nullptr, squares.values, _has_pivots ? pivots.values : nullptr, _tile.slots,
-         1.f / static_cast<float>(_plan.group_size), &_plan.deviation, scale.values, shift.values});
+        {_pass.is_centred ? sums.values : nullptr, squares.values, _has_pivots ? pivots.values : nullptr, _tile.slots,
+         1.f / static_cast<float>(_pass.group_size), &_pass.deviation, scale.values, shift.values});
     if (are_all_settled && !_is_rescaled)
     {
         return true;
@@ -143,9 +141,9 @@ bool TileStatistics::settle()
     {
         if (is_hard(slot))
         {
-            const Moments group = moments(slot, _plan.group_size);
+            const Moments group = moments(slot, _pass.group_size);
             // The floor keeps a constant group without epsilon from giving 0 * infinity.
-            const double ratio = _plan.deviation.gain / std::max(deviation(group), 0x1p-80);
+            const double ratio = _pass.deviation.gain / std::max(deviation(group), 0x1p-80);
             settle_hard(slot, pivot(slot), group, ratio, group.variance > 0);
         }
     }
@@ -156,14 +154,14 @@ TileStatistics::Moments TileStatistics::moments(size_t slot, size_t count) const
 {
     const double weight = 1 / static_cast<double>(count);
     const double factor = _is_rescaled ? factors[slot] : 1.0;
-    const double offset = _plan.is_centred ? sums[slot] * weight : 0.0;
+    const double offset = _pass.is_centred ? sums[slot] * weight : 0.0;
     // `std::max` returns its first argument if that is NaN.
     return {factor, offset, std::max(squares[slot] * weight - offset * offset, 0.0)};
 }
 
 double TileStatistics::deviation(const Moments &moments) const
 {
-    const Deviation &rule = _plan.deviation;
+    const Deviation &rule = _pass.deviation;
     const double root = std::sqrt(moments.variance + rule.inside * moments.factor * moments.factor);
     return std::max(root, rule.floor * moments.factor) + rule.outside * moments.factor;
 }
@@ -171,7 +169,7 @@ double TileStatistics::deviation(const Moments &moments) const
 /// Changes the pivot or the factor, if that would make the sums better.
 bool TileStatistics::revise(size_t slot)
 {
-    const Moments group = moments(slot, _plan.group_size);
+    const Moments group = moments(slot, _pass.group_size);
     if (!std::isfinite(squares[slot]))
     {
         // If it has been rescaled already, the input holds NaN or infinity.
@@ -254,29 +252,29 @@ void TileStatistics::merge_groups()
 
 void TileStatistics::save() const
 {
-    if ((_plan.operands & (saved_statistics | running_statistics)) == 0)
+    if ((_pass.operands & (saved_statistics | running_statistics)) == 0)
     {
         return;
     }
-    const Encoding &input = _plan.encodings[Input];
+    const Encoding &input = _pass.encodings[Input];
     const auto record = [&](Operand saved, Operand running, float weight, size_t index, double value)
     {
-        if (_plan.has(saved))
+        if (_pass.has(saved))
         {
             _work.write(saved, index, value);
         }
-        if (_plan.has(running))
+        if (_pass.has(running))
         {
-            _work.write(running, index, _work.read(running, index) * _plan.running.keep + value * weight);
+            _work.write(running, index, _work.read(running, index) * _pass.running.keep + value * weight);
         }
     };
     for (size_t slot = 0, index = _tile.statistic; slot < _tile.slots; slot += _tiling.slots_per_group(), ++index)
     {
-        const Moments group = moments(slot, _plan.group_size);
+        const Moments group = moments(slot, _pass.group_size);
         const double unit = input.scale / group.factor;
         const double mean = (double{pivot(slot)} - input.offset) * input.scale + group.offset * unit;
-        record(SavedMean, RunningMean, _plan.running.mean_weight, index, mean);
-        record(SavedVariance, RunningVariance, _plan.running.variance_weight, index, group.variance * unit * unit);
+        record(SavedMean, RunningMean, _pass.running.mean_weight, index, mean);
+        record(SavedVariance, RunningVariance, _pass.running.variance_weight, index, group.variance * unit * unit);
     }
 }
 
@@ -299,4 +297,4 @@ void TileStatistics::repeat(Slots &slots) const
         std::copy_n(slots.values, std::min(filled, total - filled), &slots[filled]);
     }
 }
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -13,7 +13,7 @@
 
 #include "src/core/NEON/Tiling.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 struct alignas(64) Slots
 {
@@ -26,7 +26,7 @@ struct alignas(64) Slots
 class TileStatistics
 {
 public:
-    TileStatistics(const Work &work, const Tiling &tiling) : _work(work), _plan(work.plan), _tiling(tiling) {}
+    TileStatistics(const Work &work, const Tiling &tiling) : _work(work), _pass(work.pass), _tiling(tiling) {}
 
     /// Settles a tile whose statistics are given, or that has none.
     void take_given(const Tile &tile);
@@ -80,7 +80,7 @@ private:
     void repeat(Slots &slots) const;
 
     const Work &_work;
-    const Plan &_plan;
+    const Pass &_pass;
     const Tiling &_tiling;
     Tile _tile;
     size_t _attempts;
@@ -88,4 +88,4 @@ private:
     bool _is_rescaled; ///< Whether `factors` holds any.
     bool _needs_centring;
 };
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

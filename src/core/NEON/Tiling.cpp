@@ -2,12 +2,10 @@
 
 #include <numeric>
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
-using namespace detail;
-
 // These were measured on AMD Zen 3, whose 32 KB of L1 and 512 KB of L2 are also those of the larger Cortex-A cores.
 
 /// A tile of rows is read twice, and stays in L2 between. One that fits L1 spends more on starting than it saves.
@@ -59,34 +57,34 @@ void for_each_run(const Nest &nest, const Offsets &origin, size_t lanes, Range r
 }
 } // namespace
 
-Tiling::Tiling(const Plan &plan)
-    : _plan(plan), _is_across(_plan.traversal == Traversal::Across), _lane_step(_plan.lanes.step),
-      _folded_step(_plan.rows.axes[0].step)
+Tiling::Tiling(const Pass &pass)
+    : _pass(pass), _is_across(_pass.traversal == Traversal::Across), _lane_step(_pass.lanes.step),
+      _folded_step(_pass.rows.axes[0].step)
 {
     _lane_step.statistic = _is_across ? 1 : 0;
-    size_t run = _plan.lanes.size;
+    size_t run = _pass.lanes.size;
     _has_flat_groups = !_is_across;
-    for (size_t axis = 0; axis < _plan.rows.rank; ++axis)
+    for (size_t axis = 0; axis < _pass.rows.rank; ++axis)
     {
-        const Axis &rows = _plan.rows.axes[axis];
+        const Axis &rows = _pass.rows.axes[axis];
         _has_row_parameters = _has_row_parameters || rows.step.parameter != 0;
-        _has_flat_groups = _has_flat_groups && _plan.lanes.reaches(rows, run);
+        _has_flat_groups = _has_flat_groups && _pass.lanes.reaches(rows, run);
         run *= rows.size;
     }
-    const size_t element_size = size_of(plan.encodings[Input].storage);
+    const size_t element_size = size_of(pass.encodings[Input].storage);
     _is_across ? cut_across(element_size) : cut_along(element_size);
 
     size_t bytes = 0;
-    for (const Operand stream : OperandsIn(_plan.operands & stream_operands))
+    for (const Operand stream : OperandsIn(_pass.operands & stream_operands))
     {
-        bytes += size_of(plan.encodings[stream].storage);
+        bytes += size_of(pass.encodings[stream].storage);
     }
-    _exceeds_cache = _plan.num_elements() >= cache_bytes / bytes;
+    _exceeds_cache = _pass.num_elements() >= cache_bytes / bytes;
     _lookahead = _exceeds_cache ? _lookahead : 0;
 
-    const size_t slot_elements = _is_across ? _plan.rows.count : run;
+    const size_t slot_elements = _is_across ? _pass.rows.count : run;
     _num_parts = slot_elements * _tile_slots / task_elements;
-    if (_num_parts > 1 && _plan.statistics == Statistics::Measured)
+    if (_num_parts > 1 && _pass.statistics == Statistics::Measured)
     {
         // Several items that make up a large tile are still each measured whole.
         const size_t most = _is_across
@@ -101,41 +99,41 @@ void Tiling::cut_along(size_t element_size)
 {
     // The slots of a line are neighbouring statistics.
     _line = 1;
-    for (size_t axis = 0; axis < _plan.items.rank && _plan.items.axes[axis].step.statistic == _line; ++axis)
+    for (size_t axis = 0; axis < _pass.items.rank && _pass.items.axes[axis].step.statistic == _line; ++axis)
     {
-        _line *= _plan.items.axes[axis].size;
+        _line *= _pass.items.axes[axis].size;
     }
-    const size_t item_bytes = _plan.lanes.size * _plan.rows.count * element_size;
-    const bool is_measured = _plan.statistics == Statistics::Measured;
+    const size_t item_bytes = _pass.lanes.size * _pass.rows.count * element_size;
+    const bool is_measured = _pass.statistics == Statistics::Measured;
     const size_t fitting = (is_measured ? row_tile_bytes : task_elements * element_size) / item_bytes;
     _tile_slots = std::min({std::max<size_t>(fitting, 1), _line, max_slots});
     _tiles_per_line = divide_up(_line, _tile_slots);
-    _num_tiles = _plan.items.count / _line * _tiles_per_line;
+    _num_tiles = _pass.items.count / _line * _tiles_per_line;
     const bool stays_in_l2 = is_measured && fitting != 0;
-    _lookahead = stays_in_l2 ? _tile_slots * _plan.items.axes[0].step.bytes[Input] : lookahead_bytes;
+    _lookahead = stays_in_l2 ? _tile_slots * _pass.items.axes[0].step.bytes[Input] : lookahead_bytes;
 }
 
 void Tiling::cut_across(size_t element_size)
 {
-    _line = _plan.lanes.size;
-    const size_t fitting = column_tile_bytes / (_plan.rows.count * element_size);
-    const bool stays_in_l2 = _plan.statistics == Statistics::Measured && fitting * element_size >= min_column_bytes;
-    const size_t widest = std::max(stays_in_l2 ? std::min(fitting, max_slots) : max_slots, _plan.lanes_per_group);
+    _line = _pass.lanes.size;
+    const size_t fitting = column_tile_bytes / (_pass.rows.count * element_size);
+    const bool stays_in_l2 = _pass.statistics == Statistics::Measured && fitting * element_size >= min_column_bytes;
+    const size_t widest = std::max(stays_in_l2 ? std::min(fitting, max_slots) : max_slots, _pass.lanes_per_group);
     _tile_slots = _line;
     if (_line > widest)
     {
-        const size_t whole_vectors = std::lcm(_plan.lanes_per_group, max_width);
-        const size_t grain = whole_vectors <= widest ? whole_vectors : _plan.lanes_per_group;
+        const size_t whole_vectors = std::lcm(_pass.lanes_per_group, max_width);
+        const size_t grain = whole_vectors <= widest ? whole_vectors : _pass.lanes_per_group;
         const size_t grains = divide_up(_line, grain);
         _tile_slots = divide_up(grains, divide_up(grains, widest / grain)) * grain;
     }
     _tiles_per_line = divide_up(_line, _tile_slots);
-    _num_tiles = _plan.items.count * _tiles_per_line;
-    const Axis &rows = _plan.rows.axes[0];
+    _num_tiles = _pass.items.count * _tiles_per_line;
+    const Axis &rows = _pass.rows.axes[0];
     _lookahead = _tiles_per_line == 1 ? lookahead_bytes : lookahead_rows * rows.step.bytes[Input];
 
     // Folding repeats the slots, which pays only over many rows.
-    if (2 * _line <= folded_lanes && !_has_row_parameters && _plan.lanes.reaches(rows, _line))
+    if (2 * _line <= folded_lanes && !_has_row_parameters && _pass.lanes.reaches(rows, _line))
     {
         const size_t most = std::min(folded_lanes / _line, rows.size / rows_per_chain);
         const size_t whole_vectors = max_width / std::gcd(_line, max_width);
@@ -154,8 +152,8 @@ Tile Tiling::tile(size_t index) const
     if (index != 0)
     {
         Offsets item{};
-        _plan.items.advance(item, tile.item);
-        tile.statistic = item.statistic + tile.lane / _plan.lanes_per_group;
+        _pass.items.advance(item, tile.item);
+        tile.statistic = item.statistic + tile.lane / _pass.lanes_per_group;
         tile.parameter = item.parameter + tile.lane * _lane_step.parameter;
     }
     return tile;
@@ -166,7 +164,7 @@ Offsets Tiling::origin(const Tile &tile) const
     Offsets at{};
     if (tile.item != 0 || tile.lane != 0)
     {
-        _plan.items.advance(at, tile.item);
+        _pass.items.advance(at, tile.item);
         at.advance(_lane_step, tile.lane);
         at.statistic = tile.statistic;
     }
@@ -176,16 +174,16 @@ Offsets Tiling::origin(const Tile &tile) const
 void Tiling::for_each_block(const Tile &tile, Share part, bool ignores_parameters,
                             const Callback<const Block &> &visit) const
 {
-    const bool is_one_row = _plan.rows.count == 1 || (ignores_parameters && _has_flat_groups);
+    const bool is_one_row = _pass.rows.count == 1 || (ignores_parameters && _has_flat_groups);
     const bool is_whole_layer = _num_tiles == 1 && part.total == 1;
     // A small layer is mostly one block, and finding that out the long way would cost as much as the block does.
-    if (is_whole_layer && _is_across && _plan.rows.rank <= 1 && _fold == 1)
+    if (is_whole_layer && _is_across && _pass.rows.rank <= 1 && _fold == 1)
     {
-        return visit({{}, &_folded_step, tile.slots, _plan.rows.count});
+        return visit({{}, &_folded_step, tile.slots, _pass.rows.count});
     }
-    if (is_whole_layer && !_is_across && _plan.items.rank <= 1 && is_one_row)
+    if (is_whole_layer && !_is_across && _pass.items.rank <= 1 && is_one_row)
     {
-        return visit({{}, &_plan.items.axes[0].step, _plan.lanes.size * _plan.rows.count, tile.slots});
+        return visit({{}, &_pass.items.axes[0].step, _pass.lanes.size * _pass.rows.count, tile.slots});
     }
     _is_across ? visit_columns(tile, part, visit) : visit_items(tile, part, is_one_row, visit);
 }
@@ -193,7 +191,7 @@ void Tiling::for_each_block(const Tile &tile, Share part, bool ignores_parameter
 __attribute__((noinline)) void Tiling::visit_columns(const Tile &tile, Share part,
                                                      const Callback<const Block &> &visit) const
 {
-    for_each_run(_plan.rows, origin(tile), tile.slots, part.of(_plan.rows.count, _fold),
+    for_each_run(_pass.rows, origin(tile), tile.slots, part.of(_pass.rows.count, _fold),
                  [&](Block &run)
                  {
                      const size_t folded = run.rows / _fold;
@@ -212,13 +210,13 @@ __attribute__((noinline)) void Tiling::visit_columns(const Tile &tile, Share par
 __attribute__((noinline)) void Tiling::visit_items(const Tile &tile, Share part, bool is_one_row,
                                                    const Callback<const Block &> &visit) const
 {
-    const Nest &rows = _plan.rows;
-    const size_t length = is_one_row ? _plan.lanes.size * rows.count : _plan.lanes.size;
+    const Nest &rows = _pass.rows;
+    const size_t length = is_one_row ? _pass.lanes.size * rows.count : _pass.lanes.size;
     const bool cuts_lanes = is_one_row || length >= part.total * min_part_lanes || rows.count < part.total;
     const Range lanes = cuts_lanes ? part.of(length, 4 * max_width) : Range{0, length};
     Offsets start{};
     start.advance(_lane_step, lanes.first);
-    for_each_run(_plan.items, start, lanes.count, {tile.item, tile.slots},
+    for_each_run(_pass.items, start, lanes.count, {tile.item, tile.slots},
                  [&](Block &items)
                  {
                      if (is_one_row)
@@ -235,11 +233,11 @@ __attribute__((noinline)) void Tiling::visit_items(const Tile &tile, Share part,
 
 Block Tiling::sample(const Tile &tile, size_t rows, Offsets &row_step) const
 {
-    const Axis &axis = _plan.rows.axes[0];
+    const Axis &axis = _pass.rows.axes[0];
     // An odd step does not keep to one column of an image.
     const size_t step = (axis.size / rows - 1) | 1;
     row_step = {};
     row_step.advance(axis.step, step);
     return {origin(tile), &row_step, tile.slots, rows};
 }
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -11,7 +11,7 @@
 
 #include "src/core/NEON/Work.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 constexpr size_t max_slots = 512;
 /// A tile's parts have at most this many slots between them.
@@ -29,7 +29,7 @@ struct Tile
 class Tiling
 {
 public:
-    explicit Tiling(const Plan &plan);
+    explicit Tiling(const Pass &pass);
 
     bool is_across() const { return _is_across; }
     size_t num_tiles() const { return _num_tiles; }
@@ -37,7 +37,7 @@ public:
     Tile tile(size_t index) const;
 
     /// Neighbouring slots that make a group.
-    size_t slots_per_group() const { return _is_across ? _plan.lanes_per_group : 1; }
+    size_t slots_per_group() const { return _is_across ? _pass.lanes_per_group : 1; }
     /// Narrow rows that follow each other in memory are taken this many at a time, as one row. The slots repeat.
     size_t fold() const { return _fold; }
     /// Whether gamma and beta differ between the rows of a group.
@@ -67,7 +67,7 @@ private:
     void visit_columns(const Tile &tile, Share part, const Callback<const Block &> &visit) const;
     void visit_items(const Tile &tile, Share part, bool is_one_row, const Callback<const Block &> &visit) const;
 
-    const Plan &_plan;
+    const Pass &_pass;
     bool _is_across;
     bool _has_row_parameters = false;
     bool _has_flat_groups = false;
@@ -104,4 +104,4 @@ void Tiling::for_each_piece(const Block &block, size_t max_lanes, const MaxRows 
         }
     }
 }
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
@@ -48,16 +48,16 @@ Affine from_row(const Affine &affine, size_t row)
 
 double Work::read(Operand operand, size_t index) const
 {
-    const detail::Encoding &encoding = plan.encodings[operand];
+    const Encoding &encoding = pass.encodings[operand];
     const uint8_t *elements = address(operand);
     switch (encoding.storage)
     {
     case Storage::F32:
         return element<float>(elements, index);
     case Storage::F16:
-        return element<half>(elements, index);
+        return element<arm_compute::half>(elements, index);
     case Storage::BF16:
-        return element<bfloat16>(elements, index);
+        return element<arm_compute::bfloat16>(elements, index);
     case Storage::S8:
         return (element<int8_t>(elements, index) - double{encoding.offset}) * encoding.scale;
     case Storage::U8:
@@ -72,15 +72,15 @@ void Work::write(Operand operand, size_t index, double value) const
     switch (storage(operand))
     {
     case Storage::F16:
-        return set_element(address(operand), index, half(rounded));
+        return set_element(address(operand), index, arm_compute::half(rounded));
     case Storage::BF16:
-        return set_element(address(operand), index, bfloat16(rounded));
+        return set_element(address(operand), index, arm_compute::bfloat16(rounded));
     default:
         return set_element(address(operand), index, rounded);
     }
 }
 
-void Work::read(Operand operand, size_t first, size_t count, const detail::Parameter &how, float *to) const
+void Work::read(Operand operand, size_t first, size_t count, const Parameter &how, float *to) const
 {
     const Rows from = {address(operand) + first * size_of(storage(operand)), 0};
     const bool is_unchanged = how.scale == 1.f && how.offset == 0.f;
@@ -89,8 +89,17 @@ void Work::read(Operand operand, size_t first, size_t count, const detail::Param
         std::memcpy(to, from.data, count * sizeof(float));
         return;
     }
-    (is_unchanged ? kernels.convert[at(storage(operand))] : kernels.widen[at(storage(operand))][at(Form::RowThenRow)])(
-        {from, {}, rows_of(to, 0), count, 1, {&how.scale, &how.offset, 0}, identity, 0.f, 0.f, 0, false});
+    const bool has_offset = how.offset != 0.f;
+    const Affine first_step = {has_offset ? identity.scale : &how.scale, &how.offset, 0};
+    Map map{from, {}, rows_of(to, 0), count, 1, first_step, identity, 0.f, 0.f, 0, false};
+    (is_unchanged ? kernels.convert[at(storage(operand))]
+                  : kernels.widen[at(storage(operand))][at(Form::RowThenRow)])(map);
+    if (has_offset && how.scale != 1.f)
+    {
+        map.input = map.output;
+        map.first = {&how.scale, identity.shift, 0};
+        kernels.widen[at(Storage::F32)][at(Form::RowThenRow)](map);
+    }
 }
 
 // The copies are dense, so each row's vector runs over into the next rows, whose own results then replace it.
@@ -126,4 +135,4 @@ void map_narrow_rows(MapKernel kernel, const Map &map, size_t width, size_t inpu
         copy_rows(padded.output, from_row(map.output, row), padded.output.stride, padded.rows);
     }
 }
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

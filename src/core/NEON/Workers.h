@@ -1,10 +1,13 @@
 #pragma once
 
+#include "arm_compute/core/Types.h"
 #include "arm_compute/core/Window.h"
 #include "src/core/NEON/Work.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
+using arm_compute::BorderSize;
+using arm_compute::Window;
 using RangeTask = Callback<Range>;
 
 /// The units that a part of a window of `steps` along `Window::DimY` stands for.
@@ -30,4 +33,4 @@ public:
 protected:
     ~IWorkers() = default;
 };
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -84,9 +84,9 @@ constexpr uint32_t replaceable_by(Operand written, LayerKind kind)
     switch (written)
     {
     case Output:
-        return kind == LayerKind::LocalResponse ? set_of(Input) : set_of(Input, Second, ResidualAfter);
+        return kind == LayerKind::LocalResponse ? set_of(Input) : set_of(Input, ResidualBefore, ResidualAfter);
     case Sum:
-        return set_of(Input, Second);
+        return set_of(Input, ResidualBefore);
     case FusedBias:
         return set_of(Bias);
     default:

@@ -4,14 +4,6 @@
 
 namespace arm_compute::detail
 {
-/// Where a tensor's first element lies. Tensors in different spaces never overlap.
-struct Location
-{
-    void *space;       ///< Null for host memory; else what identifies the buffer, such as a `cl_mem`.
-    uintptr_t address; ///< The host address, or the offset in the buffer in bytes.
-};
-using Locations = std::array<Location, num_operands>;
-
 /// Throws for misaligned elements, and for a written tensor that shares bytes with another, unless it exactly replaces
 /// an input that it may run in place of. Views that interleave without sharing an element are accepted.
 void check_locations(const LayerDescriptor &layer, const Layouts &layouts, const Locations &locations);

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-namespace arm_compute::detail
+namespace normkit
 {
 constexpr size_t divide_up(size_t count, size_t divisor)
 {
@@ -13,4 +13,4 @@ constexpr size_t round_up(size_t count, size_t multiple)
 {
     return divide_up(count, multiple) * multiple;
 }
-} // namespace arm_compute::detail
+} // namespace normkit

@@ -14,7 +14,7 @@ struct Loop
 class Loops
 {
 public:
-    Loops(const Layouts &layouts, const Roles &roles, const Plan &plan)
+    Loops(const Layouts &layouts, const Roles &roles, const Pass &plan)
         : _merges_reduced(plan.operation != Operation::LocalResponse),
           _has_parameters(plan.has(Gamma) || plan.has(Beta))
     {
@@ -86,7 +86,7 @@ private:
 };
 
 /// One element along the lanes, in each stream.
-Offsets element_step(const Plan &plan)
+Offsets element_step(const Pass &plan)
 {
     Offsets step{};
     for (const Operand stream : OperandsIn(plan.operands & stream_operands))
@@ -96,11 +96,11 @@ Offsets element_step(const Plan &plan)
     return step;
 }
 
-bool is_contiguous(const Axis &axis, const Plan &plan)
+bool is_contiguous(const Axis &axis, const Pass &plan)
 {
     const Offsets element = element_step(plan);
     const bool may_broadcast =
-        plan.operation == Operation::Multiply && axis.step.bytes[Input] != axis.step.bytes[Second];
+        plan.operation == Operation::Multiply && axis.step.bytes[Input] != axis.step.bytes[ResidualBefore];
     for (size_t stream = 0; stream < num_streams; ++stream)
     {
         const bool is_broadcast = may_broadcast && axis.step.bytes[stream] == 0;
@@ -113,7 +113,7 @@ bool is_contiguous(const Axis &axis, const Plan &plan)
 }
 
 /// Takes the lanes from the first loops, and returns the first loop that is left.
-const Loop *plan_lanes(const Loops &loops, const Roles &roles, Plan &plan)
+const Loop *plan_lanes(const Loops &loops, const Roles &roles, Pass &plan)
 {
     const Loop *next = loops.begin();
     // Groups of one element would otherwise turn the batch into lanes.
@@ -163,25 +163,7 @@ void append(Nest &nest, const Axis &axis)
 }
 } // namespace
 
-bool Axis::reaches(const Axis &outer, size_t count) const
-{
-    for (size_t stream = 0; stream < num_streams; ++stream)
-    {
-        if (step.bytes[stream] * count != outer.step.bytes[stream])
-        {
-            return false;
-        }
-    }
-    return true;
-}
-
-bool Axis::is_continued_by(const Axis &outer) const
-{
-    return reaches(outer, size) && step.parameter * size == outer.step.parameter &&
-           step.statistic * size == outer.step.statistic;
-}
-
-void plan_geometry(const Layouts &layouts, const Roles &roles, Plan &plan)
+void plan_geometry(const Layouts &layouts, const Roles &roles, Pass &plan)
 {
     const Loops loops(layouts, roles, plan);
     plan.group_size = loops.group_size();

@@ -8,5 +8,5 @@ namespace arm_compute::detail
 /// reads its operation, operands, encodings and statistics.
 ///
 /// The choice of loops within a sample never depends on the size of the batch, so neither do a sample's bits.
-void plan_geometry(const Layouts &layouts, const Roles &roles, Plan &plan);
+void plan_geometry(const Layouts &layouts, const Roles &roles, Pass &plan);
 } // namespace arm_compute::detail

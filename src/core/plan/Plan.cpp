@@ -16,7 +16,7 @@ float saturated(double value)
     return static_cast<float>(std::min<double>(value, FLT_MAX));
 }
 
-Deviation plan_deviation(const LayerDescriptor &layer, const Plan &plan)
+Deviation plan_deviation(const LayerDescriptor &layer, const Pass &plan)
 {
     Deviation deviation;
     deviation.is_given_directly = layer.kind == LayerKind::PlanarYUV;
@@ -73,7 +73,7 @@ ResponseWindow plan_window(const LayerDescriptor &layer)
 }
 
 /// Plans one pass over `operands`, which may be fewer than the layer has.
-void plan_pass(const LayerDescriptor &layer, const Layouts &layouts, uint32_t operands, const Roles &roles, Plan &plan)
+void plan_pass(const LayerDescriptor &layer, const Layouts &layouts, uint32_t operands, const Roles &roles, Pass &plan)
 {
     plan.operands = operands;
     for (const Operand operand : OperandsIn(operands))
@@ -88,9 +88,13 @@ void plan_pass(const LayerDescriptor &layer, const Layouts &layouts, uint32_t op
     plan.is_centred = plan.statistics == Statistics::Measured
                           ? layer.kind != LayerKind::RMS && layer.kind != LayerKind::L2
                           : plan.has(Mean);
-    plan.gamma = {layer.scale, layer.scale * (!plan.has(Gamma) ? layer.gamma : layer.unit_offset ? 1.f : 0.f)};
-    plan.beta = {layer.scale, layer.scale * (plan.has(Beta) ? 0.f : layer.beta)};
-    plan.activation = layer.activation;
+    plan.gamma = plan.has(Gamma) ? Parameter{layer.scale, layer.unit_offset ? 1.f : 0.f}
+                                 : Parameter{1.f, layer.scale * layer.gamma};
+    plan.beta = plan.has(Beta) ? Parameter{layer.scale, 0.f} : Parameter{1.f, layer.scale * layer.beta};
+    plan.activation = {static_cast<Activation::Function>(layer.activation.activation()), layer.activation.a(),
+                       layer.activation.b()};
+    plan.allows_fast_math = false;
+    plan.packs = {1, {}, 0};
     plan.window = plan.operation == Operation::LocalResponse ? plan_window(layer) : ResponseWindow{};
 
     plan_geometry(layouts, roles, plan);
@@ -114,11 +118,11 @@ void plan_fusion(const LayerDescriptor &layer, const Roles &roles, LayerPlan &re
         layout.shape = {layout.count, 1, 1, 1, 1, 1};
         layout.make_dense();
     }
-    Plan &bias = result.bias_plan.emplace();
+    Pass &bias = result.bias_plan.emplace();
     plan_pass(layer, flat, operands, {0, 1, 0, 0}, bias);
     if (!has_bias)
     {
-        bias.gamma = {-bias.gamma.scale, -bias.gamma.offset};
+        (bias.has(Gamma) ? bias.gamma.scale : bias.gamma.offset) *= -1;
     }
 }
 } // namespace

@@ -59,10 +59,12 @@ const char *operand_name(const LayerDescriptor &layer, Operand operand)
         Operand operand;
         const char *name;
     };
-    static constexpr Renaming renamings[] = {
-        {LayerKind::Multiplication, Input, "input1"},        {LayerKind::Multiplication, Second, "input2"},
-        {LayerKind::LocalResponse, Second, "input_squared"}, {LayerKind::PlanarYUV, Variance, "std"},
-        {LayerKind::FuseBatch, Input, "input_weights"},      {LayerKind::FuseBatch, Output, "fused_weights"}};
+    static constexpr Renaming renamings[] = {{LayerKind::Multiplication, Input, "input1"},
+                                             {LayerKind::Multiplication, ResidualBefore, "input2"},
+                                             {LayerKind::LocalResponse, ResidualBefore, "input_squared"},
+                                             {LayerKind::PlanarYUV, Variance, "std"},
+                                             {LayerKind::FuseBatch, Input, "input_weights"},
+                                             {LayerKind::FuseBatch, Output, "fused_weights"}};
     static constexpr const char *names[num_operands] = {"input",
                                                         "output",
                                                         "residual_before",

@@ -61,7 +61,7 @@ Roles roles_of(const LayerDescriptor &layer, DataLayout data_layout)
 
 Rules rules_of(LayerKind kind)
 {
-    constexpr uint32_t fusions = set_of(Gamma, Beta, Second, Sum, ResidualAfter);
+    constexpr uint32_t fusions = set_of(Gamma, Beta, ResidualBefore, Sum, ResidualAfter);
     switch (kind)
     {
     case LayerKind::Batch:
@@ -84,9 +84,9 @@ Rules rules_of(LayerKind kind)
     case LayerKind::FuseBatch:
         return {given_statistics, set_of(Gamma, Beta, Bias, FusedBias), true, true};
     case LayerKind::LocalResponse:
-        return {0, set_of(Second), true, true};
+        return {0, set_of(ResidualBefore), true, true};
     case LayerKind::Multiplication:
-        return {set_of(Second, Output), 0, true, false};
+        return {set_of(ResidualBefore, Output), 0, true, false};
     case LayerKind::Activation:
         break;
     }

@@ -3,40 +3,13 @@
 #include "arm_compute/core/ITensorInfo.h"
 #include "arm_compute/core/LayerDescriptor.h"
 
+#include "src/core/plan/Pass.h"
+
 #include <array>
 
 namespace arm_compute::detail
 {
 constexpr size_t max_dimensions = TensorShape::num_max_dimensions;
-
-/// How elements are stored: all that a kernel needs of a data type.
-enum class Storage : uint8_t
-{
-    F32,
-    F16,
-    BF16,
-    S8,
-    U8
-};
-constexpr size_t num_storages = 5;
-
-constexpr bool is_float(Storage storage)
-{
-    return storage < Storage::S8;
-}
-
-constexpr size_t size_of(Storage storage)
-{
-    return storage == Storage::F32 ? 4 : is_float(storage) ? 2 : 1;
-}
-
-/// A stored element stands for the real value scale * (element - offset). Floats have scale 1 and offset 0.
-struct Encoding
-{
-    Storage storage = Storage::F32;
-    float scale = 1.f;
-    float offset = 0.f;
-};
 
 /// What the plan reads of a tensor info, as plain data.
 struct TensorLayout
@@ -91,37 +64,4 @@ private:
     std::array<TensorLayout, num_operands> _layouts;
 };
 
-/// The lowest operand in a set that is not empty.
-inline Operand first_of(uint32_t set)
-{
-    return static_cast<Operand>(__builtin_ctz(set));
-}
-
-/// The members of a set, for a range-based `for`.
-class OperandsIn
-{
-public:
-    explicit OperandsIn(uint32_t set) : _set(set) {}
-
-    OperandsIn begin() const { return *this; }
-    static OperandsIn end() { return OperandsIn(0); }
-    Operand operator*() const { return first_of(_set); }
-    void operator++() { _set &= _set - 1; }
-    bool operator!=(OperandsIn other) const { return _set != other._set; }
-
-private:
-    uint32_t _set;
-};
-
-template <typename... Rest>
-constexpr uint32_t set_of(Rest... operands)
-{
-    return (0U | ... | (1U << operands));
-}
-
-constexpr uint32_t stream_operands = (1U << num_streams) - 1;
-constexpr uint32_t given_statistics = set_of(Mean, Variance);
-constexpr uint32_t saved_statistics = set_of(SavedMean, SavedVariance);
-constexpr uint32_t running_statistics = set_of(RunningMean, RunningVariance);
-constexpr uint32_t written_operands = set_of(Output, Sum, FusedBias) | saved_statistics | running_statistics;
 } // namespace arm_compute::detail

@@ -32,11 +32,11 @@ public:
     {
         ARM_COMPUTE_RETURN_ON_ERROR(check_presence());
         ARM_COMPUTE_RETURN_ON_ERROR(check_input());
-        if (has(Second))
+        if (has(ResidualBefore))
         {
             ARM_COMPUTE_RETURN_ON_ERROR(check_second());
         }
-        for (const Operand operand : OperandsIn((_given | set_of(Output)) & ~set_of(Input, Second)))
+        for (const Operand operand : OperandsIn((_given | set_of(Output)) & ~set_of(Input, ResidualBefore)))
         {
             ARM_COMPUTE_RETURN_ON_ERROR(operand < num_streams ? check_stream(operand) : check_vector(operand));
         }
@@ -58,7 +58,7 @@ private:
     Status check_presence() const
     {
         const uint32_t allowed = _rules.required | _rules.optional | set_of(Input, Output);
-        uint32_t required = _rules.required | set_of(Input) | (has(Sum) ? set_of(Second) : 0);
+        uint32_t required = _rules.required | set_of(Input) | (has(Sum) ? set_of(ResidualBefore) : 0);
         if ((_given & given_statistics & allowed) != 0)
         {
             required |= given_statistics & allowed;
@@ -113,13 +113,13 @@ private:
 
     Status check_second()
     {
-        ARM_COMPUTE_RETURN_ON_ERROR(read(Second));
+        ARM_COMPUTE_RETURN_ON_ERROR(read(ResidualBefore));
         ARM_COMPUTE_RETURN_ON_ERROR(check_float_if(true, Input));
-        ARM_COMPUTE_RETURN_ON_ERROR(check_type(Second, _layer.kind == LayerKind::LocalResponse));
-        const TensorLayout &second = _layouts[Second];
+        ARM_COMPUTE_RETURN_ON_ERROR(check_type(ResidualBefore, _layer.kind == LayerKind::LocalResponse));
+        const TensorLayout &second = _layouts[ResidualBefore];
         if (_layer.kind != LayerKind::Multiplication)
         {
-            return check_shape(Second);
+            return check_shape(ResidualBefore);
         }
         for (size_t dimension = 0; dimension < max_dimensions; ++dimension)
         {

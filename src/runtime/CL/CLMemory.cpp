@@ -5,13 +5,13 @@
 #include "arm_compute/runtime/CL/CLTensorAllocator.h"
 #include "src/core/CL/Buffers.h"
 #include "src/core/CL/Kernel.h"
-#include "src/runtime/Immortal.h"
+#include "src/core/threads/Immortal.h"
 
 namespace arm_compute
 {
 namespace
 {
-const opencl::Programs &scheduler_programs()
+const normkit::opencl::Programs &scheduler_programs()
 {
     CLScheduler::get().initialise_once();
     return *CLScheduler::get().workspace().programs;
@@ -23,7 +23,7 @@ CLBufferMemoryRegion::CLBufferMemoryRegion(const cl::Buffer &buffer)
 {
     CHECKED(clRetainMemObject, buffer());
     _buffer() = buffer();
-    opencl::forget_buffers();
+    normkit::opencl::forget_buffers();
 }
 
 CLBufferMemoryRegion::~CLBufferMemoryRegion()
@@ -75,7 +75,7 @@ std::unique_ptr<IMemoryRegion> CLBufferMemoryRegion::extract_subregion(size_t of
 
 void *CLBufferAllocator::allocate(size_t size, size_t /*alignment*/)
 {
-    return std::exchange(opencl::make_buffer(scheduler_programs(), size, true)(), nullptr);
+    return std::exchange(normkit::opencl::make_buffer(scheduler_programs(), size, true)(), nullptr);
 }
 
 void CLBufferAllocator::free(void *memory)
@@ -90,7 +90,7 @@ std::unique_ptr<IMemoryRegion> CLBufferAllocator::make_region(size_t size, size_
 {
     // OpenCL has no empty buffer.
     return std::make_unique<CLBufferMemoryRegion>(
-        opencl::make_buffer(scheduler_programs(), std::max<size_t>(size, 1), true));
+        normkit::opencl::make_buffer(scheduler_programs(), std::max<size_t>(size, 1), true));
 }
 
 CLBufferMemoryRegion *CLTensorAllocator::buffer_region() const
@@ -148,7 +148,7 @@ Status CLTensorAllocator::import_memory(const cl::Buffer &buffer)
 
 IAllocator &CLTensorAllocator::default_allocator() const
 {
-    static detail::Immortal<CLBufferAllocator> allocator;
+    static normkit::Immortal<CLBufferAllocator> allocator;
     return allocator.value;
 }
 

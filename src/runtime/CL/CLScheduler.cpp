@@ -17,7 +17,7 @@ void as_cl_error(const Action &action)
     }
     catch (const cl::Error &error)
     {
-        opencl::fail_call(error.what(), error.err());
+        normkit::opencl::fail_call(error.what(), error.err());
     }
 }
 
@@ -82,7 +82,7 @@ void CLScheduler::init(cl::Context context, cl::CommandQueue queue, const cl::De
     CLCompileContext &shared = CLKernelLibrary::get().get_compile_context();
     CLCompileContext compile_context;
     cl::Device own_device;
-    std::shared_ptr<opencl::Workspace> workspace;
+    std::shared_ptr<normkit::opencl::Workspace> workspace;
     const bool is_usable = context() != nullptr && queue() != nullptr;
     if (is_usable)
     {
@@ -95,7 +95,7 @@ void CLScheduler::init(cl::Context context, cl::CommandQueue queue, const cl::De
                 own_device = device;
             });
         // A new one, since the old queue may still be using the old one.
-        workspace = std::make_shared<opencl::Workspace>(compile_context.programs());
+        workspace = std::make_shared<normkit::opencl::Workspace>(compile_context.programs());
     }
     shared = std::move(compile_context);
     _context = is_usable ? std::move(context) : cl::Context();
@@ -117,7 +117,7 @@ bool CLScheduler::is_initialised() const
     return _workspace != nullptr;
 }
 
-opencl::Workspace &CLScheduler::workspace()
+normkit::opencl::Workspace &CLScheduler::workspace()
 {
     if (_workspace == nullptr)
     {

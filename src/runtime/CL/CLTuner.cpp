@@ -97,7 +97,7 @@ CLLaunchShape CLTuner::choose(const std::string &device, const std::string &laye
 {
     // Held while timing too, so that two threads' trials do not share the device.
     const std::lock_guard lock(_mutex);
-    const std::string key = opencl::device_key(device);
+    const std::string key = normkit::opencl::device_key(device);
     if (const auto layers = _tunings.find(key); layers != _tunings.end() && layers->second.count(layer) != 0)
     {
         return layers->second[layer];
@@ -112,11 +112,11 @@ CLLaunchShape CLTuner::choose(const std::string &device, const std::string &laye
 
 void CLTuner::load_from_file(const std::string &filename)
 {
-    const std::string text = opencl::read_file(filename, max_file_size, opencl::Access::Shared);
-    opencl::Tunings loaded;
+    const std::string text = normkit::opencl::read_file(filename, max_file_size, normkit::opencl::Access::Shared);
+    normkit::opencl::Tunings loaded;
     try
     {
-        loaded = opencl::parse_tunings(text);
+        loaded = normkit::opencl::parse_tunings(text);
     }
     catch (const std::runtime_error &error)
     {
@@ -133,7 +133,7 @@ void CLTuner::load_from_file(const std::string &filename)
 bool CLTuner::save_to_file(const std::string &filename) const
 {
     const std::lock_guard lock(_mutex);
-    opencl::replace_file(filename, opencl::format_tunings(_tunings), opencl::Access::Shared);
+    normkit::opencl::replace_file(filename, normkit::opencl::format_tunings(_tunings), normkit::opencl::Access::Shared);
     return true;
 }
 } // namespace arm_compute

@@ -5,13 +5,13 @@
 #include "src/core/CL/BinaryCache.h"
 #include "src/core/CL/Trials.h"
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 using namespace detail;
 
 namespace
 {
-std::shared_ptr<Programs> programs_for(const CLCompileContext &compile_context, const Plan &plan)
+std::shared_ptr<Programs> programs_for(const CLCompileContext &compile_context, const Pass &plan)
 {
     check_size(plan);
     CLScheduler::get().initialise_once();
@@ -30,7 +30,7 @@ bool announces_its_buffers(const ICLTensor *tensor)
 }
 } // namespace
 
-Executor::Executor(const CLCompileContext &compile_context, const Plan &plan)
+Executor::Executor(const CLCompileContext &compile_context, const Pass &plan)
     : _programs(programs_for(compile_context, plan)), _kernels(*_programs, plan), _tuned_sizes(sizes_of(plan)),
       _tuned_shape(_kernels.standard_shape())
 {
@@ -50,7 +50,7 @@ Executor::Executor(const CLCompileContext &compile_context, const Plan &plan)
     _tuned_shape = tuner->choose(_programs->facts().name, layer, _tuned_shape, trial);
 }
 
-Executor::Sizes Executor::sizes_of(const Plan &plan)
+Executor::Sizes Executor::sizes_of(const Pass &plan)
 {
     return {plan.items.count, plan.rows.count, plan.lanes.size, plan.lanes_per_group};
 }
@@ -92,7 +92,7 @@ const char *Executor::locate(const ITensor &tensor, const TensorLayout &layout, 
     return nullptr;
 }
 
-void Executor::enqueue(const Plan &plan, const Locations &locations, cl_command_queue queue) const
+void Executor::enqueue(const Pass &plan, const Locations &locations, cl_command_queue queue) const
 {
     Workspace &workspace = CLScheduler::get().workspace();
     if (workspace.programs->context()() != _programs->context()())
@@ -103,15 +103,15 @@ void Executor::enqueue(const Plan &plan, const Locations &locations, cl_command_
     _kernels.enqueue(plan, locations, shape, {queue, workspace});
 }
 
-void Executor::run(const Plan &plan, const Locations &locations) const
+void Executor::run(const Pass &plan, const Locations &locations) const
 {
     cl_command_queue queue = CLScheduler::get().queue()();
     enqueue(plan, locations, queue);
     CHECKED(clFlush, queue);
 }
 
-std::unique_ptr<IExecutor> make_executor(const Plan &plan)
+std::unique_ptr<IExecutor> make_executor(const Pass &plan)
 {
     return std::make_unique<Executor>(CLCompileContext(), plan);
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

@@ -14,7 +14,7 @@ std::shared_ptr<const Operator> make_operator(const CLCompileContext &context, c
                                               const Operands<ITensorInfo> &infos)
 {
     return std::make_shared<const Operator>(
-        layer, infos, [&](const Plan &plan) { return std::make_unique<opencl::Executor>(context, plan); });
+        layer, infos, [&](const Pass &plan) { return std::make_unique<normkit::opencl::Executor>(context, plan); });
 }
 } // namespace
 
@@ -71,10 +71,10 @@ void CLBatchNormalizationLayerKernel::run(const Window & /*window*/, cl::Command
 {
     LayerPlan scratch;
     Locations locations;
-    const Plan &plan = configured(_operator).resolve(_tensors, scratch, locations).plan;
+    const Pass &plan = configured(_operator).resolve(_tensors, scratch, locations).plan;
     if (plan.num_elements() != 0)
     {
-        static_cast<const opencl::Executor &>(_operator->executor()).enqueue(plan, locations, queue());
+        static_cast<const normkit::opencl::Executor &>(_operator->executor()).enqueue(plan, locations, queue());
     }
 }
 } // namespace arm_compute

@@ -1,12 +1,12 @@
 #include "src/runtime/CL/TunerFile.h"
 
-#include "arm_compute/core/Error.h"
+#include "src/core/plan/Error.h"
 
 #include <algorithm>
 #include <charconv>
 #include <utility>
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
 namespace
 {
@@ -36,7 +36,7 @@ unsigned int take_number(std::string_view &line, const char *name, size_t number
     const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
     if (error != std::errc() || end != word.data() + word.size() || value == 0 || value > max_number)
     {
-        detail::fail("line %zu: the %s must be a number from 1 to %u", number, name, max_number);
+        fail("line %zu: the %s must be a number from 1 to %u", number, name, max_number);
     }
     return value;
 }
@@ -47,7 +47,7 @@ CLLaunchShape parse_shape(std::string_view line, size_t number)
                               take_number(line, "count of work-groups", number)};
     if (!line.empty())
     {
-        detail::fail("line %zu: a layer has three numbers, but more follows them", number);
+        fail("line %zu: a layer has three numbers, but more follows them", number);
     }
     return shape;
 }
@@ -81,15 +81,15 @@ Tunings parse_tunings(std::string_view text)
         }
         if (has_ended)
         {
-            detail::fail("line %zu: more follows \"end\"", number);
+            fail("line %zu: more follows \"end\"", number);
         }
         if (!std::exchange(has_begun, true))
         {
             if (word != header || line != version)
             {
-                detail::fail(word != header ? "line %zu: this is not a file of normkit's tuner"
-                                            : "line %zu: the file is of another version than 1; tune again",
-                             number);
+                fail(word != header ? "line %zu: this is not a file of normkit's tuner"
+                                    : "line %zu: the file is of another version than 1; tune again",
+                     number);
             }
         }
         else if (word == "end" && line.empty())
@@ -106,12 +106,12 @@ Tunings parse_tunings(std::string_view text)
         }
         else
         {
-            detail::fail("line %zu: this is neither a device nor a layer of one", number);
+            fail("line %zu: this is neither a device nor a layer of one", number);
         }
     } while (!text.empty());
     if (!has_ended)
     {
-        detail::fail("line %zu: the file is cut short; its last line must be \"end\"", number);
+        fail("line %zu: the file is cut short; its last line must be \"end\"", number);
     }
     return tunings;
 }
@@ -130,4 +130,4 @@ std::string format_tunings(const Tunings &tunings)
     }
     return text + "end\n";
 }
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

@@ -17,8 +17,10 @@
 #include <string>
 #include <string_view>
 
-namespace arm_compute::opencl
+namespace normkit::opencl
 {
+using arm_compute::CLLaunchShape;
+
 /// By device, then by layer.
 using Tunings = std::map<std::string, std::map<std::string, CLLaunchShape>>;
 
@@ -29,4 +31,4 @@ std::string format_tunings(const Tunings &tunings);
 
 /// A device's name as the file has it: without control characters or outer spaces, and never empty.
 std::string device_key(std::string_view name);
-} // namespace arm_compute::opencl
+} // namespace normkit::opencl

@@ -1,15 +1,15 @@
 #include "src/runtime/NEON/CpuExecutor.h"
 
 #include "arm_compute/runtime/Scheduler.h"
-#include "src/core/NEON/Activation.h"
 #include "src/core/NEON/CpuPaths.h"
 #include "src/core/NEON/Drivers.h"
+#include "src/core/NEON/Epilogue.h"
 
 #include <list>
 #include <mutex>
 #include <variant>
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
@@ -21,10 +21,10 @@ constexpr size_t max_tasks = 1 << 16;
 constexpr size_t highest_cost = 4;
 
 /// In elements of a plain layer.
-size_t cost_per_element(const Plan &plan)
+size_t cost_per_element(const Pass &plan)
 {
-    const bool is_slow = plan.operation == Operation::LocalResponse || is_long(Activation(plan.activation).finish);
-    return is_slow ? highest_cost : plan.has(Second) || plan.has(ResidualAfter) ? 2 : 1;
+    const bool is_slow = plan.operation == Operation::LocalResponse || is_long(Epilogue(plan.activation).finish);
+    return is_slow ? highest_cost : plan.has(ResidualBefore) || plan.has(ResidualAfter) ? 2 : 1;
 }
 
 /// A window of tasks, each a range of a driver's units.
@@ -59,7 +59,7 @@ private:
 class SchedulerWorkers final : public IWorkers
 {
 public:
-    explicit SchedulerWorkers(const Plan &plan)
+    explicit SchedulerWorkers(const Pass &plan)
     {
         const size_t elements = plan.num_elements();
         if (elements < min_shared_tasks * task_elements / highest_cost)
@@ -136,7 +136,7 @@ private:
 class CpuExecutor::Driver
 {
 public:
-    explicit Driver(const Plan &plan)
+    explicit Driver(const Pass &plan)
         : _cut(plan.operation == Operation::LocalResponse ? Cut(Slicing(plan)) : Cut(Tiling(plan)))
     {
     }
@@ -162,7 +162,7 @@ private:
     Cut _cut;
 };
 
-CpuExecutor::CpuExecutor(const Plan &plan)
+CpuExecutor::CpuExecutor(const Pass &plan)
     : _kernels(*active_path().kernels), _configured_plan(plan), _scratch(std::make_unique<ScratchPool>()),
       _configured_driver(plan.num_elements() != 0 ? std::make_unique<Driver>(plan) : nullptr)
 {
@@ -178,12 +178,12 @@ const char *CpuExecutor::locate(const ITensor &tensor, const TensorLayout &layou
     return buffer != nullptr ? nullptr : "has no memory; allocate or import some before run";
 }
 
-void CpuExecutor::run(const Plan &plan, const Locations &locations) const
+void CpuExecutor::run(const Pass &plan, const Locations &locations) const
 {
     run(plan, locations, SchedulerWorkers(plan), BorderSize());
 }
 
-void CpuExecutor::run(const Plan &plan, const Locations &locations, const IWorkers &workers,
+void CpuExecutor::run(const Pass &plan, const Locations &locations, const IWorkers &workers,
                       const BorderSize &border) const
 {
     const Work work{_kernels, plan, locations};
@@ -194,8 +194,8 @@ void CpuExecutor::run(const Plan &plan, const Locations &locations, const IWorke
     Driver(plan).run(work, workers, *_scratch, border);
 }
 
-std::unique_ptr<IExecutor> make_executor(const Plan &plan)
+std::unique_ptr<IExecutor> make_executor(const Pass &plan)
 {
     return std::make_unique<CpuExecutor>(plan);
 }
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

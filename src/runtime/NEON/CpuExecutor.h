@@ -2,8 +2,10 @@
 
 #include "src/runtime/Operator.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
+using namespace arm_compute;
+
 class IWorkers;
 struct Kernels;
 
@@ -11,15 +13,15 @@ struct Kernels;
 class CpuExecutor final : public detail::IExecutor
 {
 public:
-    explicit CpuExecutor(const detail::Plan &plan);
+    explicit CpuExecutor(const detail::Pass &plan);
     ~CpuExecutor() override;
 
     const char *locate(const ITensor &tensor, const detail::TensorLayout &layout,
                        detail::Location &location) const override;
     /// On `Scheduler::get()`, unless the plan is small.
-    void run(const detail::Plan &plan, const detail::Locations &locations) const override;
+    void run(const detail::Pass &plan, const detail::Locations &locations) const override;
     /// `border` is that of a local response normalization's given squares.
-    void run(const detail::Plan &plan, const detail::Locations &locations, const IWorkers &workers,
+    void run(const detail::Pass &plan, const detail::Locations &locations, const IWorkers &workers,
              const BorderSize &border) const;
 
 private:
@@ -27,11 +29,11 @@ private:
     class Driver;
 
     const Kernels &_kernels;
-    const detail::Plan &_configured_plan;
+    const detail::Pass &_configured_plan;
     std::unique_ptr<ScratchPool> _scratch;
     std::unique_ptr<const Driver> _configured_driver; ///< Null for an empty plan.
 };
 
 /// The CPU's `ExecutorFactory`.
-std::unique_ptr<detail::IExecutor> make_executor(const detail::Plan &plan);
-} // namespace arm_compute::cpu
+std::unique_ptr<detail::IExecutor> make_executor(const detail::Pass &plan);
+} // namespace normkit::cpu

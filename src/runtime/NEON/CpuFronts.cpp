@@ -6,7 +6,7 @@ namespace arm_compute::detail
 {
 void CpuFunction::bind(const Context & /*context*/, const LayerDescriptor &layer, const Operands<ITensor> &tensors)
 {
-    _operator = std::make_shared<Operator>(layer, infos_of(tensors), cpu::make_executor);
+    _operator = std::make_shared<Operator>(layer, infos_of(tensors), normkit::cpu::make_executor);
     _tensors = tensors;
 }
 
@@ -17,7 +17,7 @@ void CpuFunction::run()
 
 void CpuOperator::bind(const Context & /*context*/, const LayerDescriptor &layer, const Operands<ITensorInfo> &infos)
 {
-    _operator = std::make_shared<Operator>(layer, infos, cpu::make_executor);
+    _operator = std::make_shared<Operator>(layer, infos, normkit::cpu::make_executor);
 }
 
 void CpuOperator::run(ITensorPack &tensors)

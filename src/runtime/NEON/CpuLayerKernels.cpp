@@ -16,16 +16,16 @@ constexpr size_t elements_per_step = 16 << 10;
 constexpr size_t max_steps = 256;
 
 /// Does, on the calling thread, the share of a driver's work that a part of the kernel's window stands for.
-class WindowShare final : public cpu::IWorkers
+class WindowShare final : public normkit::cpu::IWorkers
 {
 public:
     WindowShare(const Window &part, const Window &whole) : _part(part), _steps(whole.num_iterations(Window::DimY)) {}
 
     size_t count() const override { return 1; }
 
-    void run(size_t units, size_t /*elements*/, const cpu::RangeTask &task) const override
+    void run(size_t units, size_t /*elements*/, const normkit::cpu::RangeTask &task) const override
     {
-        const cpu::Range range = cpu::units_in(_part, _steps, units);
+        const normkit::cpu::Range range = normkit::cpu::units_in(_part, _steps, units);
         if (range.count != 0)
         {
             task(range);
@@ -52,7 +52,7 @@ BorderSize window_border(const LayerDescriptor &layer, const ITensorInfo &input)
 
 void CpuLayerKernel::bind(const LayerDescriptor &layer, const Operands<ITensor> &tensors)
 {
-    _operator = std::make_shared<Operator>(layer, infos_of(tensors), cpu::make_executor);
+    _operator = std::make_shared<Operator>(layer, infos_of(tensors), normkit::cpu::make_executor);
     _tensors = tensors;
     const size_t steps = std::clamp<size_t>(_operator->plan().plan.num_elements() / elements_per_step, 1, max_steps);
     Window window;
@@ -64,12 +64,12 @@ void CpuLayerKernel::run(const Window &window, const ThreadInfo & /*info*/)
 {
     LayerPlan scratch;
     Locations locations;
-    const Plan &plan = configured(_operator).resolve(_tensors, scratch, locations).plan;
+    const Pass &plan = configured(_operator).resolve(_tensors, scratch, locations).plan;
     if (plan.num_elements() != 0)
     {
         BorderSize border = border_size();
-        border.limit(_tensors[Second]->info()->padding());
-        static_cast<const cpu::CpuExecutor &>(_operator->executor())
+        border.limit(_tensors[ResidualBefore]->info()->padding());
+        static_cast<const normkit::cpu::CpuExecutor &>(_operator->executor())
             .run(plan, locations, WindowShare(window, this->window()), border);
     }
 }
@@ -94,7 +94,7 @@ void NENormalizationLayerExKernel::configure(const ITensor *input, const ITensor
     const LayerDescriptor layer = describe_local_response(norm_info);
     const Operands<ITensor> tensors = with_second(operands<ITensor>(input, output), input_squared);
     const Operands<ITensorInfo> infos = infos_of(tensors);
-    validate(infos[Input], infos[Second], infos[Output], norm_info).throw_if_error();
+    validate(infos[Input], infos[ResidualBefore], infos[Output], norm_info).throw_if_error();
 
     BorderSize border = window_border(layer, *input->info());
     if (input_squared->info()->is_resizable())

@@ -21,7 +21,7 @@ struct Device
     cl_device_type type;
 };
 Device devices[] = {{"First", "Slow CPU", "OpenCL 3.0 mock", CL_DEVICE_TYPE_CPU},
-                    {"Second", "Old GPU", "OpenCL 1.1 mock", CL_DEVICE_TYPE_GPU},
+                    {"ResidualBefore", "Old GPU", "OpenCL 1.1 mock", CL_DEVICE_TYPE_GPU},
                     {"Third", "Mali-G78 mock", "OpenCL 1.2 mock", CL_DEVICE_TYPE_GPU}};
 constexpr size_t kernel_work_group_limit = 48;
 constexpr std::string_view binary = "a mock binary";

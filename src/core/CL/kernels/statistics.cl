@@ -27,7 +27,7 @@ FUNCTION float parameter_from(const Job *job, const Normalization *norm, uint te
     {
         return norm->offset[tensor];
     }
-    return IS_SET(ADJUSTS_PARAMETERS_BIT) ? stored * norm->scale[tensor] + norm->offset[tensor] : stored;
+    return IS_SET(ADJUSTS_PARAMETERS_BIT) ? (stored + norm->offset[tensor]) * norm->scale[tensor] : stored;
 }
 
 // Gamma and beta.

@@ -6,7 +6,7 @@
 #include "src/core/NEON/Kernels.h"
 #include "src/core/NEON/vector/Math.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
@@ -92,4 +92,4 @@ inline Vector finish(Vector y, Vector z, Vector a, Vector b)
     return y;
 }
 } // namespace
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

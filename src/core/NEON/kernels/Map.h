@@ -6,7 +6,7 @@
 #include "src/core/NEON/kernels/Finishes.h"
 #include "src/core/NEON/vector/Pack.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
@@ -134,4 +134,4 @@ __attribute__((flatten)) void map(const Map &arguments)
     }
 }
 } // namespace
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -6,7 +6,7 @@
 #include "src/core/NEON/Kernels.h"
 #include "src/core/NEON/vector/Pack.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
@@ -173,4 +173,4 @@ __attribute__((flatten)) bool respond(const Respond &arguments)
     return !any(is_low | Bits(highest > bits_of(splat(r.highest * prescale))));
 }
 } // namespace
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -6,7 +6,7 @@
 #include "src/core/NEON/Kernels.h"
 #include "src/core/NEON/vector/Pack.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
@@ -14,7 +14,7 @@ template <bool IsMeasured, bool HasMean>
 inline bool settle_groups(const Settle &arguments)
 {
     Settle s = arguments;
-    detail::Deviation rule = *s.deviation;
+    Deviation rule = *s.deviation;
     const Vector zero = splat(0.f);
     const Vector weight = splat(IsMeasured ? s.weight : 1.f);
     Bits earlier{};
@@ -75,4 +75,4 @@ __attribute__((flatten)) inline void compose(float *scale, float *shift, size_t 
     compose_at(last, last_scale, last_shift);
 }
 } // namespace
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

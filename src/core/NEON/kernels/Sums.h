@@ -6,7 +6,7 @@
 #include "src/core/NEON/Kernels.h"
 #include "src/core/NEON/vector/Pack.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
@@ -190,4 +190,4 @@ __attribute__((flatten)) void sum_lanes(const Summation &arguments)
     }
 }
 } // namespace
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

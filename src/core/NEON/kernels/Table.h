@@ -17,7 +17,7 @@
 #pragma clang attribute pop
 #endif
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
@@ -117,4 +117,4 @@ constexpr Kernels make_kernels()
     return kernels;
 }
 } // namespace
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

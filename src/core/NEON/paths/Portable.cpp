@@ -2,7 +2,7 @@
 
 #include "src/core/NEON/kernels/Table.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 extern constexpr Kernels portable_kernels = make_kernels();
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

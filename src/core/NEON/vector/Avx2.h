@@ -7,7 +7,7 @@
 
 #include <immintrin.h>
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
@@ -152,4 +152,4 @@ inline void prefetch(uintptr_t address)
     __builtin_prefetch(reinterpret_cast<const void *>(address));
 }
 } // namespace
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -12,7 +12,7 @@
 #endif
 #include <immintrin.h>
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
@@ -127,4 +127,4 @@ inline void prefetch(uintptr_t address)
     __builtin_prefetch(reinterpret_cast<const void *>(address));
 }
 } // namespace
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -24,7 +24,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
@@ -51,4 +51,4 @@ inline void write(void *to, T value)
     __builtin_memcpy(to, &value, sizeof(value));
 }
 } // namespace
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

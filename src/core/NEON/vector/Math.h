@@ -5,7 +5,7 @@
 
 #include "src/core/NEON/vector/Elements.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
@@ -130,4 +130,4 @@ inline Vector log2(Vector x)
                n);
 }
 } // namespace
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

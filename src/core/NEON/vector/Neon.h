@@ -7,7 +7,7 @@
 
 #include <arm_neon.h>
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
@@ -261,4 +261,4 @@ constexpr bool can_stream = false;
 
 inline void end_streaming() {}
 } // namespace
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -8,7 +8,7 @@
 /// A loop over a pack's vectors, which must be unrolled for the pack to stay in registers.
 #define NORMKIT_FOR_EACH(index, count) _Pragma("GCC unroll 8") for (size_t index = 0; (index) != (count); ++(index))
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
@@ -258,4 +258,4 @@ inline void transform(size_t count, const Get &get, const Put &put, Cursors &...
     }
 }
 } // namespace
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

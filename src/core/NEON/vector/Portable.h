@@ -5,7 +5,7 @@
 
 #include "src/core/NEON/vector/Elements.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 namespace
 {
@@ -97,4 +97,4 @@ constexpr bool can_stream = false;
 
 inline void end_streaming() {}
 } // namespace
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

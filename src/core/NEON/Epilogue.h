@@ -2,15 +2,15 @@
 
 #include "src/core/NEON/Kernels.h"
 
-namespace arm_compute::cpu
+namespace normkit::cpu
 {
 /// An activation in the kernels' terms. Every clamp has its bounds in `a` and `b`, if need be infinite.
-struct Activation
+struct Epilogue
 {
-    explicit Activation(const ActivationLayerInfo &info);
+    explicit Epilogue(const Activation &activation);
 
     Finish finish = Finish::None;
     float a;
     float b;
 };
-} // namespace arm_compute::cpu
+} // namespace normkit::cpu

@@ -2,7 +2,7 @@
 /// Static objects that are safe to use while the process exits.
 #pragma once
 
-namespace arm_compute::detail
+namespace normkit
 {
 /// A value whose destructor never runs, since an app's threads and static destructors may outlast ours.
 template <typename T>
@@ -13,4 +13,4 @@ union Immortal
 
     T value;
 };
-} // namespace arm_compute::detail
+} // namespace normkit

@@ -1,0 +1,176 @@
+#pragma once
+
+/// @file
+/// A pass: the loops and constants that either back end executes.
+
+#include "src/core/plan/Activation.h"
+#include "src/core/plan/Encoding.h"
+#include "src/core/plan/Operands.h"
+
+namespace normkit
+{
+/// The most axes that a pass has, lanes, packs, rows and items together.
+constexpr size_t max_loops = 8;
+
+/// A position, or a step, in every operand at once.
+struct Offsets
+{
+    std::array<size_t, num_streams> bytes; ///< From each stream's first element. A step of 0 broadcasts.
+    size_t parameter;                      ///< Index into gamma and beta.
+    size_t statistic;                      ///< Index into the means and variances.
+
+    void advance(const Offsets &step, size_t times)
+    {
+        for (size_t stream = 0; stream < num_streams; ++stream)
+        {
+            bytes[stream] += step.bytes[stream] * times;
+        }
+        parameter += step.parameter * times;
+        statistic += step.statistic * times;
+    }
+};
+
+/// One loop: a tensor dimension, or several that follow each other in every operand.
+struct Axis
+{
+    size_t size;
+    Offsets step;
+    size_t dimension; ///< The fastest tensor dimension that it covers.
+
+    /// Whether `outer` starts where this axis ends, so that the two can be walked as one.
+    bool is_continued_by(const Axis &outer) const;
+    /// Whether, in every stream, a step of `outer` is `count` steps of this axis. Parameters and statistics may differ.
+    bool reaches(const Axis &outer, size_t count) const;
+};
+
+/// Nested loops, fastest first. `axes[0]` is always valid: at rank 0 it has size 1.
+struct Nest
+{
+    size_t rank;
+    size_t count; ///< The product of the sizes.
+    std::array<Axis, max_loops> axes;
+
+    /// Moves `position` to the nest's `index`-th iteration.
+    void advance(Offsets &position, size_t index) const
+    {
+        size_t axis = 0;
+        for (; axis + 1 < rank; ++axis)
+        {
+            position.advance(axes[axis].step, index % axes[axis].size);
+            index /= axes[axis].size;
+        }
+        position.advance(axes[axis].step, index);
+    }
+};
+
+enum class Operation
+{
+    /// y = act(((x + residual_before) - mean) * r * gamma + beta + residual_after), where r follows from the variance.
+    Normalize,
+    /// y = x / (kappa + coefficient * S)^beta, where S sums the squares in a window.
+    LocalResponse,
+    /// y = act(x * factor * gamma.offset). Either factor may be broadcast along any axis, the lanes included.
+    Multiply
+};
+
+enum class Traversal
+{
+    /// A group is one item: all its rows and lanes. Gamma and beta may vary along any of the loops.
+    Along,
+    /// A group is `lanes_per_group` neighbouring lanes of one item, in all its rows; its statistic's index is the
+    /// item's plus lane / `lanes_per_group`. Gamma and beta vary by lane or by row, never both, and by any items.
+    Across
+};
+
+enum class Statistics
+{
+    None, ///< mean = 0 and r = 1: the activation alone.
+    Measured,
+    Given
+};
+
+/// Every epsilon rule as one formula: r = gain / (max(sqrt(variance + inside), floor) + outside).
+///
+/// Measured statistics, and so these constants, are in the input's stored units. For an 8-bit input that means
+/// code - offset, which is exact: the scale cancels, apart from its effect on epsilon. Given statistics are real
+/// values.
+struct Deviation
+{
+    float inside = 0.f;
+    float floor = 0.f;
+    float outside = 0.f;
+    float gain = 1.f;
+    bool is_given_directly = false; ///< The variance operand holds the deviation: r = 1 / operand.
+};
+
+/// The value to use for gamma or beta is (tensor[index] + offset) * scale, formed in that order, since the sum may
+/// cancel. Without a tensor it is `offset`, and the scale is 1.
+struct Parameter
+{
+    float scale = 1.f;
+    float offset = 0.f;
+};
+
+/// running = running * keep + measured * weight, in real values.
+struct RunningUpdate
+{
+    float keep = 1.f;
+    float mean_weight = 0.f;
+    float variance_weight = 0.f;
+};
+
+/// The window of a local response normalization. It spans the pass's rows (two axes at most), and its lanes if
+/// `spans_lanes`. It is clipped at the edges.
+struct ResponseWindow
+{
+    bool spans_lanes = false;
+    size_t before = 0; ///< How far it reaches towards lower indices. It may exceed an axis.
+    size_t after = 0;
+    float coefficient = 0.f;
+    float kappa = 0.f;
+    float beta = 0.f;
+    bool is_planar = false; ///< Whether it spans two axes, when the tensor has them.
+    /// With given squares: how many of them, past the start and the end of each of the two fastest tensor dimensions,
+    /// are read as part of the window.
+    std::array<std::array<size_t, 2>, 2> border{};
+};
+
+/// One sweep over the output. Elements are addressed as items x rows x lanes. Lanes are contiguous in every stream,
+/// and there may be just one. Parameters and statistics are dense; along the lanes their steps are 0 or 1.
+struct Pass
+{
+    Operation operation;
+    Traversal traversal;
+    Axis lanes;
+    /// In a packed layout such as [N, C/4, H, W, 4], an Across pass's lanes go on from pack to pack: lane i of pack p
+    /// counts as lane p * `lanes.size` + i, for parameters and for groups, which may straddle packs. So its
+    /// `step.statistic` is 0, and its `step.parameter` is `lanes.size` if gamma and beta vary by lane. Its size is 1
+    /// in any other pass.
+    Axis packs;
+    Nest rows;
+    Nest items;
+
+    OperandSet operands;                          ///< One bit for each operand in use; the output always is.
+    std::array<Encoding, num_operands> encodings; ///< Of the operands in use.
+
+    Statistics statistics;
+    bool is_centred;        ///< If not, the mean is 0 and the variance is the mean square.
+    size_t lanes_per_group; ///< All the lanes when the traversal is Along.
+    size_t group_size;      ///< Elements in a group.
+    size_t num_parameters;  ///< Elements in gamma and in beta, or 1 without either.
+    Deviation deviation;
+    Parameter gamma;
+    Parameter beta;
+    RunningUpdate running;
+    ResponseWindow window;
+    Activation activation;
+    bool allows_fast_math; ///< For F16 output, applying may use F16 arithmetic, within 2e-3 in place of 1e-5.
+
+    bool has(Operand operand) const { return (operands & (1U << operand)) != 0; }
+    /// 0 for an empty tensor, and then nothing is to be done.
+    size_t num_elements() const { return lanes.size * packs.size * rows.count * items.count; }
+};
+
+/// Groups of more neighbouring channels than this are traversed Along.
+constexpr size_t max_lanes_per_group = 256;
+} // namespace normkit
