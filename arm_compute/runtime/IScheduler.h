@@ -10,12 +10,17 @@
 #include <limits>
 #include <vector>
 
+namespace normkit
+{
+template <typename... Arguments>
+class Callback;
+} // namespace normkit
+
 namespace arm_compute
 {
 namespace detail
 {
-class Job;
-class JobScheduler;
+class BuiltInScheduler;
 } // namespace detail
 
 /// Runs the parts of a kernel's window, and returns when all are done.
@@ -77,8 +82,8 @@ public:
     virtual void run_tagged_workloads(std::vector<Workload> &workloads, const char *tag);
 
     CPUInfo &cpu_info() { return CPUInfo::get(); }
-    /// The number of CPUs that the process may use.
-    unsigned int num_threads_hint() const { return CPUInfo::get().get_cpu_num(); }
+    /// How many threads the process can keep busy now, by its affinity mask and its CPU quota.
+    unsigned int num_threads_hint() const;
 
 protected:
     /// Runs each workload once, in any order and on any number of threads.
@@ -89,12 +94,16 @@ protected:
     void schedule_common(ICPPKernel *kernel, const Hints &hints, const Window &window, ITensorPack &tensors);
 
 private:
-    friend class detail::JobScheduler;
+    friend class detail::BuiltInScheduler;
 
-    /// Runs the job to its end, and throws what it threw.
-    void execute(detail::Job &job);
-    /// Has up to `job.num_threads()` threads work on the job. The library's schedulers do so without workloads.
-    virtual void run_job(detail::Job &job);
+    using PartsTask = normkit::Callback<size_t, size_t, const ThreadInfo &>; ///< Runs the parts [first, last).
+    using ThreadTask = normkit::Callback<size_t, const ThreadInfo &>;        ///< Runs parts until none is left.
+
+    /// Runs every part, and throws what they threw.
+    void run_parts(size_t parts, unsigned int max_threads, const PartsTask &task);
+    /// Has up to @p count threads call the task, each with an index of its own. The library's schedulers do so without
+    /// workloads. @return False if it has no threads to spare, and ran nothing.
+    virtual bool run_on_threads(unsigned int count, const ThreadTask &task);
 
     std::vector<Workload> _workloads; ///< Reused, so that a caller who has the scheduler to itself allocates nothing.
     std::atomic<unsigned int> _workloads_holder{0};
@@ -102,21 +111,17 @@ private:
 
 namespace detail
 {
-/// What the library's schedulers share: all that they run becomes a Job. Those with threads override run_job().
-class JobScheduler : public IScheduler
+/// What the library's schedulers share. Those with threads override run_on_threads().
+class BuiltInScheduler : public IScheduler
 {
 public:
-    /// The most threads that may be asked for.
-    static constexpr unsigned int max_threads = 1024;
-
     void schedule(ICPPKernel *kernel, const Hints &hints) final;
     void schedule_op(ICPPKernel *kernel, const Hints &hints, const Window &window, ITensorPack &tensors) final;
 
 protected:
-    void run_workloads(std::vector<Workload> &workloads) final;
+    using IScheduler::ThreadTask;
 
-    /// What an argument of set_num_threads() stands for. Throws beyond max_threads.
-    unsigned int resolve_num_threads(unsigned int requested) const;
+    void run_workloads(std::vector<Workload> &workloads) final;
 };
 } // namespace detail
 } // namespace arm_compute

@@ -7,7 +7,7 @@
 namespace arm_compute
 {
 /// Runs each call whole, on the thread that makes it.
-class SingleThreadScheduler final : public detail::JobScheduler
+class SingleThreadScheduler final : public detail::BuiltInScheduler
 {
 public:
     /// Has no effect.

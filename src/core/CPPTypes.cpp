@@ -1,9 +1,6 @@
 #include "arm_compute/core/CPP/CPPTypes.h"
 
-#include <algorithm>
-#include <sched.h>
-#include <thread>
-#include <unistd.h>
+#include "src/core/threads/Allowance.h"
 
 namespace arm_compute
 {
@@ -15,12 +12,6 @@ CPUInfo &CPUInfo::get()
 
 unsigned int CPUInfo::get_cpu_num() const
 {
-    // The main thread's mask, since the calling thread may be one that the app pinned to a single core.
-    cpu_set_t allowed;
-    if (sched_getaffinity(getpid(), sizeof(allowed), &allowed) == 0)
-    {
-        return static_cast<unsigned int>(CPU_COUNT(&allowed));
-    }
-    return std::max(std::thread::hardware_concurrency(), 1U); // More CPUs than a cpu_set_t holds.
+    return normkit::count_process_cpus();
 }
 } // namespace arm_compute

@@ -1,4 +1,5 @@
 #include "arm_compute/runtime/CPP/CPPScheduler.h"
+#include "src/core/threads/CpuQuota.h"
 #include "tests/runtime/Errors.h"
 #include "tests/runtime/Threads.h"
 
@@ -126,6 +127,9 @@ TEST_F(ThreadPool, DoesNotWaitForAWorkerThatHasNotWoken)
     static std::atomic<bool> may_go;
     is_held = may_go = false;
     const pthread_t worker = start_threads(2)[1];
+    sigset_t none;
+    sigemptyset(&none);
+    ASSERT_TRUE(on_each_thread(pool, 2, [&](int /*id*/) { pthread_sigmask(SIG_SETMASK, &none, nullptr); }));
     ASSERT_TRUE(eventually([&] { return sleeps_during(worker, [] {}); }));
     struct sigaction hold = {};
     hold.sa_handler = [](int /*signal*/)
@@ -204,11 +208,14 @@ TEST_F(ThreadPool, ResizesAtAnyTimeEvenFromAWorkload)
 TEST_F(ThreadPool, HasAThreadForEachCpuThatTheProcessMayUse)
 {
     const std::vector<int> cpus = allowed_cpus();
-    EXPECT_EQ(pool.num_threads(), cpus.size());
+    const size_t usable = std::min<size_t>(cpus.size(), normkit::cpu_quota());
+    EXPECT_EQ(pool.num_threads(), usable);
     allow_cpus({cpus.back()});
+    EXPECT_EQ(pool.num_threads(), 1U);
     pool.set_num_threads(0);
     allow_cpus(cpus);
-    EXPECT_EQ(pool.num_threads(), 1U);
+    EXPECT_EQ(pool.num_threads(), usable);
+    EXPECT_TRUE(on_each_thread(pool, static_cast<int>(usable)));
 }
 
 TEST_F(ThreadPool, WorkersDoNotInheritThePinningOfTheThreadThatStartsThem)

@@ -6,6 +6,13 @@
 
 #include <memory>
 
+namespace normkit
+{
+class Pool;
+template <typename T>
+union Immortal;
+} // namespace normkit
+
 namespace arm_compute
 {
 /// Runs a call on the calling thread and on a pool of workers. Any thread may call it at any time, a workload too.
@@ -16,10 +23,10 @@ namespace arm_compute
 /// - Workers start with set_num_threads(), start_threads() or the first parallel call, and again in the child of a
 ///   `fork`. If one cannot be started, the others do its work.
 /// - A kernel's first exception is thrown to the caller, and the parts that had not started are skipped.
-class CPPScheduler final : public detail::JobScheduler
+class CPPScheduler final : public detail::BuiltInScheduler
 {
 public:
-    /// Has as many threads as the process may use CPUs.
+    /// A pool of its own, whose size follows num_threads_hint() until it is set.
     CPPScheduler();
     ~CPPScheduler() override;
 
@@ -29,20 +36,17 @@ public:
     void set_num_threads(unsigned int num_threads) override;
     /// Binds workers 1 and up. Thread 0 is whichever of the app's threads calls, and its affinity is left to the app.
     void set_num_threads_with_affinity(unsigned int num_threads, BindFunc func) override;
-    unsigned int num_threads() const override { return _num_threads; }
+    unsigned int num_threads() const override;
     void start_threads() override;
 
 private:
-    class Crew;
+    friend normkit::Immortal<CPPScheduler>;
 
-    void run_job(detail::Job &job) override;
-    bool ready_crew() noexcept;
-    void shut_down();
+    explicit CPPScheduler(normkit::Pool &pool);
 
-    std::atomic<unsigned int> _num_threads{0};
-    std::atomic<bool> _has_started{false};
-    std::atomic<unsigned int> _holder{0};    ///< Claimed by whoever uses `_crew`.
-    std::unique_ptr<Crew> _crew;             ///< Null after shut_down().
-    std::atomic<Crew *> _next_crew{nullptr}; ///< Owned. New settings wait here until the pool is not busy.
+    bool run_on_threads(unsigned int count, const ThreadTask &task) override;
+
+    std::unique_ptr<normkit::Pool> _own_pool; ///< Null in get()'s.
+    normkit::Pool &_pool;
 };
 } // namespace arm_compute

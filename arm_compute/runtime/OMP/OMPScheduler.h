@@ -7,7 +7,7 @@
 namespace arm_compute
 {
 /// Runs each call in an OpenMP parallel region. Waiting, affinity and `fork` are as the OpenMP runtime has them.
-class OMPScheduler final : public detail::JobScheduler
+class OMPScheduler final : public detail::BuiltInScheduler
 {
 public:
     /// 0, the default, follows `omp_get_max_threads()`.
@@ -15,7 +15,7 @@ public:
     unsigned int num_threads() const override;
 
 private:
-    void run_job(detail::Job &job) override;
+    bool run_on_threads(unsigned int count, const ThreadTask &task) override;
 
     std::atomic<unsigned int> _num_threads{0};
 };

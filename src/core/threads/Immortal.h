@@ -8,7 +8,10 @@ namespace normkit
 template <typename T>
 union Immortal
 {
-    Immortal() : value() {}
+    template <typename... Arguments>
+    explicit Immortal(Arguments &&...arguments) : value(static_cast<Arguments &&>(arguments)...)
+    {
+    }
     ~Immortal() {}
 
     T value;

@@ -1,6 +1,7 @@
 #include "src/core/threads/WorkQueue.h"
 
 #include "src/core/threads/FloatingPointMode.h"
+#include "src/core/threads/Guards.h"
 
 #include <algorithm>
 
@@ -48,6 +49,7 @@ void WorkQueue::drain(size_t worker, const Callback<size_t> &task)
 
 void share_out(const Threads &threads, size_t workers, size_t parts, const Callback<size_t, size_t> &task)
 {
+    const CancellationDeferred deferred;
     WorkQueue queue(parts, workers);
     threads.run(workers,
                 [&](size_t worker)

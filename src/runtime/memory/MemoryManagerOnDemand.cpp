@@ -3,7 +3,7 @@
 #include "arm_compute/core/Error.h"
 #include "arm_compute/runtime/OffsetLifetimeManager.h"
 #include "arm_compute/runtime/PoolManager.h"
-#include "src/runtime/MemoryPool.h"
+#include "src/runtime/memory/MemoryPool.h"
 
 namespace arm_compute
 {

@@ -1,6 +1,6 @@
 #include "arm_compute/runtime/PoolManager.h"
 
-#include "src/runtime/MemoryPool.h"
+#include "src/runtime/memory/MemoryPool.h"
 
 namespace arm_compute
 {

@@ -16,10 +16,17 @@ using Type = Scheduler::Type;
 std::atomic<Type> active_type{Type::CPP};
 std::atomic<IScheduler *> custom{nullptr};
 
-/// Keeps `custom` alive. Layers that run in later static destructors do so on their own thread.
+/// Keeps `custom` alive.
 struct CustomOwner
 {
-    ~CustomOwner() { custom = nullptr; }
+    /// @return The previous scheduler, to be destroyed outside the lock.
+    std::shared_ptr<IScheduler> replace(std::shared_ptr<IScheduler> next)
+    {
+        const std::lock_guard lock(mutex);
+        scheduler.swap(next);
+        custom = scheduler.get();
+        return next;
+    }
 
     std::mutex mutex;
     std::shared_ptr<IScheduler> scheduler;
@@ -75,10 +82,13 @@ void Scheduler::set(std::shared_ptr<IScheduler> scheduler)
     {
         detail::fail("Scheduler: the custom scheduler is null");
     }
-    static CustomOwner owner;
-    const std::lock_guard lock(owner.mutex);
-    owner.scheduler.swap(scheduler);
-    custom = owner.scheduler.get();
+    // It is dropped at exit. Layers in later exit handlers run on their own thread, or set another.
+    static normkit::Immortal<CustomOwner> owner;
+    static const struct AtExit
+    {
+        ~AtExit() { owner.value.replace(nullptr); }
+    } at_exit;
+    owner.value.replace(std::move(scheduler));
     active_type = Type::CUSTOM;
 }
 

@@ -7,7 +7,7 @@
 #include <semaphore.h>
 #include <thread>
 
-namespace arm_compute::detail
+namespace normkit
 {
 /// Lets one thread at a time wait for a condition on sequentially consistent atomics.
 ///
@@ -23,14 +23,13 @@ public:
         YieldsCpu
     };
 
-    /// A wait polls for up to @p spin before it sleeps.
-    Waiter(std::chrono::microseconds spin, Polling polling) : _spin(spin), _polling(polling)
-    {
-        sem_init(&_semaphore, 0, 0);
-    }
+    explicit Waiter(Polling polling) : _polling(polling) { sem_init(&_semaphore, 0, 0); }
     Waiter(const Waiter &) = delete;
     Waiter &operator=(const Waiter &) = delete;
     ~Waiter() { sem_destroy(&_semaphore); }
+
+    /// From now on a wait polls for up to @p spin before it sleeps. Any thread may call it.
+    void set_spin(std::chrono::microseconds spin) { _spin.store(spin, std::memory_order_relaxed); }
 
     /// Returns once `is_ready()`. It polls again after each wake-up, so that a thread that woke too late for one job is
     /// in time for the next.
@@ -67,7 +66,7 @@ private:
         {
             return true;
         }
-        const auto deadline = std::chrono::steady_clock::now() + _spin;
+        const auto deadline = std::chrono::steady_clock::now() + _spin.load(std::memory_order_relaxed);
         while (std::chrono::steady_clock::now() < deadline)
         {
             for (int polls_per_clock_read = 16; polls_per_clock_read > 0; --polls_per_clock_read)
@@ -95,9 +94,9 @@ private:
 #endif
     }
 
-    std::chrono::microseconds _spin;
+    std::atomic<std::chrono::microseconds> _spin{std::chrono::microseconds(0)};
     Polling _polling;
     std::atomic<bool> _is_asleep{false};
     sem_t _semaphore;
 };
-} // namespace arm_compute::detail
+} // namespace normkit

@@ -2,7 +2,7 @@
 /// The memory that one group at a time borrows.
 #pragma once
 
-#include "src/runtime/ManagedTensor.h"
+#include "src/runtime/memory/ManagedTensor.h"
 
 #include <map>
 

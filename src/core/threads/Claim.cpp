@@ -1,8 +1,8 @@
-#include "src/runtime/Claim.h"
+#include "src/core/threads/Claim.h"
 
 #include <pthread.h>
 
-namespace arm_compute::detail
+namespace normkit
 {
 unsigned int process_generation()
 {
@@ -10,4 +10,4 @@ unsigned int process_generation()
     [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++generation; });
     return generation;
 }
-} // namespace arm_compute::detail
+} // namespace normkit

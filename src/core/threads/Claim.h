@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-namespace arm_compute::detail
+namespace normkit
 {
 /// A number, never 0, that differs between a process and the children that it forks from the first call on.
 unsigned int process_generation();
@@ -35,4 +35,4 @@ private:
     std::atomic<unsigned int> &_holder;
     bool _is_held;
 };
-} // namespace arm_compute::detail
+} // namespace normkit

@@ -1,4 +1,4 @@
-#include "src/runtime/MemoryPool.h"
+#include "src/runtime/memory/MemoryPool.h"
 
 #include "arm_compute/core/Error.h"
 

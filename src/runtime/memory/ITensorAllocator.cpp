@@ -1,7 +1,7 @@
 #include "arm_compute/runtime/ITensorAllocator.h"
 
-#include "src/runtime/Alignment.h"
-#include "src/runtime/ManagedTensor.h"
+#include "src/runtime/memory/Alignment.h"
+#include "src/runtime/memory/ManagedTensor.h"
 
 namespace arm_compute
 {

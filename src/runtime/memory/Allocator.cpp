@@ -1,7 +1,7 @@
 #include "arm_compute/runtime/Allocator.h"
 
 #include "arm_compute/runtime/MemoryRegion.h"
-#include "src/runtime/Alignment.h"
+#include "src/runtime/memory/Alignment.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,7 +1,7 @@
 #include "arm_compute/runtime/MemoryGroup.h"
 
 #include "arm_compute/runtime/ITensorAllocator.h"
-#include "src/runtime/MemoryPool.h"
+#include "src/runtime/memory/MemoryPool.h"
 
 namespace arm_compute
 {
