@@ -21,11 +21,10 @@ def embed_kernels(target, source, env):
 
 
 def compile_part(part):
-    common_flags = [flag for _, flags in parts["flags"] for flag in flags]
     library = env.Clone()
     library.Append(CPPPATH=["."], CPPDEFINES={"NORMKIT_VERSION": rf"\"{version}\""})
     return [
-        library.SharedObject(file, CXXFLAGS=env["CXXFLAGS"] + common_flags + flags)
+        library.SharedObject(file, CXXFLAGS=env["CXXFLAGS"] + env["library_flags"] + flags)
         for pattern, flags in parts[part]
         for file in Glob(pattern)
     ]
@@ -33,9 +32,11 @@ def compile_part(part):
 
 def shared_library(name, objects, soname_fields, link_flags):
     """Android's packages hold no versioned file names."""
+    flags = env["LINKFLAGS"] + link_flags
+    if env["os"] == "android":
+        return env.SharedLibrary(name, objects, LINKFLAGS=[*flags, f"-Wl,-soname,lib{name}.so"])
     soname = f"lib{name}.so.{'.'.join(version.split('.')[:soname_fields])}"
-    versioning = {} if env["os"] == "android" else {"SHLIBVERSION": version, "SONAME": soname}
-    return env.SharedLibrary(name, objects, LINKFLAGS=env["LINKFLAGS"] + link_flags, **versioning)
+    return env.SharedLibrary(name, objects, LINKFLAGS=flags, SHLIBVERSION=version, SONAME=soname)
 
 
 def foreign_objects(folder, sources, **overrides):

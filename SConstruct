@@ -4,6 +4,8 @@ import os
 import platform
 import re
 import shlex
+import shutil
+import subprocess
 from collections import defaultdict
 from pathlib import Path
 
@@ -30,6 +32,8 @@ ARCHITECTURES = {
     "x86_64": ("x86_64", "x86_64-linux-gnu-", "x86_64-linux-android"),
     "other": ("other", "", None),
 }
+# ACL's other names. One binary serves every version of the architecture.
+ARCH_ALIASES = dict.fromkeys(["arm64-v8a", "arm64-v8.2-a", "armv8.2-a", "armv8.6-a"], "armv8a") | {"armv7a-hf": "armv7a"}
 
 
 def host_arch():
@@ -48,10 +52,15 @@ def read_options():
     options = Variables(None, ARGUMENTS)
     options.AddVariables(
         EnumVariable("os", "Target system", "linux", ["linux", "android"]),
-        EnumVariable("arch", "Target architecture", host_arch(), list(ARCHITECTURES), {"arm64-v8a": "armv8a"}),
+        EnumVariable("arch", "Target architecture", host_arch(), list(ARCHITECTURES), ARCH_ALIASES),
         BoolVariable("debug", "Build without optimization and with debug information", False),
         BoolVariable("Werror", "Make warnings errors", False),
         BoolVariable("neon", "Ignored: the CPU back end is always built", True),
+        BoolVariable("embed_kernels", "Ignored: the OpenCL kernels are always embedded", True),
+        BoolVariable("cppthreads", "Ignored: the pool is always built, and starts no thread unless it is used", True),
+        BoolVariable("asserts", "Ignored: arguments are always checked", False),
+        BoolVariable("multi_isa", "Ignored: the CPU path is always chosen at run time", True),
+        EnumVariable("build", "Ignored: arch says whether to cross-compile", "cross_compile", ["native", "cross_compile"]),
         BoolVariable("opencl", "Build the OpenCL back end", True),
         BoolVariable("openmp", "Build the OpenMP scheduler", False),
         BoolVariable("examples", "Build the examples", True),
@@ -93,19 +102,34 @@ def choose_toolchain(env):
         env[compiler] = [*shlex.split(env["compiler_cache"]), *shlex.split(os.environ.get(compiler, env[compiler]))]
 
 
+def flags_of(part):
+    return [flag for _, flags in parts[part] for flag in flags]
+
+
+def is_clang(env):
+    if shutil.which(env["CXX"][0]) is None:
+        return False  # The first compilation says what is missing.
+    version = subprocess.run([*env["CXX"], "--version"], capture_output=True, text=True, check=False)
+    return "clang" in version.stdout
+
+
 def set_flags(env):
-    env.Append(CFLAGS=["-std=c11"], CXXFLAGS=["-std=c++17", "-ffp-contract=off"], CPPPATH=["#"])
+    env.Append(CFLAGS=["-std=c11"], CXXFLAGS=["-std=c++17"], CPPPATH=["#"], LIBS=["dl"])
     env.Append(CCFLAGS=["-Wall", "-Wextra", "-Wno-psabi", "-pthread"], LINKFLAGS=["-pthread", "-Wl,--gc-sections"])
     env.Append(CCFLAGS=["-O0", "-g"] if env["debug"] else ["-O2", "-DNDEBUG"])
     if env["Werror"]:
         env.Append(CCFLAGS=["-Werror"])
     if env["opencl"]:
-        env.Append(CPPDEFINES=["NORMKIT_OPENCL"], LIBS=["dl"])
+        env.Append(CPPDEFINES=["NORMKIT_OPENCL"])
     if env["openmp"]:
         env.Append(CCFLAGS=["-fopenmp"], LINKFLAGS=["-fopenmp"])
     if env["include_dir"]:
         env.Append(CCFLAGS=["-isystem", env.Dir(env["include_dir"])])
     env.Append(CCFLAGS=shlex.split(env["extra_cxx_flags"]), LINKFLAGS=shlex.split(env["extra_link_flags"]))
+    # Only another level undoes all of -Ofast.
+    level = ["-O2"] if "-Ofast" in env["CCFLAGS"] else []
+    env.Append(CCFLAGS=level + flags_of("strict"), LINKFLAGS=flags_of("link"))
+    env["library_flags"] = flags_of("flags") + (flags_of("clang") if is_clang(env) else [])
 
 
 def read_sources(arch):
@@ -120,8 +144,8 @@ def read_sources(arch):
 
 env = read_options()
 choose_toolchain(env)
-set_flags(env)
 parts = read_sources(ARCHITECTURES[env["arch"]][0])
+set_flags(env)
 
 build_dir = env.Dir("#build").Dir(env["build_dir"] or f"scons-{env['os']}-{env['arch']}")
 env.SConsignFile(build_dir.File(".sconsign").abspath)

@@ -48,6 +48,13 @@ if(NOT CMAKE_CROSSCOMPILING)
     normkit_add_tests(properties 1 rapidcheck)
 endif()
 
+# Those programs use glibc's fibers, cancellation and allocator.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__GLIBC__ features.h NORMKIT_HAS_GLIBC)
+if(NORMKIT_HAS_GLIBC)
+    add_subdirectory(process)
+endif()
+
 add_test(NAME path_symbols
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/packaging/check-path-symbols" "${CMAKE_NM}"
         "$<FILTER:$<TARGET_OBJECTS:normkit_objects>,INCLUDE,/NEON/paths/>"

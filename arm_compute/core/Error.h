@@ -59,6 +59,11 @@ void ignore_unused(Ts &&.../*values*/)
 
 namespace detail
 {
+/// Code compiled with these headers refers to this, so it cannot be linked with Arm Compute Library instead of normkit,
+/// and brings in the check that it is not linked with both.
+extern const char normkit_cxx_library;
+[[gnu::used]] static const char *const needs_normkit_cxx_library = &normkit_cxx_library;
+
 /// A RUNTIME_ERROR whose description is formatted as by `printf`.
 [[gnu::cold, gnu::format(printf, 1, 2)]] Status error(const char *format, ...);
 

@@ -6,6 +6,7 @@
 #include "src/core/plan/Activation.h"
 #include "src/core/plan/Encoding.h"
 #include "src/core/plan/Operands.h"
+#include "src/core/plan/StrictMath.h"
 
 namespace normkit
 {
