@@ -6,8 +6,8 @@
 /// Shapes and axes are in NumPy's order, slowest first. Every function may be called from any thread, unless it says
 /// otherwise. One that fails returns a status other than `NORMKIT_OK` and leaves a message for `normkit_last_error`.
 ///
-/// Tensors and options grow only at their ends, and carry the size that the caller compiled. A program runs with any
-/// later library, and with an earlier one as long as it leaves the members that that one lacks at zero.
+/// Tensors, options and contexts grow only at their ends, and carry the size that the caller compiled. A program runs
+/// with any later library, and with an earlier one as long as it leaves the members that that one lacks at zero.
 
 #include <stddef.h>
 #include <stdint.h>
@@ -37,7 +37,7 @@ enum
     NORMKIT_BATCH = 1,
     NORMKIT_INSTANCE = 2,       ///< Each channel of each sample.
     NORMKIT_GROUP = 3,          ///< Each group of consecutive channels of each sample.
-    NORMKIT_LAYER = 4,          ///< Over `num_axes` axes from `axis` on.
+    NORMKIT_LAYER = 4,          ///< Over `num_axes` axes from `axis` on, or over `axes`.
     NORMKIT_RMS = 5,            ///< x / sqrt(mean(x^2) + epsilon) over the same axes.
     NORMKIT_L2 = 6,             ///< x / norm(x) over the same axes.
     NORMKIT_MEAN_STDDEV = 7,    ///< `NORMKIT_LAYER` with the default epsilon of ACL's mean-stddev layer.
@@ -64,8 +64,10 @@ enum
     NORMKIT_SUM = 3, ///< Receives input + residual_before.
     NORMKIT_RESIDUAL_AFTER = 4,
 
-    // These are dense. Gamma and beta hold a value per channel, or per position along the normalized axes.
-    // Statistics are [C] for batch, [N, C] for instance, [N, groups] for group, and the other axes for layer and RMS.
+    // For layer, RMS and L2 normalization, gamma and beta have the normalized axes' shape, or are flat, or else
+    // broadcast against the input as in NumPy. For the others they are [C], or for instance and group normalization
+    // [N, C], [groups] or [N, groups]. Statistics have the shape that `normkit_get_statistics_shape` gives, or are
+    // flat. Any of these may have axes of size 1 where the input has its others, and any strides.
     NORMKIT_GAMMA = 5,
     NORMKIT_BETA = 6,
     NORMKIT_MEAN = 7,              ///< Used instead of the input's own.
@@ -175,7 +177,7 @@ typedef struct normkit_tensor
     uint32_t reserved;  ///< Zero.
     const int64_t *shape;
     /// In elements, or null for a dense tensor. They are not negative, and the tensors of the input's shape have
-    /// stride 1 along the same axis, which need not be the last.
+    /// stride 1 along the same axis, which may be any.
     const int64_t *strides;
     void *data;       ///< Ignored by `normkit_create`, and in an empty tensor.
     size_t offset;    ///< From `data` to the first element, in bytes.
@@ -209,7 +211,52 @@ typedef struct normkit_options
     int32_t alpha_undivided; ///< If not zero, alpha is used as it is, as in TensorFlow.
     float beta;              ///< The local response exponent. Default 0.75.
     float kappa;             ///< Default 1.
+    /// If not zero, it replaces `axis` and `num_axes` with any set of axes: bit i stands for axis i. Channels that are
+    /// several axes are numbered through them, so the packed layout [N, C/4, H, W, 4] is `1 << 1 | 1 << 4`.
+    uint32_t axes;
+    int32_t fast_math; ///< If not zero, an F16 output may use F16 arithmetic, within 2e-3 in place of 1e-5.
 } normkit_options;
+
+/// Calls `task(argument, index)` once for each index below `count`, and returns when all are done. The calls may be in
+/// any order and on any threads, or all on one: none waits for another. `count` is at most the context's `num_threads`.
+typedef void (*normkit_parallel_for)(void *thread_pool, void (*task)(void *argument, size_t index), void *argument,
+                                     size_t count);
+
+/// Is called before each pass of a run, with `is_start` 1, and after it with 0. A pass that computes has its layer's
+/// name, and one that copies a tensor to or from the workspace has the tensor's. The name is a static string. On OpenCL
+/// the calls enclose the enqueueing.
+typedef void (*normkit_trace)(void *tracer, const char *pass, int32_t is_start);
+
+/// Where a call takes place. Start from `normkit_default_context`. normkit keeps none of it after a call returns, and
+/// no result depends on it.
+typedef struct normkit_context
+{
+    uint32_t struct_size; ///< `sizeof(normkit_context)`.
+    /// How many threads `parallel_for` has, the caller's included. Without one, the most of normkit's own to use: 0 is
+    /// all of them, and 1 is the calling thread alone.
+    int32_t num_threads;
+    normkit_parallel_for parallel_for; ///< Given this, normkit starts no thread.
+    void *thread_pool;                 ///< Its first argument.
+
+    /// For a caller that is already one of `num_shares` threads, each of which makes the same call with its own
+    /// `share`, from 0. The call does that part on the CPU, on the calling thread, and waits for no other. The layer is
+    /// done when all have returned. 0 shares means that the call does everything.
+    int32_t share;
+    int32_t num_shares;
+
+    /// An in-order `cl_command_queue`, or null for that of `normkit_get_opencl_queue`. A layer runs on any queue of the
+    /// OpenCL context and device that it was created with.
+    void *opencl_queue;
+
+    /// Memory for the call to use as it likes, or null for normkit's own: a host pointer of any alignment for the CPU,
+    /// and a `cl_mem` for OpenCL. Shares are all given the same, and divide it.
+    void *workspace;
+    size_t workspace_offset; ///< In bytes.
+    size_t workspace_size;   ///< In bytes, from the offset on. See `normkit_get_workspace_size`.
+
+    normkit_trace trace; ///< Or null.
+    void *tracer;        ///< Its first argument.
+} normkit_context;
 
 /// A CPU path, or an OpenCL device.
 typedef struct normkit_device
@@ -233,6 +280,14 @@ static inline normkit_tensor normkit_dense(normkit_role role, normkit_type type,
     return tensor;
 }
 
+/// normkit's own threads, queue and workspace: what a null context stands for.
+static inline normkit_context normkit_default_context(void) // NOLINT(modernize-redundant-void-arg): this is C too.
+{
+    // NOLINTNEXTLINE(modernize-use-nullptr)
+    normkit_context context = {sizeof(normkit_context), 0, NULL, NULL, 0, 0, NULL, NULL, 0, 0, NULL, NULL};
+    return context;
+}
+
 /// Fills `options` with the defaults of a kind of layer. `size` is `sizeof(normkit_options)`.
 NORMKIT_API normkit_status normkit_options_init(normkit_options *options, size_t size, normkit_kind kind);
 
@@ -240,13 +295,28 @@ NORMKIT_API normkit_status normkit_options_init(normkit_options *options, size_t
 /// leaky_relu, elu, sigmoid, tanh, softplus, hardswish, silu, gelu, abs, square, sqrt or linear (a = 1, b = 0).
 NORMKIT_API normkit_status normkit_options_set_activation(normkit_options *options, const char *name);
 
+/// Checks options and tensors as `normkit_create` does. It needs no device, and ignores the tensors' memory.
+NORMKIT_API normkit_status normkit_validate(const normkit_options *options, const normkit_tensor *tensors,
+                                            size_t count);
+
+/// The shape of the statistics that go with valid options and tensors: [C] for batch normalization, [N, C] for
+/// instance, [N, groups] for group, and the other axes for layer and RMS. `shape` has room for as many sizes as the
+/// input has, and at least one.
+NORMKIT_API normkit_status normkit_get_statistics_shape(const normkit_options *options, const normkit_tensor *tensors,
+                                                        size_t count, int64_t *shape, int32_t *rank);
+
+/// The bytes of workspace that a run on such tensors can use in that context, which is often 0. With less it uses fewer
+/// threads, and with too little for one it is refused.
+NORMKIT_API normkit_status normkit_get_workspace_size(const normkit_context *context, const normkit_options *options,
+                                                      const normkit_tensor *tensors, size_t count, size_t *size);
+
 /// Checks and configures a layer for `count` tensors, in any order, and builds its OpenCL programs if it has any. On
 /// failure `*layer` is null.
 NORMKIT_API normkit_status normkit_create(const normkit_options *options, const normkit_tensor *tensors, size_t count,
                                           normkit_layer **layer);
 
 /// Runs a layer on tensors with the roles and types that it was created with. Their shapes, strides and scales may
-/// differ; it is quickest when they do not. Many threads may run one layer at once.
+/// differ: it keeps the plans for the first ones, and for the last four others. Many threads may run one layer at once.
 ///
 /// A written tensor may be exactly an input, but may not overlap another tensor in any other way.
 ///
@@ -259,6 +329,17 @@ NORMKIT_API void normkit_destroy(normkit_layer *layer);
 
 /// Creates, runs and destroys a layer in one call.
 NORMKIT_API normkit_status normkit_compute(const normkit_options *options, const normkit_tensor *tensors, size_t count);
+
+/// `normkit_create`, `normkit_run` and `normkit_compute` in a context, which may be null. Creating reads only its
+/// queue.
+/// @{
+NORMKIT_API normkit_status normkit_create_in(const normkit_context *context, const normkit_options *options,
+                                             const normkit_tensor *tensors, size_t count, normkit_layer **layer);
+NORMKIT_API normkit_status normkit_run_in(const normkit_context *context, const normkit_layer *layer,
+                                          const normkit_tensor *tensors, size_t count);
+NORMKIT_API normkit_status normkit_compute_in(const normkit_context *context, const normkit_options *options,
+                                              const normkit_tensor *tensors, size_t count);
+/// @}
 
 /// Why this thread's latest failed call failed, or "". The text lasts until another of its calls fails.
 NORMKIT_API const char *normkit_last_error(void);

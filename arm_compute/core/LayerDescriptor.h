@@ -1,7 +1,7 @@
 #pragma once
 
 /// @file
-/// The one description of a layer that every front (functions, operators, C, Python, the command line) reduces to.
+/// A layer's options and tensors, as the C++ functions and operators collect them from the arguments of `configure`.
 
 #include "arm_compute/core/Error.h"
 #include "arm_compute/core/ITensorInfo.h"
@@ -9,8 +9,7 @@
 #include "arm_compute/core/experimental/Types.h"
 #include "arm_compute/function_info/NormalizationInfos.h"
 
-#include "src/core/plan/Operands.h"
-
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -65,6 +64,8 @@ struct LayerDescriptor
     float gamma = 1.f;        ///< Stands in for a missing gamma tensor.
     float beta = 0.f;         ///< Stands in for a missing beta tensor.
     bool unit_offset = false; ///< Scale by 1 + gamma.
+    bool fast_math = false;
+    bool broadcasts_parameters = false; ///< Layer and RMS.
 
     unsigned int num_groups = 1; ///< Group.
     int64_t first_axis = 0;      ///< Layer, RMS and L2.
@@ -77,6 +78,8 @@ struct LayerDescriptor
     FuseBatchNormalizationType weights = FuseBatchNormalizationType::CONVOLUTION;
 
     NormalizationLayerInfo local_response{NormType::CROSS_MAP};
+    bool takes_squares = false; ///< Whether a local response normalization is given the squares of its input.
+    BorderSize border{};        ///< How much of their padding is part of the windows.
 };
 
 inline LayerDescriptor describe_local_response(const NormalizationLayerInfo &info)
@@ -91,53 +94,60 @@ inline LayerDescriptor describe_multiplication(float scale, const ActivationLaye
     return {LayerKind::Multiplication, 0.f, activation, scale};
 }
 
-using namespace normkit;
-
-/// Tensors or tensor infos, indexed by `Operand`. Missing ones are null.
+/// Tensors or tensor infos, by their ids in a pack.
 template <typename T>
-using Operands = std::array<const T *, num_operands>;
+class Operands
+{
+public:
+    Operands &with(int id, const T *tensor)
+    {
+        _entries.at(_size++) = {id, tensor};
+        return *this;
+    }
+
+    /// Null if there is none.
+    const T *find(int id) const
+    {
+        const auto end = _entries.begin() + _size;
+        const auto found = std::find_if(_entries.begin(), end, [&](const Entry &entry) { return entry.id == id; });
+        return found != end ? found->tensor : nullptr;
+    }
+
+private:
+    struct Entry
+    {
+        int id;
+        const T *tensor;
+    };
+
+    std::array<Entry, 16> _entries{};
+    size_t _size = 0;
+};
 
 template <typename T>
 Operands<T> operands(const T *input, const T *output, const T *gamma = nullptr, const T *beta = nullptr)
 {
-    Operands<T> all{};
-    all[Input] = input;
-    all[Output] = output;
-    all[Gamma] = gamma;
-    all[Beta] = beta;
-    return all;
+    return Operands<T>().with(ACL_SRC, input).with(ACL_DST, output).with(ACL_GAMMA, gamma).with(ACL_BETA, beta);
+}
+
+template <typename T>
+Operands<T> with_statistics(Operands<T> all, const T *mean, const T *variance)
+{
+    return all.with(ACL_MEAN, mean).with(ACL_VARIANCE, variance);
 }
 
 template <typename T, typename Extra>
 Operands<T> operands(const T *input, const T *output, const T *gamma, const T *beta,
                      const NormalizationExtras<Extra> &extras)
 {
-    Operands<T> all = operands(input, output, gamma, beta);
-    all[ResidualBefore] = extras.residual_before;
-    all[Sum] = extras.sum;
-    all[ResidualAfter] = extras.residual_after;
-    all[Mean] = extras.mean;
-    all[Variance] = extras.variance;
-    all[SavedMean] = extras.saved_mean;
-    all[SavedVariance] = extras.saved_variance;
-    all[RunningMean] = extras.running_mean;
-    all[RunningVariance] = extras.running_variance;
-    return all;
-}
-
-template <typename T>
-Operands<T> with_statistics(Operands<T> all, const T *mean, const T *variance)
-{
-    all[Mean] = mean;
-    all[Variance] = variance;
-    return all;
-}
-
-template <typename T>
-Operands<T> with_second(Operands<T> all, const T *second)
-{
-    all[ResidualBefore] = second;
-    return all;
+    return with_statistics<T>(operands(input, output, gamma, beta), extras.mean, extras.variance)
+        .with(ACL_RESIDUAL_BEFORE, extras.residual_before)
+        .with(ACL_SUM, extras.sum)
+        .with(ACL_RESIDUAL_AFTER, extras.residual_after)
+        .with(ACL_SAVED_MEAN, extras.saved_mean)
+        .with(ACL_SAVED_VARIANCE, extras.saved_variance)
+        .with(ACL_RUNNING_MEAN, extras.running_mean)
+        .with(ACL_RUNNING_VARIANCE, extras.running_variance);
 }
 
 /// Whether the layer accepts these tensors. The answer is the same on every back end.

@@ -33,6 +33,7 @@ struct BatchNormalizationLayerInfo
 
     float epsilon;
     ActivationLayerInfo act_info;
+    bool fast_math = false; ///< Allows F16 arithmetic for an F16 output, within 2e-3 in place of 1e-5.
     RunningStatistics running = RunningStatistics::ONNX;
     float momentum = 0.9f; ///< Read as `running` says.
 };
@@ -47,6 +48,7 @@ struct InstanceNormalizationLayerInfo
 
     float epsilon;
     ActivationLayerInfo act_info;
+    bool fast_math = false; ///< Allows F16 arithmetic for an F16 output, within 2e-3 in place of 1e-5.
 };
 
 /// Options of group normalization.
@@ -60,7 +62,8 @@ struct GroupNormalizationLayerInfo
     unsigned int num_groups; ///< Divides the channels. A group is consecutive channels.
     float epsilon;
     ActivationLayerInfo act_info;
-    float scale = 1.f; ///< Multiplies the result after gamma and beta, as oneDNN's source scale does.
+    bool fast_math = false; ///< Allows F16 arithmetic for an F16 output, within 2e-3 in place of 1e-5.
+    float scale = 1.f;      ///< Multiplies the result after gamma and beta, as oneDNN's source scale does.
 };
 
 /// Options of layer normalization. Axes count from the fastest, so the defaults normalize each row, and
@@ -77,7 +80,10 @@ struct LayerNormalizationLayerInfo
     unsigned int num_axes; ///< How many consecutive axes are normalized together.
     unsigned int first_axis;
     ActivationLayerInfo act_info;
-    float scale = 1.f; ///< Multiplies the result after gamma and beta, as oneDNN's source scale does.
+    bool fast_math = false; ///< Allows F16 arithmetic for an F16 output, within 2e-3 in place of 1e-5.
+    float scale = 1.f;      ///< Multiplies the result after gamma and beta, as oneDNN's source scale does.
+    /// Gamma and beta broadcast against the input, with axes of size 1, instead of having the normalized axes' shape.
+    bool broadcasts_parameters = false;
 };
 
 /// Options of RMS normalization: those of layer normalization, and the unit offset.
@@ -101,6 +107,7 @@ struct L2NormalizeLayerInfo
     float epsilon;
     L2EpsilonRule rule;
     ActivationLayerInfo act_info;
+    bool fast_math = false; ///< Allows F16 arithmetic for an F16 output, within 2e-3 in place of 1e-5.
 };
 
 /// The optional tensors of a normalization. `T` is `ITensor` or `ICLTensor` for a function, `ITensorInfo` for an
@@ -108,7 +115,7 @@ struct L2NormalizeLayerInfo
 ///
 /// With them a layer computes `act(normalize(input + residual_before) * gamma + beta + residual_after)`.
 ///
-/// Statistics are dense and hold one value per group, ordered as the groups are in the tensor: (C) for batch, (C, N)
+/// Statistics hold one value per group, ordered as the groups are in the tensor: (C) for batch, (C, N)
 /// for instance, (G, N) for group, and the remaining axes for layer and RMS normalization. RMS normalization has no
 /// mean, and its variance is the mean square. L2 normalization has no statistics.
 template <typename T>

@@ -1,29 +1,56 @@
 #include "src/c/Failure.h"
 
-#include "arm_compute/core/CL/CLError.h"
-#include "arm_compute/core/Error.h"
+#include "src/core/plan/Error.h"
 
-#include <algorithm>
-#include <system_error>
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <pthread.h>
 
-namespace arm_compute::c
+namespace normkit::c
 {
 namespace
 {
-constexpr const char *out_of_memory = "out of memory";
+constexpr char out_of_memory[] = "out of memory";
 
-thread_local std::string last_message;
-thread_local const char *last_error = "";
+// Each thread's message is under a POSIX key. A `thread_local` would be gone in an exit handler, and its first use in a
+// loaded library allocates, and aborts if that fails.
 
-normkit_status report(normkit_status status, const char *message) noexcept
+/// The key plus 1, or 0 while there is none.
+std::atomic<uintptr_t> message_key{0};
+
+void free_message(void *message)
 {
-    try
+    if (message != out_of_memory)
     {
-        last_error = last_message.assign(message).c_str();
+        std::free(message);
     }
-    catch (const std::bad_alloc &)
+}
+
+/// When the library is unloaded, or else after the exit handlers. A later failure makes another.
+[[gnu::destructor]] void delete_message_key()
+{
+    if (const uintptr_t key = message_key.exchange(0))
     {
-        last_error = out_of_memory;
+        free_message(pthread_getspecific(key - 1));
+        pthread_key_delete(key - 1);
+    }
+}
+
+normkit_status report(normkit_status status, const char *text) noexcept
+{
+    if (pthread_key_t made{}; message_key == 0 && pthread_key_create(&made, free_message) == 0)
+    {
+        if (uintptr_t none = 0; !message_key.compare_exchange_strong(none, made + uintptr_t{1}))
+        {
+            pthread_key_delete(made);
+        }
+    }
+    if (const uintptr_t key = message_key)
+    {
+        char *const copy = text != out_of_memory ? strdup(text) : nullptr;
+        void *const earlier = pthread_getspecific(key - 1);
+        free_message(pthread_setspecific(key - 1, copy != nullptr ? copy : out_of_memory) == 0 ? earlier : copy);
     }
     return status;
 }
@@ -35,21 +62,12 @@ normkit_status report_current_exception() noexcept
     {
         throw;
     }
-    catch (const Failure &failure)
+    catch (const Error &error)
     {
-        return report(failure.status(), failure.what());
-    }
-    catch (const CLError &error)
-    {
-        return report(NORMKIT_BACKEND_ERROR, error.what());
-    }
-    catch (const std::system_error &error)
-    {
-        return report(NORMKIT_BACKEND_ERROR, error.what());
-    }
-    catch (const std::runtime_error &refusal)
-    {
-        return report(NORMKIT_INVALID_ARGUMENT, refusal.what());
+        return report(error.cause() == Error::Cause::Argument  ? NORMKIT_INVALID_ARGUMENT
+                      : error.cause() == Error::Cause::Strides ? NORMKIT_UNSUPPORTED_STRIDES
+                                                               : NORMKIT_BACKEND_ERROR,
+                      error.what());
     }
     catch (const std::bad_alloc &)
     {
@@ -57,7 +75,9 @@ normkit_status report_current_exception() noexcept
     }
     catch (const std::exception &error)
     {
-        return report(NORMKIT_BACKEND_ERROR, error.what());
+        // What is thrown as a plain `std::runtime_error` is a refusal too. Drivers and the system throw subclasses.
+        const bool is_refusal = typeid(error) == typeid(std::runtime_error);
+        return report(is_refusal ? NORMKIT_INVALID_ARGUMENT : NORMKIT_BACKEND_ERROR, error.what());
     }
     catch (...)
     {
@@ -67,26 +87,13 @@ normkit_status report_current_exception() noexcept
 
 void refuse_null(const char *function, const char *argument)
 {
-    detail::fail("%s: %s is null", function, argument);
+    fail("%s: %s is null", function, argument);
 }
-
-void check_struct_size(const char *type, const void *object, size_t size, size_t known_size)
-{
-    // Far more than these structs will grow to: a size past it comes from one that was never initialised.
-    constexpr size_t max_size = 1024;
-    if (size < known_size || size > max_size)
-    {
-        detail::fail("%s: its size is given as %zu; it must be sizeof(%s), %zu", type, size, type, known_size);
-    }
-    const auto *bytes = static_cast<const char *>(object);
-    if (object != nullptr && std::any_of(bytes + known_size, bytes + size, [](char byte) { return byte != 0; }))
-    {
-        detail::fail("%s: it sets members that normkit " NORMKIT_VERSION " does not have", type);
-    }
-}
-} // namespace arm_compute::c
+} // namespace normkit::c
 
 const char *normkit_last_error()
 {
-    return arm_compute::c::last_error;
+    const uintptr_t key = normkit::c::message_key;
+    const void *message = key != 0 ? pthread_getspecific(key - 1) : nullptr;
+    return message != nullptr ? static_cast<const char *>(message) : "";
 }

@@ -1,127 +1,197 @@
-#include "src/c/Backend.h"
+#include "src/c/Device.h"
 #include "src/c/Failure.h"
-#include "src/core/plan/Refusal.h"
+#include "src/c/Structs.h"
+#include "src/core/plan/Indexing.h"
+#include "src/core/plan/PlanCache.h"
 
-using namespace arm_compute;
-using namespace arm_compute::c;
-using detail::Operand;
-using detail::OperandsIn;
+#include <algorithm>
+
+using namespace normkit;
+using namespace normkit::c;
+
+struct normkit_layer
+{
+    const normkit_options options;
+    const Device &device;
+    const PlanCache plans;
+};
 
 namespace
 {
-const normkit_options &checked(const normkit_options *options, const char *function)
+/// Calls `use` with the tensors as a `Call`, converting them if they are of another version of the header.
+[[gnu::noinline]] void with_call(const normkit_options &options, const normkit_tensor *tensors, size_t count,
+                                 const Callback<const Call &> &use)
 {
-    const normkit_options &result = required(options, function, "options");
-    check_struct_size("normkit_options", options, result.struct_size, sizeof(normkit_options));
-    return result;
+    if (count == 0 || required(tensors, "normkit_tensor", "the array").struct_size == sizeof(normkit_tensor))
+    {
+        return use({options, tensors, count});
+    }
+    // One more than there are roles is enough to be refused for repeating one.
+    std::array<normkit_tensor, num_operands + 1> converted;
+    count = std::min(count, converted.size());
+    const auto *next = reinterpret_cast<const char *>(tensors);
+    for (size_t index = 0; index < count; ++index)
+    {
+        const auto &tensor = *reinterpret_cast<const normkit_tensor *>(next);
+        converted[index] = current_version(tensor);
+        next += tensor.struct_size;
+    }
+    use({options, converted.data(), count});
 }
 
-/// Arranges a call in the thread's own space, which lasts until the thread arranges another.
-const Arrangement &arrange_in_scratch(const normkit_options &options, const Arguments &tensors)
+/// What the functions that take options and tensors share.
+struct Arguments
 {
-    thread_local const auto scratch = std::make_unique<Arrangement>();
-    arrange(options, tensors, *scratch);
-    return *scratch;
-}
+    Arguments(const char *function, const normkit_options *options, const normkit_tensor *tensors, size_t count)
+        : options(current_version(required(options, function, "options"))),
+          device(device_of(options->backend, "normkit_options")), tensors(tensors), count(count)
+    {
+    }
 
-detail::Operator configure(const Backend &backend, const Arrangement &arrangement)
+    Description validated() const
+    {
+        Description layer;
+        Steps steps;
+        with_call(options, tensors, count, [&](const Call &call) { call.describe(layer); });
+        plan_steps(layer, steps);
+        return layer;
+    }
+
+    /// Bad arguments are refused as such, even where there is no device.
+    std::unique_ptr<Backend> make_backend(const CallerContext &context) const
+    {
+        if (&device != &cpu_device)
+        {
+            validated();
+        }
+        return device.make_backend(context);
+    }
+
+    /// Calls `use` with a plan that is not kept.
+    void with_plan(const CallerContext &context, const Callback<const Plan &, const Call &> &use) const
+    {
+        const std::unique_ptr<Backend> backend = make_backend(context);
+        with_call(options, tensors, count,
+                  [&](const Call &call)
+                  {
+                      Plan plan;
+                      plan.make(*backend, [&](Description &layer) { call.describe(layer); });
+                      use(plan, call);
+                  });
+    }
+
+    const normkit_options options;
+    const Device &device;
+    const normkit_tensor *tensors;
+    size_t count;
+};
+
+void run(const Device &device, const Plan &plan, const Call &call, const CallerContext &context)
 {
-    return {arrangement.layer, arrangement.operands(), backend.make_executor};
+    if (!plan.is_empty())
+    {
+        device.run(plan, call, context);
+    }
 }
 } // namespace
 
-/// An operator, and enough about its first tensors to skip arranging later ones that are like them.
-struct normkit_layer
+normkit_status normkit_validate(const normkit_options *options, const normkit_tensor *tensors, size_t count)
 {
-public:
-    normkit_layer(const normkit_options &options, const Arguments &tensors)
-        : _options(options), _backend(backend_of(options.backend)), _arrangement(arrange_in_scratch(options, tensors)),
-          _operator(configure(_backend, _arrangement))
-    {
-        for (const Operand operand : OperandsIn(tensors.present()))
-        {
-            _signatures[operand] = Signature(tensors[operand]);
-        }
-    }
+    return guarded([&] { Arguments("normkit_validate", options, tensors, count).validated(); });
+}
 
-    void run(const Arguments &tensors) const
-    {
-        if (tensors.present() != _arrangement.present)
+normkit_status normkit_get_statistics_shape(const normkit_options *options, const normkit_tensor *tensors, size_t count,
+                                            int64_t *shape, int32_t *rank)
+{
+    return guarded(
+        [&]
         {
-            refuse_roles(tensors);
-        }
-        bool is_unchanged = true;
-        for (const Operand operand : OperandsIn(tensors.present()))
-        {
-            is_unchanged = is_unchanged && _signatures[operand].matches(tensors[operand]);
-        }
-        if (is_unchanged)
-        {
-            _backend.run(_operator, _arrangement, tensors);
-        }
-        else
-        {
-            run_rearranged(tensors);
-        }
-    }
-
-private:
-    [[gnu::noinline]] void run_rearranged(const Arguments &tensors) const
-    {
-        const Arrangement &current = arrange_in_scratch(_options, tensors);
-        const detail::LayerDescriptor &layer = _arrangement.layer;
-        for (const Operand operand : OperandsIn(tensors.present()))
-        {
-            const DataType type = current.infos[operand].data_type();
-            const DataType created = _arrangement.infos[operand].data_type();
-            if (type != created)
+            constexpr const char *function = "normkit_get_statistics_shape";
+            const Description layer = Arguments(function, options, tensors, count).validated();
+            if ((layer.rule().allowed() & (given_statistics | saved_statistics)) == 0)
             {
-                refuse(layer, "%s has type %s; the layer was created with %s", name_of(layer, tensors[operand]),
-                       string_from_data_type(type).c_str(), string_from_data_type(created).c_str())
-                    .throw_if_error();
+                layer.refuse("it has no statistics");
             }
-        }
-        // An operator's normalized dimensions are fixed, and other strides can put the same axes in other dimensions.
-        if (current.layer.first_axis == layer.first_axis && current.layer.num_axes == layer.num_axes)
+            const Shape sizes = statistics_shape(layer);
+            std::reverse_copy(sizes.sizes.begin(), sizes.sizes.begin() + sizes.rank,
+                              &required(shape, function, "shape"));
+            required(rank, function, "rank") = static_cast<int32_t>(sizes.rank);
+        });
+}
+
+normkit_status normkit_get_workspace_size(const normkit_context *context, const normkit_options *options,
+                                          const normkit_tensor *tensors, size_t count, size_t *size)
+{
+    return guarded(
+        [&]
         {
-            _backend.run(_operator, current, tensors);
-        }
-        else
-        {
-            _backend.run(configure(_backend, current), current, tensors);
-        }
-    }
+            constexpr const char *function = "normkit_get_workspace_size";
+            size_t &result = required(size, function, "size") = 0;
+            const CallerContext caller(context);
+            Arguments(function, options, tensors, count)
+                .with_plan(caller, [&](const Plan &plan, const Call &) { result = caller.workspace_size(plan); });
+        });
+}
 
-    void refuse_roles(const Arguments &tensors) const
-    {
-        const Operand operand = detail::first_of(tensors.present() ^ _arrangement.present);
-        refuse(_arrangement.layer, "%s is %s this run, but the layer was created %s it",
-               operand_name(_arrangement.layer, operand), tensors.has(operand) ? "given to" : "missing from",
-               tensors.has(operand) ? "without" : "with")
-            .throw_if_error();
-    }
-
-    const normkit_options _options;
-    const Backend &_backend;
-    const Arrangement _arrangement;
-    const detail::Operator _operator;
-    std::array<Signature, detail::num_operands> _signatures;
-};
-
-normkit_status normkit_create(const normkit_options *options, const normkit_tensor *tensors, size_t count,
-                              normkit_layer **layer)
+normkit_status normkit_create_in(const normkit_context *context, const normkit_options *options,
+                                 const normkit_tensor *tensors, size_t count, normkit_layer **layer)
 {
     return guarded(
         [&]
         {
             normkit_layer *&result = required(layer, "normkit_create", "layer") = nullptr;
-            result = new normkit_layer(checked(options, "normkit_create"), Arguments(tensors, count));
+            const Arguments arguments("normkit_create", options, tensors, count);
+            std::unique_ptr<Backend> backend = arguments.make_backend(CallerContext(context));
+            with_call(arguments.options, tensors, count,
+                      [&](const Call &call) {
+                          result = new normkit_layer{arguments.options, arguments.device, {std::move(backend), call}};
+                      });
+        });
+}
+
+normkit_status normkit_create(const normkit_options *options, const normkit_tensor *tensors, size_t count,
+                              normkit_layer **layer)
+{
+    return normkit_create_in(nullptr, options, tensors, count, layer);
+}
+
+normkit_status normkit_run_in(const normkit_context *context, const normkit_layer *layer, const normkit_tensor *tensors,
+                              size_t count)
+{
+    return guarded(
+        [&]
+        {
+            const normkit_layer &self = required(layer, "normkit_run", "layer");
+            const CallerContext caller(context);
+            with_call(self.options, tensors, count,
+                      [&](const Call &call)
+                      { self.plans.with_plan(call, [&](const Plan &plan) { run(self.device, plan, call, caller); }); });
         });
 }
 
 normkit_status normkit_run(const normkit_layer *layer, const normkit_tensor *tensors, size_t count)
 {
-    return guarded([&] { required(layer, "normkit_run", "layer").run(Arguments(tensors, count)); });
+    // A short row takes fewer instructions than the general way here would, so the usual call goes straight on.
+    if (layer == nullptr || &layer->device != &cpu_device || count == 0 || tensors == nullptr ||
+        tensors->struct_size != sizeof(normkit_tensor))
+    {
+        return normkit_run_in(nullptr, layer, tensors, count);
+    }
+    return guarded(
+        [&]
+        {
+            const Call call(layer->options, tensors, count);
+            layer->plans.with_plan(call,
+                                   [&](const Plan &plan)
+                                   {
+                                       if (!plan.is_empty())
+                                       {
+                                           Locations locations;
+                                           locate_on_host(plan.description(), call, locations);
+                                           plan.run(locations, default_context);
+                                       }
+                                   });
+        });
 }
 
 void normkit_destroy(normkit_layer *layer)
@@ -129,14 +199,20 @@ void normkit_destroy(normkit_layer *layer)
     delete layer;
 }
 
-normkit_status normkit_compute(const normkit_options *options, const normkit_tensor *tensors, size_t count)
+normkit_status normkit_compute_in(const normkit_context *context, const normkit_options *options,
+                                  const normkit_tensor *tensors, size_t count)
 {
     return guarded(
         [&]
         {
-            const Arguments arguments(tensors, count);
-            const Arrangement &arrangement = arrange_in_scratch(checked(options, "normkit_compute"), arguments);
-            const Backend &backend = backend_of(options->backend);
-            backend.run(configure(backend, arrangement), arrangement, arguments);
+            const Arguments arguments("normkit_compute", options, tensors, count);
+            const CallerContext caller(context);
+            arguments.with_plan(caller,
+                                [&](const Plan &plan, const Call &call) { run(arguments.device, plan, call, caller); });
         });
+}
+
+normkit_status normkit_compute(const normkit_options *options, const normkit_tensor *tensors, size_t count)
+{
+    return normkit_compute_in(nullptr, options, tensors, count);
 }

@@ -1,16 +1,15 @@
 #include "src/c/Options.h"
 
 #include "src/c/Failure.h"
-#include "src/core/plan/Refusal.h"
+#include "src/c/Structs.h"
 
+#include <algorithm>
 #include <cstring>
 
-namespace arm_compute::c
+namespace normkit::c
 {
 namespace
 {
-using detail::LayerKind;
-
 struct NamedActivation
 {
     const char *name;
@@ -37,27 +36,24 @@ constexpr NamedActivation named_activations[] = {{"identity", NORMKIT_IDENTITY},
                                                  {"linear", NORMKIT_LINEAR, 1.f}};
 
 // Each of these is in the order of the C enumeration.
-constexpr LayerKind kinds[] = {LayerKind::Batch,      LayerKind::Instance,      LayerKind::Group,
-                               LayerKind::Layer,      LayerKind::RMS,           LayerKind::L2,
-                               LayerKind::MeanStdDev, LayerKind::LocalResponse, LayerKind::PlanarYUV,
-                               LayerKind::FuseBatch,  LayerKind::Activation,    LayerKind::Multiplication};
-using Function = ActivationFunction;
-constexpr Function functions[] = {Function::IDENTITY,   Function::LOGISTIC,     Function::TANH,
-                                  Function::RELU,       Function::BOUNDED_RELU, Function::LU_BOUNDED_RELU,
-                                  Function::LEAKY_RELU, Function::SOFT_RELU,    Function::ELU,
-                                  Function::ABS,        Function::SQUARE,       Function::SQRT,
-                                  Function::LINEAR,     Function::HARD_SWISH,   Function::SWISH,
-                                  Function::GELU};
-constexpr L2EpsilonRule l2_rules[] = {L2EpsilonRule::MAX_SQUARES, L2EpsilonRule::ADD_SQUARES, L2EpsilonRule::MAX_NORM,
-                                      L2EpsilonRule::ADD_NORM};
-constexpr NormType windows[] = {NormType::CROSS_MAP, NormType::IN_MAP_1D, NormType::IN_MAP_2D};
+constexpr Kind kinds[] = {Kind::Batch,     Kind::Instance,  Kind::Group,      Kind::Layer,
+                          Kind::RMS,       Kind::L2,        Kind::MeanStdDev, Kind::LocalResponse,
+                          Kind::PlanarYUV, Kind::FuseBatch, Kind::Activation, Kind::Multiplication};
+using Function = Activation::Function;
+constexpr Function functions[] = {
+    Function::Identity,    Function::Logistic,      Function::Tanh,      Function::Relu,
+    Function::BoundedRelu, Function::LuBoundedRelu, Function::LeakyRelu, Function::SoftRelu,
+    Function::Elu,         Function::Abs,           Function::Square,    Function::Sqrt,
+    Function::Linear,      Function::HardSwish,     Function::Swish,     Function::Gelu};
+constexpr L2Rule l2_rules[] = {L2Rule::MaxSquares, L2Rule::AddSquares, L2Rule::MaxNorm, L2Rule::AddNorm};
+constexpr Convention conventions[] = {Convention::Onnx, Convention::PyTorch};
 
 void check_range(const char *member, int32_t value, int32_t first, size_t count)
 {
     const auto last = static_cast<int32_t>(first + count - 1);
     if (value < first || value > last)
     {
-        detail::fail("normkit_options: %s is %d; it must be from %d to %d", member, value, first, last);
+        fail("normkit_options: %s is %d; it must be from %d to %d", member, value, first, last);
     }
 }
 
@@ -68,21 +64,54 @@ T look_up(const T (&table)[count], const char *member, int32_t value, int32_t fi
     return table[value - first];
 }
 
-uint32_t positive(const detail::LayerDescriptor &layer, const char *member, int32_t value)
+size_t positive(const Description &layer, const char *member, int32_t value)
 {
     if (value < 1)
     {
-        refuse(layer, "%s is %d; it must be at least 1", member, value).throw_if_error();
+        layer.refuse("%s is %d; it must be at least 1", member, value);
     }
     return value;
 }
 
+/// The axes that `axes`, or else `axis` and `num_axes`, name. The engine counts them from the other end.
+AxisSet named_axes(const normkit_options &options, const Description &layer, int32_t rank)
+{
+    const auto shape = [&] { return layer.text_of(layer[Input].shape); };
+    if (options.axes != 0)
+    {
+        if (options.axes >> rank != 0)
+        {
+            layer.refuse("axes is %#x; shape %s has no axis %d", options.axes, shape().c_str(),
+                         31 - __builtin_clz(options.axes));
+        }
+        AxisSet axes = 0;
+        for (int32_t axis = 0; axis < rank; ++axis)
+        {
+            axes = axes << 1 | (contains(options.axes, axis) ? 1 : 0);
+        }
+        return axes;
+    }
+    if (options.axis < -rank || options.axis >= rank)
+    {
+        layer.refuse("axis is %d; for shape %s it must be from %d to %d", options.axis, shape().c_str(), -rank,
+                     rank - 1);
+    }
+    const int32_t available = options.axis < 0 ? -options.axis : rank - options.axis;
+    const int32_t count = layer.rule().axes == KindRule::Reduced ? options.num_axes : 1;
+    if (count < 1 || count > available)
+    {
+        layer.refuse("num_axes is %d; from axis %d of shape %s it must be from 1 to %d", count, options.axis,
+                     shape().c_str(), available);
+    }
+    return axes_from(available - count, count);
+}
+
 normkit_options default_options(normkit_kind kind)
 {
-    check_range("kind", kind, NORMKIT_BATCH, std::size(kinds));
+    const KindRule &rule = rule_of(look_up(kinds, "kind", kind, NORMKIT_BATCH));
     normkit_options options{};
     options.kind = kind;
-    options.axis = kind == NORMKIT_FUSE_BATCH ? 0 : normalizes_axes(kind) ? -1 : 1;
+    options.axis = kind == NORMKIT_FUSE_BATCH ? 0 : rule.axes == KindRule::Reduced ? -1 : 1;
     options.num_axes = 1;
     options.groups = 1;
     options.epsilon = kind == NORMKIT_L2 ? 1e-12f : kind == NORMKIT_MEAN_STDDEV ? 1e-8f : 1e-5f;
@@ -109,77 +138,85 @@ const NamedActivation &activation_named(const char *name)
     {
         names.append(names.empty() ? "" : ", ").append(named.name);
     }
-    detail::fail("activation is '%s'; it must be one of %s", name, names.c_str());
+    fail("activation is '%s'; it must be one of %s", name, names.c_str());
 }
 } // namespace
 
-detail::LayerDescriptor describe(const normkit_options &options, bool has_given_statistics)
+void describe_options(const normkit_options &options, OperandSet given, Description &layer)
 {
-    check_range("backend", options.backend, NORMKIT_BACKEND_CPU, 2);
-    check_range("convention", options.convention, NORMKIT_ONNX, 2);
-    const bool follows_pytorch = options.convention == NORMKIT_PYTORCH;
-
-    detail::LayerDescriptor layer{look_up(kinds, "kind", options.kind, NORMKIT_BATCH)};
-    layer.epsilon = options.epsilon;
-    layer.scale = options.scale;
-    if (options.activation != NORMKIT_IDENTITY)
-    {
-        layer.activation = {look_up(functions, "activation", options.activation), options.activation_a,
-                            options.activation_b};
-    }
+    Options &own = layer.options;
+    own.kind = look_up(kinds, "kind", options.kind, NORMKIT_BATCH);
+    own.epsilon = options.epsilon;
+    own.scale = options.scale;
+    own.activation = options.activation == NORMKIT_IDENTITY
+                         ? Activation{}
+                         : Activation{look_up(functions, "activation", options.activation), options.activation_a,
+                                      options.activation_b};
+    own.convention = look_up(conventions, "convention", options.convention);
+    own.fast_math = options.fast_math != 0;
     switch (options.kind)
     {
     case NORMKIT_BATCH:
-        layer.kind = has_given_statistics ? LayerKind::Batch : LayerKind::BatchTraining;
-        layer.running = follows_pytorch ? RunningStatistics::PYTORCH : RunningStatistics::ONNX;
-        layer.momentum = options.momentum;
+        own.kind = (given & given_statistics) != 0 ? Kind::Batch : Kind::BatchTraining;
+        own.momentum = options.momentum;
         break;
     case NORMKIT_GROUP:
-        layer.num_groups = positive(layer, "groups", options.groups);
+        own.num_groups = positive(layer, "groups", options.groups);
         break;
     case NORMKIT_RMS:
-        layer.unit_offset = options.unit_offset != 0;
+        own.unit_offset = options.unit_offset != 0;
         break;
     case NORMKIT_L2:
-        layer.l2_rule = look_up(l2_rules, "l2_rule", options.l2_rule);
+        own.l2_rule = look_up(l2_rules, "l2_rule", options.l2_rule);
         break;
     case NORMKIT_LOCAL_RESPONSE:
-        layer.local_response = {look_up(windows, "window", options.window),
-                                positive(layer, "the window's size", options.window_size),
-                                options.alpha,
-                                options.beta,
-                                options.kappa,
-                                options.alpha_undivided == 0,
-                                follows_pytorch ? EvenWindow::BEFORE : EvenWindow::AFTER};
-        break;
-    case NORMKIT_FUSE_BATCH:
-        // Any axis may hold the channels, as in depthwise weights.
-        layer.weights = FuseBatchNormalizationType::DEPTHWISECONVOLUTION;
+        check_range("window", options.window, NORMKIT_ACROSS_CHANNELS, 3);
+        own.window = {positive(layer, "the window's size", options.window_size),
+                      options.alpha,
+                      options.beta,
+                      options.kappa,
+                      options.alpha_undivided == 0,
+                      options.window == NORMKIT_OVER_PLANE};
         break;
     default:
         break;
     }
-    const bool takes_activation = options.kind != NORMKIT_LOCAL_RESPONSE && options.kind != NORMKIT_FUSE_BATCH;
-    if (!takes_activation && (layer.activation.enabled() || layer.scale != 1.f))
-    {
-        refuse(layer, "an activation or a scale is given, but this layer applies neither").throw_if_error();
-    }
-    return layer;
 }
-} // namespace arm_compute::c
 
-using namespace arm_compute::c;
+void describe_axes(const normkit_options &options, Description &layer)
+{
+    const KindRule::Axes meaning = layer.rule().axes;
+    // A scalar counts as having one axis.
+    const size_t rank = std::max<size_t>(layer[Input].shape.rank, 1);
+    const AxisSet batch = axes_from(rank - 1, 1);
+    AxisSet named = meaning != KindRule::None ? named_axes(options, layer, static_cast<int32_t>(rank)) : 0;
+    if (meaning == KindRule::Window && __builtin_popcount(named) > 1)
+    {
+        layer.refuse("axes is %#x; this layer's channels must be one axis", options.axes);
+    }
+    if (meaning == KindRule::Window && options.window != NORMKIT_ACROSS_CHANNELS)
+    {
+        const AxisSet space = axes_from(0, rank) & ~batch & ~named;
+        const AxisSet beyond_width = space & (space - 1);
+        named = space & ~(options.window == NORMKIT_OVER_PLANE ? beyond_width & (beyond_width - 1) : beyond_width);
+    }
+    layer.set_axes(named, batch, rank);
+}
+} // namespace normkit::c
+
+using namespace normkit::c;
 
 normkit_status normkit_options_init(normkit_options *options, size_t size, normkit_kind kind)
 {
     return guarded(
         [&]
         {
-            normkit_options &result = required(options, "normkit_options_init", "options");
-            check_struct_size("normkit_options", nullptr, size, sizeof(normkit_options));
-            result = default_options(kind);
-            result.struct_size = size;
-            std::memset(static_cast<void *>(options + 1), 0, size - sizeof(normkit_options));
+            required(options, "normkit_options_init", "options");
+            versions_of<normkit_options>.check_size(size);
+            normkit_options defaults = default_options(kind);
+            defaults.struct_size = size;
+            std::memset(options, 0, size);
+            std::memcpy(options, &defaults, std::min(size, sizeof(defaults)));
         });
 }
 

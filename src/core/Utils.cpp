@@ -1,5 +1,7 @@
 #include "arm_compute/core/Utils.h"
 
+#include "src/core/threads/Immortal.h"
+
 namespace arm_compute
 {
 namespace
@@ -50,19 +52,21 @@ size_t data_size_from_type(DataType type)
 
 const std::string &string_from_data_type(DataType type)
 {
-    static const auto names = []
+    using Names = std::array<std::string, type_facts.size()>;
+    static const normkit::Immortal<Names> names([]
     {
-        std::array<std::string, type_facts.size()> all;
+        Names all;
         std::transform(type_facts.begin(), type_facts.end(), all.begin(), [](TypeFacts facts) { return facts.name; });
         return all;
-    }();
-    return look_up(names, type);
+    }());
+    return look_up(names.value, type);
 }
 
 const std::string &string_from_data_layout(DataLayout layout)
 {
-    static const std::array<std::string, 5> names = {"UNKNOWN", "NCHW", "NHWC", "NCDHW", "NDHWC"};
-    return look_up(names, layout);
+    using Names = std::array<std::string, 5>;
+    static const normkit::Immortal<Names> names(Names{"UNKNOWN", "NCHW", "NHWC", "NCDHW", "NDHWC"});
+    return look_up(names.value, layout);
 }
 
 std::string string_from_shape(const TensorShape &shape)

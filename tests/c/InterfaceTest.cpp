@@ -168,6 +168,7 @@ TEST(Interface, LaterStructsWorkWhileTheirNewMembersAreZero)
 
     options.added = 1;
     EXPECT_TRUE(failed_with(normkit_compute(&options.known, &tensors[0].known, 2), "normkit_options: it sets members"));
+    options.added = 0;
     tensors[1].added = y;
     EXPECT_TRUE(failed_with(normkit_compute(&options.known, &tensors[0].known, 2), "normkit_tensor: it sets members"));
 }

@@ -116,13 +116,12 @@ public:
 
     std::vector<normkit_tensor> tensors() { return tensors_of(_arrays); }
 
-    /// After a refusal nothing may have changed.
-    void check(bool has_run) const
+    void check() const
     {
         for (const HostArray &array : _arrays)
         {
             const auto &expected = _expected[array.role()];
-            if (has_run && !expected.empty())
+            if (!expected.empty())
             {
                 EXPECT_EQ(test::compare(expected, array.values(), {}).fault, "") << "role " << array.role();
             }
@@ -142,30 +141,9 @@ private:
 
 const std::vector<size_t> dense = {0, 1, 2, 3, 4};
 const std::vector<size_t> channels_last = {0, 2, 3, 4, 1};
-
-/// Whether docs/c.md lists the order among those that are refused. `fastest` is the axis of stride 1.
-bool is_refused(const Case &each, size_t fastest)
-{
-    const auto has = [&](normkit_role role) { return std::count(each.roles.begin(), each.roles.end(), role) != 0; };
-    if (each.options.kind == NORMKIT_INSTANCE || each.options.kind == NORMKIT_GROUP)
-    {
-        return fastest == 0;
-    }
-    if (each.options.kind != NORMKIT_LAYER && each.options.kind != NORMKIT_RMS)
-    {
-        return false;
-    }
-    const size_t first = (each.options.axis + 5) % 5;
-    const size_t end = first + each.options.num_axes;
-    if (fastest >= first && fastest < end)
-    {
-        return has(NORMKIT_GAMMA) && fastest != end - 1;
-    }
-    return (has(NORMKIT_MEAN) || has(NORMKIT_SAVED_MEAN)) && fastest != (end == 5 ? first - 1 : 4);
-}
 } // namespace
 
-TEST_P(OnBackend, EveryLayerWalksEveryOrderOfAxesThatItPromises)
+TEST_P(OnBackend, EveryLayerWalksEveryOrderOfAxes)
 {
     for (const Case &each : cases(GetParam()))
     {
@@ -178,10 +156,8 @@ TEST_P(OnBackend, EveryLayerWalksEveryOrderOfAxesThatItPromises)
             }
             SCOPED_TRACE(each.name + testing::PrintToString(order));
             Call call(each, {2, 4, 2, 3, 2}, order, index % 2);
-            const bool runs = !is_refused(each, order.back());
-            ASSERT_EQ(compute(each.options, call.tensors()), runs ? NORMKIT_OK : NORMKIT_UNSUPPORTED_STRIDES)
-                << normkit_last_error();
-            call.check(runs);
+            ASSERT_OK(compute(each.options, call.tensors()));
+            call.check();
         }
     }
 }
@@ -200,11 +176,11 @@ TEST_P(OnBackend, OneLayerRunsOtherShapesAndStrides)
             {
                 SCOPED_TRACE(each.name + testing::PrintToString(shapes[first]) + testing::PrintToString(shape));
                 const bool is_changed = shape != shapes[first];
-                Call call(each, shape, is_changed && first == 0 && !is_refused(each, 1) ? channels_last : dense,
+                Call call(each, shape, is_changed && first == 0 ? channels_last : dense,
                           is_changed && first == 2 ? 1 : 0);
                 EXPECT_EQ(normkit_run(layer, call.tensors().data(), each.roles.size() + 2), NORMKIT_OK)
                     << normkit_last_error();
-                call.check(true);
+                call.check();
             }
             normkit_destroy(layer);
         }

@@ -42,7 +42,7 @@ const Refusal bad_tensors[] = {
     {"input has rank 17", [](Call &call) { call.input.rank = 17; }},
     {"input has rank -1", [](Call &call) { call.input.rank = -1; }},
     {"output has rank 3 and a null shape", [](Call &call) { call.output.shape = nullptr; }},
-    {"(12, -4, 1); a size cannot be negative", [](Call &call) { call.input.shape = negative; }},
+    {"size -4 along axis 1; a size cannot be negative", [](Call &call) { call.input.shape = negative; }},
     {"overflows", [](Call &call) { call.input.shape = huge; }},
     {"overflows", [](Call &call) { call.input.strides = huge; }},
     {"overflows", [](Call &call) { call.input.offset = SIZE_MAX; }},
@@ -59,7 +59,6 @@ const Refusal bad_tensors[] = {
     {"its elements overlap", [](Call &call) { call.output.strides = overlapping; }},
     {"negative stride along axis 1", [](Call &call) { call.input.strides = negative; }, NORMKIT_UNSUPPORTED_STRIDES},
     {"no common axis of stride 1", [](Call &call) { call.input.strides = stepped; }, NORMKIT_UNSUPPORTED_STRIDES},
-    {"gamma has strides (2,)", [](Call &call) { call.gamma.strides = &stepped[2]; }, NORMKIT_UNSUPPORTED_STRIDES},
 };
 
 const Refusal bad_layers[] = {
@@ -73,7 +72,7 @@ const Refusal bad_layers[] = {
     {"epsilon is -1", [](Call &call) { call.options.epsilon = -1; }},
     {"no tensor has the role input", [](Call &call) { call.input.role = NORMKIT_RESIDUAL_AFTER; }},
     {"no tensor has the role input2", [](Call &call) { call.options.kind = NORMKIT_MULTIPLY; }},
-    {"gamma is given, but", [](Call &call) { call.options.kind = NORMKIT_MEAN_STDDEV; }},
+    {"gamma is given, but", [](Call &call) { call.options.kind = NORMKIT_ACTIVATION; }},
     {"residual_before is given, but",
      [](Call &call)
      {
@@ -109,7 +108,8 @@ TEST_P(OnBackend, BadTensorsAreRefusedByComputeAndByRun)
         expect_refusal(refusal, GetParam(), nullptr);
         expect_refusal(refusal, GetParam(), layer);
     }
-    EXPECT_TRUE(failed_with(normkit_run(layer, valid.tensors.data(), 2), "gamma is missing from this run"));
+    EXPECT_TRUE(
+        failed_with(normkit_run(layer, valid.tensors.data(), 2), "gamma was configured, but is missing from this run"));
     EXPECT_EQ(normkit_run(layer, valid.tensors.data(), 3), NORMKIT_OK);
     normkit_destroy(layer);
 }

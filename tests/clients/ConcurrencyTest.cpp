@@ -45,7 +45,7 @@ protected:
         {
             Request &request = requests.emplace_back(info_of(caller), caller);
             serve(request);
-            ASSERT_TRUE(meets_contract(layer, detail::operands<ITensor>(&request.input, &request.output)));
+            ASSERT_TRUE(meets_contract(layer, operands(&request.input, &request.output)));
             request.expected = bytes_of(request.output);
         }
         Scheduler::get().set_num_threads(3);

@@ -15,7 +15,6 @@ namespace arm_compute::test
 {
 namespace
 {
-using detail::operands;
 using Habits = ClientTest;
 
 TEST_F(Habits, BatchNormImportsRunsAndFreesOnEachCall)
@@ -47,9 +46,7 @@ TEST_F(Habits, BatchNormImportsRunsAndFreesOnEachCall)
             }
         };
         EXPECT_TRUE(allocations_in(execute) == 0 || call == 0);
-        EXPECT_TRUE(
-            meets_contract({LayerKind::Batch, 1e-3F},
-                           detail::with_statistics<ITensor>(operands<ITensor>(&own[0], &own[1]), &own[2], &own[3])));
+        EXPECT_TRUE(meets_contract({LayerKind::Batch, 1e-3F}, operands(&own[0], &own[1], nullptr, &own[2], &own[3])));
     }
     EXPECT_ERROR(norm.run(), "no memory");
 }
@@ -71,7 +68,7 @@ TEST_F(Habits, OperatorsTakeOneInfoAsBothInputAndOutput)
     norm.run(apart);
     relu.run(in_place);
     EXPECT_TRUE(meets_contract({LayerKind::MeanStdDev, 1e-5F, ActivationLayerInfo(ActivationFunction::RELU)},
-                               operands<ITensor>(&source, &destination)));
+                               operands(&source, &destination)));
 }
 
 TEST_F(Habits, TensorsBetweenLayersAreManagedAndOutputsAreBoxesOfOneTensor)
@@ -100,8 +97,8 @@ TEST_F(Habits, TensorsBetweenLayersAreManagedAndOutputsAreBoxesOfOneTensor)
     between_layers.acquire();
     instance.run();
     l2.run();
-    EXPECT_TRUE(meets_contract({LayerKind::Instance}, operands<ITensor>(&input, &middle)));
-    EXPECT_TRUE(meets_contract({LayerKind::L2}, operands<ITensor>(&middle, &second_half)));
+    EXPECT_TRUE(meets_contract({LayerKind::Instance}, operands(&input, &middle)));
+    EXPECT_TRUE(meets_contract({LayerKind::L2}, operands(&middle, &second_half)));
     EXPECT_EQ(read_values(first_half), untouched);
     between_layers.release();
     manager->clear();
@@ -165,7 +162,7 @@ TEST_F(Habits, AnExtensionComposesLrnOfThePublicKernels)
             lrn.configure(&input, &output, info);
             output.allocator()->allocate();
             lrn.run();
-            EXPECT_TRUE(meets_contract(detail::describe_local_response(info), operands<ITensor>(&input, &output)));
+            EXPECT_TRUE(meets_contract(detail::describe_local_response(info), operands(&input, &output)));
         }
     }
 }
@@ -190,7 +187,7 @@ TEST_F(Habits, OneRmsNormTakesAnyNumberOfRowsWithoutAllocating)
         set_rows(rows);
         std::fill_n(output.buffer(), output.info()->total_size(), 0);
         EXPECT_EQ(allocations_in([&] { norm.run(); }), 0U) << rows << " rows";
-        EXPECT_TRUE(meets_contract({LayerKind::RMS}, operands<ITensor>(&input, &output, &gamma))) << rows << " rows";
+        EXPECT_TRUE(meets_contract({LayerKind::RMS}, operands(&input, &output, &gamma))) << rows << " rows";
     }
 }
 } // namespace

@@ -21,6 +21,18 @@ std::vector<uint8_t> bytes_of(const ITensor &tensor);
 /// Whether the output is what the float64 reference computes from the other tensors.
 testing::AssertionResult meets_contract(const LayerDescriptor &layer, const Operands<ITensor> &tensors);
 
+inline Operands<ITensor> operands(const ITensor *input, const ITensor *output, const ITensor *gamma = nullptr,
+                                  const ITensor *mean = nullptr, const ITensor *variance = nullptr)
+{
+    Operands<ITensor> all{};
+    all[Input] = input;
+    all[Output] = output;
+    all[Gamma] = gamma;
+    all[Mean] = mean;
+    all[Variance] = variance;
+    return all;
+}
+
 /// A layer's tensors, large enough to be split over threads.
 class LayerCase
 {

@@ -42,7 +42,7 @@ TEST(Reconfiguration, ATensorInThePackMustHaveBeenConfigured)
     experimental::op::CpuRMSNormalization norm;
     norm.configure(data.info(), nullptr);
     ITensorPack pack{{ACL_SRC, &data}, {ACL_GAMMA, &gamma}};
-    EXPECT_ERROR(norm.run(pack), "gamma is in the pack, but was not configured");
+    EXPECT_ERROR(norm.run(pack), "gamma is given to this run, but was not configured");
     EXPECT_EQ(read_values(data), (Values{3, 4}));
 }
 

@@ -188,31 +188,28 @@ TEST_P(Layers, BadShapesAndStridesAreRefused)
 {
     const Case planes = layer.shaped({2, 3, 1}).over(0, 2).with({Gamma});
     const auto relabel = [](DataLayout layout) { return [=](TensorInfo &old) { old.set_data_layout(layout); }; };
-    expect_refusals(target(), Stage::Configure,
-                    {{rows, shape(Output, {3, 6}), "output has shape (3, 6); it must have shape (6, 3)"},
-                     {rows, shape(Beta, {5}), "beta has 5 elements; it must have 6"},
-                     {planes, shape(Gamma, {2}), "gamma has 2 elements; it must have 6"},
-                     {planes, shape(Gamma, {3, 2}), "gamma has shape (3, 2); it must have shape (2, 3)"},
-                     {groups, shape(Gamma, {2}), "gamma has 2 elements; it must have 4"},
-                     {groups.with({SavedMean}), shape(SavedMean, {2}), "saved_mean has 2 elements; it must have 4"},
-                     {groups, shape(Input, {5, 3, 0, 2}), "must divide the 0 channels"},
-                     {given, shape(Variance, {5}), "variance has 5 elements; it must have 4"},
-                     {weights, shape(FusedBias, {2}), "fused_bias has 2 elements; it must have 4"},
-                     {rows.with({ResidualBefore}), shape(ResidualBefore, {6}), "residual_before has shape (6)"},
-                     {rows.with({ResidualAfter}), shape(ResidualAfter, {6, 4}), "residual_after has shape (6, 4)"},
-                     {factors, shape(ResidualBefore, {6, 2}), "input2 has shape (6, 2), which does not broadcast"},
-                     {groups, info(Output, relabel(NHWC)), "output has layout NHWC; input has NCHW"},
-                     {groups, info(Input, relabel(DataLayout::UNKNOWN)), "input has layout UNKNOWN"},
-                     {rows, strides(Input, {8, 48}), "input has a stride of 8 bytes in dimension 0"},
-                     {rows, strides(Input, {4, 26}), "input has a stride of 26 bytes in dimension 1"},
-                     {rows, strides(Output, {4, 20}), "output has strides under which its elements overlap"},
-                     {rows.output_over(Output), strides(Input, {4, 0}), "strides under which its elements overlap"},
-                     {planes,
-                      info(Gamma,
-                           [](TensorInfo &old) {
-                               old.init({2, 3}, 1, F32, {4, 12}, 0, 64);
-                           }),
-                      "gamma has gaps"}});
+    expect_refusals(
+        target(), Stage::Configure,
+        {{rows, shape(Output, {3, 6}), "output has shape (3, 6); it must have shape (6, 3)"},
+         {rows, shape(Beta, {5}), "beta has shape (5); it must have shape (6)"},
+         {planes, shape(Gamma, {2}), "gamma has shape (2); it must have shape (2, 3)"},
+         {planes, shape(Gamma, {3, 2}), "gamma has shape (3, 2); it must have shape (2, 3)"},
+         {groups, shape(Gamma, {3}), "gamma has shape (3); it must have shape (4)"},
+         {groups.with({SavedMean}), shape(SavedMean, {2}), "saved_mean has shape (2); it must have shape (2, 2)"},
+         {groups, shape(Input, {5, 3, 0, 2}), "must divide the 0 channels"},
+         {given, shape(Variance, {5}), "variance has shape (5); it must have shape (4)"},
+         {weights, shape(FusedBias, {2}), "fused_bias has shape (2); it must have shape (4)"},
+         {rows.with({ResidualBefore}), shape(ResidualBefore, {6}), "residual_before has shape (6)"},
+         {rows.with({ResidualAfter}), shape(ResidualAfter, {6, 4}), "residual_after has shape (6, 4)"},
+         {factors, shape(ResidualBefore, {6, 2}), "input2 has shape (6, 2), which does not broadcast"},
+         {groups, info(Output, relabel(NHWC)), "output has layout NHWC; input has NCHW"},
+         {groups, info(Input, relabel(DataLayout::UNKNOWN)), "input has layout UNKNOWN"},
+         {rows, strides(Input, {8, 48}), "no common axis of stride 1"},
+         {rows, strides(Input, {4, 26}), "input has a stride of 26 bytes in dimension 1"},
+         {rows, strides(Output, {4, 20}), "output has strides under which its elements overlap"},
+         {rows.output_over(Output), strides(Input, {4, 0}), "strides under which its elements overlap"},
+         {layer.shaped({6, 6}).with({Gamma}), shape(Gamma, {1, 6}), "gamma has shape (1, 6)"},
+         {rows, shape(Gamma, {1}), "gamma has shape (1); it must have shape (6)"}});
 }
 
 TEST_P(Layers, BadTypesAreRefused)
@@ -238,7 +235,7 @@ TEST_P(Layers, BadTypesAreRefused)
          {codes, quantization(Input, {-1.f, 0}), "input has quantization scale -1"},
          {codes, quantization(Output, {NAN, 0}), "output has quantization scale nan"},
          {codes, quantization(Output, {1.f, 3}), "output has quantization offset 3"},
-         {codes, quantization(Input, {1.f, INT32_MAX}), "input has quantization offset 2147483647"},
+         {codes, quantization(Input, {1.f, 1 << 24}), "input has quantization offset 16777216"},
          {codes, quantization(Input, std::vector{1.f, 2.f}), "input has 2 scales"}});
 }
 

@@ -11,7 +11,6 @@
 
 namespace arm_compute::test
 {
-using namespace detail;
 using Cases = std::vector<Case>;
 using Lengths = std::vector<size_t>;
 

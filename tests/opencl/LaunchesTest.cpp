@@ -12,8 +12,6 @@ namespace arm_compute::test
 {
 namespace
 {
-using namespace detail;
-
 constexpr DataLayout NCHW = DataLayout::NCHW;
 constexpr DataLayout NHWC = DataLayout::NHWC;
 

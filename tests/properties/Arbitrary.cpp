@@ -10,8 +10,6 @@ namespace arm_compute::test
 {
 namespace
 {
-using namespace detail;
-
 DataType any_float_type()
 {
     return any_of({DataType::F32, DataType::F32, DataType::F16, DataType::BFLOAT16});

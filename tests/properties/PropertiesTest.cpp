@@ -10,8 +10,6 @@ namespace arm_compute::test
 {
 namespace
 {
-using namespace detail;
-
 /// What is wrong with how a call that `validate` refuses is configured, or nothing.
 std::string fault_in_refusal(const Target &target, const Case &spec, const CaseTensors &tensors, const Status &status)
 {

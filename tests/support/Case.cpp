@@ -9,8 +9,6 @@ namespace arm_compute::test
 {
 namespace
 {
-using namespace detail;
-
 template <typename Change>
 Case changed(Case copy, Change change)
 {

@@ -78,8 +78,8 @@ struct Case
     DataType residual_after_type = DataType::UNKNOWN; ///< UNKNOWN for the input's.
     uint32_t operands = 0;
     uint32_t strided_operands = 0;
-    Operand output_place = detail::Output;
-    Operand sum_place = detail::Sum;
+    Operand output_place = Output;
+    Operand sum_place = Sum;
     Front front = Front::Function;
     Data data = ordinary_data();
     uint32_t seed = 0; ///< Also picks which end of each tensor touches a guard page.

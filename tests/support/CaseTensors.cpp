@@ -8,8 +8,6 @@ namespace arm_compute::test
 {
 namespace
 {
-using namespace detail;
-
 DataType type_of(const Case &spec, Operand operand)
 {
     switch (operand)

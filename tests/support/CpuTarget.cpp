@@ -21,9 +21,6 @@ namespace arm_compute::test
 {
 namespace
 {
-using detail::Input;
-using detail::Output;
-
 struct Functions
 {
     NEBatchNormalizationLayer *batch;

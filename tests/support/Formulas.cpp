@@ -6,8 +6,6 @@ namespace arm_compute::test
 {
 namespace
 {
-using namespace detail;
-
 double activate(const ActivationLayerInfo &activation, double x)
 {
     const double a = activation.a();

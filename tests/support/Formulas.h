@@ -9,8 +9,6 @@
 
 namespace arm_compute::test
 {
-using detail::num_operands;
-
 /// The inputs of a valid call of a layer.
 struct PlainCall
 {

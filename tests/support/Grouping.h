@@ -1,13 +1,31 @@
 #pragma once
 
 #include "arm_compute/core/LayerDescriptor.h"
+#include "src/core/plan/Operands.h"
 #include "tests/support/Values.h"
 
 namespace arm_compute::test
 {
 using detail::LayerDescriptor;
 using detail::LayerKind;
-using detail::Operand;
+using normkit::Beta;
+using normkit::Bias;
+using normkit::FusedBias;
+using normkit::Gamma;
+using normkit::Input;
+using normkit::Mean;
+using normkit::num_operands;
+using normkit::num_streams;
+using normkit::Operand;
+using normkit::Output;
+using normkit::ResidualAfter;
+using normkit::ResidualBefore;
+using normkit::RunningMean;
+using normkit::RunningVariance;
+using normkit::SavedMean;
+using normkit::SavedVariance;
+using normkit::Sum;
+using normkit::Variance;
 
 /// The dimension that `letter` (W, H, D or C) names in a layout.
 size_t dimension_of(char letter, DataLayout layout);

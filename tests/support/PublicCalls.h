@@ -13,7 +13,6 @@ namespace arm_compute::test
 template <typename Family, typename T, typename Use>
 auto with_arguments(const Case &spec, const std::array<T *, num_operands> &t, Use use)
 {
-    using namespace detail;
     const LayerDescriptor &layer = spec.layer;
     const bool is_acl = spec.front == Front::AclOverload;
     const auto axis = static_cast<int>(layer.first_axis);

@@ -6,8 +6,6 @@ namespace arm_compute::test
 {
 namespace
 {
-using namespace detail;
-
 /// In planar YUV normalization, a tensor of the input's type is quantized as the input is, unless it is an output with
 /// a scale of its own.
 ElementType element_type(LayerKind kind, const Operands<ITensor> &tensors, const ITensor &tensor)

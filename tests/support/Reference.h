@@ -5,7 +5,9 @@
 
 namespace arm_compute::test
 {
-using detail::Operands;
+/// By `Operand`. Missing ones are null.
+template <typename T>
+using Operands = std::array<const T *, num_operands>;
 
 /// The operand's name in messages.
 const char *name_of(Operand operand);

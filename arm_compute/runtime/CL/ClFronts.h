@@ -8,19 +8,14 @@
 #include "arm_compute/core/CL/ICLTensor.h"
 #include "arm_compute/core/ITensorPack.h"
 #include "arm_compute/core/LayerDescriptor.h"
-#include "arm_compute/runtime/IFunction.h"
-
-#include <memory>
+#include "arm_compute/runtime/layers/LayerFunction.h"
 
 namespace arm_compute
 {
 class CLRuntimeContext;
-class IMemoryManager;
 
 namespace detail
 {
-class Operator;
-
 /// What OpenCL's fronts have in common.
 struct ClBackend
 {
@@ -29,34 +24,21 @@ struct ClBackend
     static constexpr float default_l2_epsilon = 1e-12f;
 };
 
-/// An operator with its tensors. They may receive memory after `configure`, and other memory or sizes between runs.
-class ClFunction : public IFunction, protected ClBackend
+class ClFunction : public LayerFunction, protected ClBackend
 {
 public:
     using Argument = ICLTensor;
     using ClBackend::Context;
 
+    using LayerFunction::LayerFunction;
     ClFunction() = default;
-    /// The manager is not used: all layers share the queue's scratch buffer.
-    ClFunction(const std::shared_ptr<IMemoryManager> & /*memory_manager*/) {}
     template <typename RuntimeContext, typename = std::enable_if_t<std::is_same_v<CLRuntimeContext, RuntimeContext>>>
     ClFunction(RuntimeContext * /*context*/)
     {
     }
-    ClFunction(const ClFunction &) = delete;
-    ClFunction(ClFunction &&) = default;
-    ClFunction &operator=(const ClFunction &) = delete;
-    ClFunction &operator=(ClFunction &&) = default;
-    ~ClFunction() override = default;
-
-    void run() override;
 
 protected:
     void bind(const Context &context, const LayerDescriptor &layer, const Operands<ICLTensor> &tensors);
-
-private:
-    std::shared_ptr<const Operator> _operator;
-    Operands<ITensor> _tensors{};
 };
 
 /// A stateless operator. Many threads may run it at once, each with its own pack of OpenCL tensors, which have the
@@ -73,8 +55,9 @@ public:
     virtual void run(ITensorPack &tensors);
     /// One-off work on constant tensors. No normalization has any.
     virtual void prepare(ITensorPack & /*constants*/) {}
-    /// The scratch tensors that `run` expects in its pack. No normalization needs any.
-    virtual experimental::MemoryRequirements workspace() const { return {}; }
+    /// What the configured shapes can use, under `ACL_INT_0`. Without it in the pack, or with too little, `run` takes
+    /// the library's own.
+    virtual experimental::MemoryRequirements workspace() const;
 
 protected:
     void bind(const Context &context, const LayerDescriptor &layer, const Operands<ITensorInfo> &infos);

@@ -8,20 +8,14 @@
 
 #include "arm_compute/core/ITensor.h"
 #include "arm_compute/core/LayerDescriptor.h"
-#include "arm_compute/runtime/IFunction.h"
 #include "arm_compute/runtime/NEON/INEOperator.h"
 #include "arm_compute/runtime/Tensor.h"
-
-#include <memory>
+#include "arm_compute/runtime/layers/LayerFunction.h"
 
 namespace arm_compute
 {
-class IMemoryManager;
-
 namespace detail
 {
-class Operator;
-
 /// What the CPU's fronts have in common.
 struct CpuBackend
 {
@@ -32,34 +26,21 @@ struct CpuBackend
     static constexpr float default_l2_epsilon = 1e-6f;
 };
 
-/// An operator with its tensors. They may receive memory after `configure`, and other memory or sizes between runs.
-class CpuFunction : public IFunction, protected CpuBackend
+class CpuFunction : public LayerFunction, protected CpuBackend
 {
 public:
     using Argument = ITensor;
     using CpuBackend::Context;
 
+    using LayerFunction::LayerFunction;
     CpuFunction() = default;
-    /// The manager is not used: these functions have no intermediate tensor.
-    CpuFunction(const std::shared_ptr<IMemoryManager> & /*memory_manager*/) {}
     template <typename RuntimeContext, typename = std::enable_if_t<std::is_base_of_v<IRuntimeContext, RuntimeContext>>>
     CpuFunction(RuntimeContext * /*context*/)
     {
     }
-    CpuFunction(const CpuFunction &) = delete;
-    CpuFunction(CpuFunction &&) = default;
-    CpuFunction &operator=(const CpuFunction &) = delete;
-    CpuFunction &operator=(CpuFunction &&) = default;
-    ~CpuFunction() override = default;
-
-    void run() override;
 
 protected:
     void bind(const Context &context, const LayerDescriptor &layer, const Operands<ITensor> &tensors);
-
-private:
-    std::shared_ptr<const Operator> _operator;
-    Operands<ITensor> _tensors{};
 };
 
 /// A stateless operator. Many threads may run it at once, each with its own pack, whose tensors have the configured
@@ -72,6 +53,9 @@ public:
 
     /// The pack's ids are `ACL_SRC`, `ACL_DST` and those of `NormalizationTensorType`.
     void run(ITensorPack &tensors) override;
+    /// What the configured shapes can use, under `ACL_INT_0`. Without it in the pack, or with too little, `run` takes
+    /// the library's own.
+    experimental::MemoryRequirements workspace() const override;
 
 protected:
     void bind(const Context &context, const LayerDescriptor &layer, const Operands<ITensorInfo> &infos);

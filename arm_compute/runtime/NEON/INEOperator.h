@@ -23,7 +23,7 @@ public:
     virtual void run(ITensorPack &tensors) = 0;
     /// One-off work on constant tensors. No normalization has any.
     virtual void prepare(ITensorPack & /*constants*/) {}
-    /// The scratch tensors that `run` expects in its pack. No normalization needs any.
+    /// The scratch tensors that `run` can take from its pack.
     virtual MemoryRequirements workspace() const { return {}; }
 };
 } // namespace experimental

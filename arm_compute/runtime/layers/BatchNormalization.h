@@ -64,6 +64,7 @@ private:
         detail::LayerDescriptor layer{kind, info.epsilon, info.act_info};
         layer.running = info.running;
         layer.momentum = info.momentum;
+        layer.fast_math = info.fast_math;
         return layer;
     }
 };

@@ -55,9 +55,7 @@ private:
     template <typename U>
     static detail::Operands<U> with_biases(detail::Operands<U> all, const U *bias, const U *fused_bias)
     {
-        all[detail::Bias] = bias;
-        all[detail::FusedBias] = fused_bias;
-        return all;
+        return all.with(ACL_INPUT_BIAS, bias).with(ACL_FUSED_BIAS, fused_bias);
     }
 };
 } // namespace arm_compute::layers

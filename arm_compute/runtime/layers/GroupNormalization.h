@@ -35,6 +35,7 @@ private:
         detail::LayerDescriptor layer{detail::LayerKind::Group, info.epsilon, info.act_info};
         layer.num_groups = info.num_groups;
         layer.scale = info.scale;
+        layer.fast_math = info.fast_math;
         return layer;
     }
 };

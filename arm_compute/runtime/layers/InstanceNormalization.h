@@ -54,6 +54,7 @@ private:
         detail::LayerDescriptor layer{detail::LayerKind::Instance, info.epsilon, info.act_info};
         layer.gamma = gamma;
         layer.beta = beta;
+        layer.fast_math = info.fast_math;
         return layer;
     }
 };

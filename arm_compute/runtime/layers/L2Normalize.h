@@ -52,6 +52,7 @@ private:
         detail::LayerDescriptor layer{detail::LayerKind::L2, info.epsilon, info.act_info};
         layer.first_axis = info.axis;
         layer.l2_rule = info.rule;
+        layer.fast_math = info.fast_math;
         return layer;
     }
 };

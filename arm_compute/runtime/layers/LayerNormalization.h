@@ -38,6 +38,8 @@ private:
         layer.first_axis = info.first_axis;
         layer.num_axes = info.num_axes;
         layer.scale = info.scale;
+        layer.fast_math = info.fast_math;
+        layer.broadcasts_parameters = info.broadcasts_parameters;
         return layer;
     }
 };

@@ -24,14 +24,14 @@ public:
                    const ActivationLayerInfo &act_info = {})
     {
         Front::bind(context, detail::describe_multiplication(scale, act_info),
-                    detail::with_second(detail::operands(input1, output), input2));
+                    detail::operands(input1, output).with(ACL_SRC_1, input2));
     }
     static Status validate(const ITensorInfo *input1, const ITensorInfo *input2, const ITensorInfo *output, float scale,
                            [[maybe_unused]] ConvertPolicy overflow_policy,
                            [[maybe_unused]] RoundingPolicy rounding_policy, const ActivationLayerInfo &act_info = {})
     {
         return detail::validate_layer(detail::describe_multiplication(scale, act_info),
-                                      detail::with_second(detail::operands(input1, output), input2));
+                                      detail::operands(input1, output).with(ACL_SRC_1, input2));
     }
 };
 } // namespace arm_compute::layers

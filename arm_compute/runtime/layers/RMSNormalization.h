@@ -39,6 +39,8 @@ private:
         layer.num_axes = info.num_axes;
         layer.scale = info.scale;
         layer.unit_offset = info.unit_offset;
+        layer.fast_math = info.fast_math;
+        layer.broadcasts_parameters = info.broadcasts_parameters;
         return layer;
     }
 };

@@ -19,6 +19,11 @@ struct Workspace
     const cl::Buffer partials;
     std::mutex mutex; ///< Keeps the launches of one run together.
 
+    /// What the engine borrows, for the passes of one run.
+    cl::Buffer lent;
+    size_t lent_size = 0;
+    std::mutex lending_mutex;
+
 private:
     cl::Buffer _originals;
     size_t _originals_size = 0;

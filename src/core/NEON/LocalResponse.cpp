@@ -15,8 +15,8 @@ constexpr float max_float_roundings = 128.f;
 class Responder
 {
 public:
-    Responder(const Work &work, const Slicing &slicing, const BorderSize &border, float *buffer)
-        : _work(work), _pass(work.pass), _slicing(slicing), _border(border), _values(buffer),
+    Responder(const Work &work, const Slicing &slicing, float *buffer)
+        : _work(work), _pass(work.pass), _slicing(slicing), _values(buffer),
           _terms(_pass.has(Squares) ? buffer + slicing.plane : buffer), _slow_sums(_terms + slicing.plane)
     {
         const float beta = _pass.window.beta;
@@ -73,9 +73,8 @@ private:
         {
             return {};
         }
-        const bool is_x = axis.dimension == 0;
-        return {std::min<size_t>(reach.before, is_x ? _border.left : _border.top),
-                std::min<size_t>(reach.after, is_x ? _border.right : _border.bottom)};
+        const auto &border = _pass.window.border[axis.dimension];
+        return {std::min(reach.before, border[0]), std::min(reach.after, border[1])};
     }
 
     /// Calls `visit(rows of the stream, their number, offset in the buffer, stride there)` for some slices. The first
@@ -223,7 +222,6 @@ private:
     const Work &_work;
     const Pass &_pass;
     const Slicing &_slicing;
-    const BorderSize &_border;
     float *_values;
     float *_terms; ///< The given squares, or else the values.
     float *_slow_sums;
@@ -236,10 +234,9 @@ private:
 };
 
 /// The units are all the lines' first segments, then their second, and so on.
-void normalize_units(const Work &work, const Slicing &slicing, const BorderSize &border, float *buffer, size_t segments,
-                     Range units)
+void normalize_units(const Work &work, const Slicing &slicing, float *buffer, size_t segments, Range units)
 {
-    Responder responder(work, slicing, border, buffer);
+    Responder responder(work, slicing, buffer);
     for (size_t unit = units.first; unit < units.first + units.count; ++unit)
     {
         responder.normalize_line(unit % slicing.num_lines, {unit / slicing.num_lines, segments});
@@ -258,29 +255,11 @@ size_t count_segments(const Work &work, const Slicing &slicing, size_t threads)
 }
 } // namespace
 
-void normalize_local_response(const Work &work, const Slicing &slicing, const IWorkers &workers, float *scratch,
-                              const BorderSize &border)
+void normalize_local_response(const Work &work, const Slicing &slicing, const Workers &workers)
 {
-    if (slicing.fits_stack())
-    {
-        const size_t segments = count_segments(work, slicing, workers.count());
-        return workers.run(segments * slicing.num_lines, work.pass.num_elements(),
-                           [&](Range units)
-                           {
-                               alignas(64) float buffer[Slicing::stack_floats];
-                               normalize_units(work, slicing, border, buffer, segments, units);
-                           });
-    }
-    // One unit for each buffer, since a client's scheduler need not say which thread is running.
-    const size_t units = std::min(workers.count(), slicing.num_lines);
-    workers.run(units, work.pass.num_elements(),
-                [&](Range range)
-                {
-                    for (size_t unit = range.first; unit < range.first + range.count; ++unit)
-                    {
-                        normalize_units(work, slicing, border, scratch + unit * slicing.floats, 1,
-                                        Share{unit, units}.of(slicing.num_lines));
-                    }
-                });
+    const size_t segments = count_segments(work, slicing, workers.count());
+    workers.run(segments * slicing.num_lines, work.pass.num_elements(),
+                [&](Range units, void *scratch)
+                { normalize_units(work, slicing, static_cast<float *>(scratch), segments, units); });
 }
 } // namespace normkit::cpu

@@ -16,19 +16,20 @@ class Normalizer
 public:
     Normalizer(const Work &work, const Tiling &tiling) : _work(work), _tiling(tiling), _source(work) {}
 
-    void run(const IWorkers &workers) const
+    void run(const Workers &workers) const
     {
         const size_t elements = _work.pass.num_elements();
         const size_t tiles = _tiling.num_tiles();
         if (_work.pass.statistics != Statistics::Measured)
         {
-            return workers.run(tiles * _tiling.num_parts(), elements, [&](Range parts) { apply_given(parts); });
+            return workers.run(tiles * _tiling.num_parts(), elements,
+                               [&](Range parts, void * /*scratch*/) { apply_given(parts); });
         }
         // Whole tiles stay in one core's cache and need no waiting, but a few cannot be shared out evenly.
         const size_t threads = workers.count();
         if (threads == 1 || _tiling.num_parts() == 1 || tiles >= 4 * threads)
         {
-            return workers.run(tiles, elements, [&](Range range) { normalize_tiles(range); });
+            return workers.run(tiles, elements, [&](Range range, void * /*scratch*/) { normalize_tiles(range); });
         }
         share_each_tile(workers, elements / tiles);
     }
@@ -120,7 +121,7 @@ private:
         }
     }
 
-    __attribute__((noinline)) void share_each_tile(const IWorkers &workers, size_t tile_elements) const
+    __attribute__((noinline)) void share_each_tile(const Workers &workers, size_t tile_elements) const
     {
         TileStatistics statistics(_work, _tiling);
         const Measurer measurer(_work, _tiling, _source, statistics);
@@ -131,7 +132,7 @@ private:
                    { measure_together(workers, tile_elements, statistics, measurer, is_first_pass); });
             prepare(statistics);
             workers.run(_tiling.num_parts(), tile_elements,
-                        [&](Range parts)
+                        [&](Range parts, void * /*scratch*/)
                         {
                             Applier applier(_work, _tiling, _source);
                             for (size_t part = parts.first; part < parts.first + parts.count; ++part)
@@ -149,7 +150,7 @@ private:
         Applier(_work, _tiling, _source).prepare(statistics);
     }
 
-    __attribute__((noinline)) void measure_together(const IWorkers &workers, size_t tile_elements,
+    __attribute__((noinline)) void measure_together(const Workers &workers, size_t tile_elements,
                                                     TileStatistics &statistics, const Measurer &measurer,
                                                     bool is_first_pass) const
     {
@@ -158,7 +159,7 @@ private:
         const size_t slots = statistics.tile().slots;
         workers.run(
             _tiling.num_parts(), tile_elements,
-            [&](Range parts)
+            [&](Range parts, void * /*scratch*/)
             {
                 Slots part_sums;
                 Slots part_squares;
@@ -178,7 +179,7 @@ private:
 };
 } // namespace
 
-void normalize(const Work &work, const Tiling &tiling, const IWorkers &workers)
+void normalize(const Work &work, const Tiling &tiling, const Workers &workers)
 {
     Normalizer(work, tiling).run(workers);
 }

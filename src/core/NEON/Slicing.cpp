@@ -41,7 +41,7 @@ Slicing::Slicing(const Pass &pass)
     lanes = pass.lanes.size;
     if (!window.spans_lanes)
     {
-        const size_t fitting = (stack_floats - padding) / (positions * (fixed_slices + 2 * batch_slices));
+        const size_t fitting = (max_floats - padding) / (positions * (fixed_slices + 2 * batch_slices));
         const size_t widest = std::clamp(fitting / max_width * max_width, max_width, preferred_lanes);
         lanes = std::min(lanes, round_up(divide_up(lanes, divide_up(lanes, widest)), max_width));
     }
@@ -59,7 +59,7 @@ Slicing::Slicing(const Pass &pass)
     const auto batch_in = [&](size_t size)
     { return (std::max(size / slice, fixed_slices) - fixed_slices) / batch_slices; };
     // Each batch starts by moving the margins, so it should be a few times their size.
-    batch = std::max(batch_in(preferred_floats), std::min(batch_in(stack_floats - padding), 2 * outer_reach.margins()));
+    batch = std::max(batch_in(preferred_floats), std::min(batch_in(max_floats - padding), 2 * outer_reach.margins()));
     batch = std::clamp<size_t>(batch, 1, outer->size);
     plane = (outer_reach.margins() + batch) * slice + max_width;
     floats = (fixed_slices + batch * batch_slices) * slice + padding;

@@ -24,12 +24,10 @@ struct Reach
 
 struct Slicing
 {
-    /// The largest buffer that goes on the stack.
-    static constexpr size_t stack_floats = 16 << 10;
+    /// The buffer is kept within this, unless a window needs more.
+    static constexpr size_t max_floats = 16 << 10;
 
     explicit Slicing(const Pass &pass);
-
-    bool fits_stack() const { return floats <= stack_floats; }
 
     const Axis *outer;
     const Axis *inner; ///< Or null.

@@ -1,36 +1,58 @@
 #pragma once
 
-#include "arm_compute/core/Types.h"
-#include "arm_compute/core/Window.h"
 #include "src/core/NEON/Work.h"
+#include "src/core/plan/Backend.h"
 
 namespace normkit::cpu
 {
-using arm_compute::BorderSize;
-using arm_compute::Window;
-using RangeTask = Callback<Range>;
-
-/// The units that a part of a window of `steps` along `Window::DimY` stands for.
-inline Range units_in(const Window &part, size_t steps, size_t units)
-{
-    if (part.num_iterations_total() == 0)
-    {
-        return {0, 0};
-    }
-    const size_t first = Share{static_cast<size_t>(part.y().start()), steps}.of(units).first;
-    const Range last = Share{static_cast<size_t>(part.y().end() - 1), steps}.of(units);
-    return {first, last.first + last.count - first};
-}
+/// Works on a range of a driver's units, with the scratch memory of the thread that it is on.
+using RangeTask = Callback<Range, void *>;
 
 /// The threads that a driver may use.
-class IWorkers
+class Workers
 {
 public:
-    virtual size_t count() const = 0;
-    /// Runs the task on ranges that cover `units`, which hold `elements` between them, and returns when all are done.
-    virtual void run(size_t units, size_t elements, const RangeTask &task) const = 0;
+    /// A task is worth handing to a thread if it has `task_size` elements.
+    Workers(const Resources &resources, const Demand &demand, size_t task_size)
+        : _resources(resources), _demand(demand), _task_size(task_size)
+    {
+    }
 
-protected:
-    ~IWorkers() = default;
+    size_t count() const { return std::min(_resources.num_threads, _demand.max_threads); }
+
+    /// Runs the task on ranges that cover this call's share of `units`, which hold `elements` between them, and
+    /// returns when all are done.
+    void run(size_t units, size_t elements, const RangeTask &task) const
+    {
+        const Range share = _resources.share.of(units);
+        // Finer than a task is worth, or the last one could be half of a small layer.
+        const size_t tasks = count() == 1 ? 1 : std::min({share.count, elements / (_task_size / 4), max_tasks});
+        if (tasks > 1)
+        {
+            share_out(*_resources.threads, std::min(count(), tasks), tasks,
+                      [&](size_t worker, size_t index)
+                      {
+                          const Range range = Share{index, tasks}.of(share.count);
+                          task({share.first + range.first, range.count}, scratch_of(worker));
+                      });
+        }
+        else if (share.count != 0)
+        {
+            task(share, scratch_of(0));
+        }
+    }
+
+private:
+    static constexpr size_t max_tasks = 1 << 16;
+
+    void *scratch_of(size_t worker) const
+    {
+        return reinterpret_cast<void *>(_resources.scratch.address + _demand.shared_scratch +
+                                        worker * _demand.scratch_per_thread);
+    }
+
+    const Resources &_resources;
+    const Demand &_demand;
+    size_t _task_size;
 };
 } // namespace normkit::cpu

@@ -1,10 +1,8 @@
 #include "src/core/plan/Aliasing.h"
 
-#include "src/core/plan/Refusal.h"
-
 #include <algorithm>
 
-namespace arm_compute::detail
+namespace normkit
 {
 namespace
 {
@@ -16,15 +14,17 @@ namespace
 class OverlapSearch
 {
 public:
-    OverlapSearch(const TensorLayout &first, const TensorLayout &second)
+    OverlapSearch(const View &first, const View &second)
     {
-        for (const TensorLayout *layout : {&first, &second})
+        for (const View *view : {&first, &second})
         {
-            // Dimension 0 and the bytes of an element are together one run of bytes.
-            add_steps(1, layout->shape[0] * size_of(layout->encoding.storage) - 1);
-            for (size_t dimension = 1; dimension < max_dimensions; ++dimension)
+            add_steps(1, view->element_size - 1);
+            for (size_t axis = 0; axis < view->shape.rank; ++axis)
             {
-                add_steps(layout->strides[dimension], layout->shape[dimension] - 1);
+                // A contiguous axis and the bytes of an element are together one run of bytes.
+                const size_t stride = view->stride(axis);
+                const size_t steps = view->shape[axis] - 1;
+                stride == view->element_size ? add_steps(1, steps * stride) : add_steps(stride, steps);
             }
         }
         std::sort(_terms.begin(), _terms.begin() + _count, [](Term a, Term b) { return a.stride < b.stride; });
@@ -72,103 +72,64 @@ private:
         return false;
     }
 
-    std::array<Term, 2 * max_dimensions> _terms{};
+    std::array<Term, 2 * max_rank + 1> _terms{};
     size_t _count = 0;
     size_t _reach = 0;
     size_t _budget = 1 << 16; // Guessed: about a millisecond.
 };
 
-/// The inputs that an output may exactly replace. The sum is written before the later residual is read.
-constexpr uint32_t replaceable_by(Operand written, LayerKind kind)
+bool have_same_elements(const View &a, const View &b)
 {
-    switch (written)
+    bool is_same = a.shape == b.shape && a.element_size == b.element_size;
+    for (size_t axis = 0; is_same && !(a.is_dense && b.is_dense) && axis < a.shape.rank; ++axis)
     {
-    case Output:
-        return kind == LayerKind::LocalResponse ? set_of(Input) : set_of(Input, ResidualBefore, ResidualAfter);
-    case Sum:
-        return set_of(Input, ResidualBefore);
-    case FusedBias:
-        return set_of(Bias);
-    default:
-        return 0;
+        is_same = a.stride(axis) == b.stride(axis);
     }
+    return is_same;
 }
 
-// These two are kept out of line, so that the checks of every run save no registers for them.
-
-__attribute__((noinline, cold)) void refuse_misaligned(const LayerDescriptor &layer, Operand operand,
-                                                       size_t element_size)
+[[gnu::noinline]] bool share_a_byte(const View &a, uintptr_t a_address, const View &b, uintptr_t b_address)
 {
-    refuse(layer, "%s is not aligned to its elements of %zu bytes", operand_name(layer, operand), element_size)
-        .throw_if_error();
-}
-
-/// For two operands whose spans intersect.
-__attribute__((noinline)) void check_pair(const LayerDescriptor &layer, const Layouts &layouts,
-                                          const Locations &locations, Operand written, Operand other)
-{
-    const TensorLayout &a = layouts[written];
-    const TensorLayout &b = layouts[other];
-    const bool may_replace = (replaceable_by(written, layer.kind) & set_of(other)) != 0;
-    const bool is_exact = locations[written].address == locations[other].address && a.shape == b.shape &&
-                          a.strides == b.strides && size_of(a.encoding.storage) == size_of(b.encoding.storage);
-    if ((may_replace && is_exact) ||
-        !OverlapSearch(a, b).reaches(locations[other].address + b.span - 1 - locations[written].address))
-    {
-        return;
-    }
-    refuse(layer, "%s overlaps %s; they must be apart%s", operand_name(layer, written), operand_name(layer, other),
-           may_replace ? ", or exactly the same elements" : "")
-        .throw_if_error();
+    return OverlapSearch(a, b).reaches(b_address + b.span - 1 - a_address);
 }
 } // namespace
 
-void check_locations(const LayerDescriptor &layer, const Layouts &layouts, const Locations &locations)
+void check_suspect(const Description &layer, const Locations &locations, const View &written, const View &other)
 {
-    for (const Operand operand : OperandsIn(layouts.present()))
+    const uintptr_t written_address = locations[written.operand].address;
+    const uintptr_t other_address = locations[other.operand].address;
+    if ((other_address & (other.element_size - 1)) != 0)
     {
-        const size_t element_size = size_of(layouts[operand].encoding.storage);
-        if ((locations[operand].address & (element_size - 1)) != 0)
-        {
-            refuse_misaligned(layer, operand, element_size);
-        }
+        layer.refuse("%s is not aligned to its elements of %zu bytes", layer.name_of(other.operand),
+                     other.element_size);
     }
-    uint32_t others = layouts.present();
-    for (const Operand written : OperandsIn(others & written_operands))
+    // A window reads the squares around an element after that element is written.
+    const OperandSet replaceable = operand_rules[written.operand].replaces &
+                                   (layer.options.kind == Kind::LocalResponseOfSquares ? set_of(Input) : all_operands);
+    const bool may_replace = (replaceable & set_of(other.operand)) != 0;
+    if (!(may_replace && written_address == other_address && have_same_elements(written, other)) &&
+        share_a_byte(written, written_address, other, other_address))
     {
-        const Location a = locations[written];
-        const uintptr_t end = a.address + layouts[written].span;
-        others &= ~set_of(written);
-        for (const Operand other : OperandsIn(others))
-        {
-            const Location &b = locations[other];
-            if (b.address < end && a.address < b.address + layouts[other].span && a.space == b.space)
-            {
-                check_pair(layer, layouts, locations, written, other);
-            }
-        }
+        layer.refuse("%s overlaps %s; they must be apart%s", layer.name_of(written.operand),
+                     layer.name_of(other.operand), may_replace ? ", or exactly the same elements" : "");
     }
 }
 
-bool may_overlap_itself(const TensorLayout &layout)
+bool may_overlap_itself(const View &view)
 {
-    for (size_t outer = 0; outer < max_dimensions && layout.count != 0; ++outer)
+    for (size_t outer = 0; outer < view.shape.rank && view.count != 0; ++outer)
     {
-        if (layout.shape[outer] == 1)
+        size_t reach = view.element_size;
+        for (size_t inner = 0; inner < view.shape.rank; ++inner)
         {
-            continue;
+            const bool is_inside = inner != outer && view.stride(inner) <= view.stride(outer);
+            reach += is_inside ? view.stride(inner) * (view.shape[inner] - 1) : 0;
         }
-        size_t reach = size_of(layout.encoding.storage);
-        for (size_t inner = 0; inner < max_dimensions; ++inner)
-        {
-            const bool is_inside = inner != outer && layout.strides[inner] <= layout.strides[outer];
-            reach += is_inside ? layout.strides[inner] * (layout.shape[inner] - 1) : 0;
-        }
-        if (layout.strides[outer] < reach)
+        if (view.shape[outer] > 1 && view.stride(outer) < reach)
         {
             return true;
         }
     }
     return false;
 }
-} // namespace arm_compute::detail
+} // namespace normkit

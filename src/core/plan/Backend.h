@@ -50,6 +50,9 @@ public:
     virtual ~Backend() = default;
 
     virtual std::unique_ptr<Runner> make_runner() const = 0;
+    /// Follows the preparation of the configured shapes' passes. Later ones are prepared during a run, so no time may
+    /// be spent on tuning them.
+    virtual void end_configuration() {}
 
     /// Of the workspace and its parts, in bytes.
     virtual size_t alignment() const = 0;

@@ -1,181 +1,343 @@
 #include "src/core/plan/Geometry.h"
 
-namespace arm_compute::detail
+#include <algorithm>
+
+namespace normkit
 {
 namespace
 {
-struct Loop
+constexpr Axis unit_axis = {1, {}, 0};
+
+size_t index_step(Operand operand, const Loop &loop)
 {
-    Axis axis;
-    bool is_reduced;
-};
+    return (parameter_operands & set_of(operand)) != 0 ? loop.axis.step.parameter : loop.axis.step.statistic;
+}
 
-/// The output's dimensions, fastest first, without those of size 1, and merged where they have the same role.
-class Loops
+bool is_contiguous(const Axis &axis, const Description &layer)
 {
-public:
-    Loops(const Layouts &layouts, const Roles &roles, const Pass &plan)
-        : _merges_reduced(plan.operation != Operation::LocalResponse),
-          _has_parameters(plan.has(Gamma) || plan.has(Beta))
+    const auto &steps = axis.step.bytes;
+    const bool may_broadcast = layer.options.kind == Kind::Multiplication && steps[Input] != steps[Factor];
+    bool is_contiguous = true;
+    for (const Operand stream : OperandsIn(layer.present() & stream_operands))
     {
-        for (size_t dimension = 0; dimension < max_dimensions; ++dimension)
-        {
-            Axis axis{layouts[Output].shape[dimension], {}, dimension};
-            if (axis.size == 1)
-            {
-                continue;
-            }
-            for (const Operand stream : OperandsIn(plan.operands & stream_operands))
-            {
-                axis.step.bytes[stream] = layouts[stream].strides[dimension];
-            }
-            if (dimension == roles.channel && roles.num_groups != 0)
-            {
-                Axis groups{roles.num_groups, {}, dimension};
-                axis.size /= groups.size;
-                groups.step.advance(axis.step, axis.size);
-                append(axis, true, true);
-                append(groups, false, true);
-            }
-            else
-            {
-                append(axis, roles.reduces(dimension), roles.indexes_parameters(dimension));
-            }
-        }
+        is_contiguous &= steps[stream] == layer[stream].element_size || (may_broadcast && steps[stream] == 0);
     }
-
-    const Loop *begin() const { return _loops.data(); }
-    const Loop *end() const { return _loops.data() + _count; }
-    size_t group_size() const { return _group_size; }
-    size_t num_parameters() const { return _parameters; }
-
-private:
-    void append(Axis axis, bool is_reduced, bool indexes_parameters)
-    {
-        if (axis.size == 1)
-        {
-            return;
-        }
-        if (indexes_parameters && _has_parameters)
-        {
-            axis.step.parameter = _parameters;
-            _parameters *= axis.size;
-        }
-        axis.step.statistic = is_reduced ? 0 : _groups;
-        (is_reduced ? _group_size : _groups) *= axis.size;
-
-        Loop *last = _count > 0 ? &_loops[_count - 1] : nullptr;
-        if (last != nullptr && last->is_reduced == is_reduced && (_merges_reduced || !is_reduced) &&
-            last->axis.is_continued_by(axis))
-        {
-            last->axis.size *= axis.size;
-        }
-        else
-        {
-            _loops[_count++] = {axis, is_reduced};
-        }
-    }
-
-    bool _merges_reduced;
-    bool _has_parameters;
-    std::array<Loop, max_dimensions + 1> _loops;
-    size_t _count = 0;
-    size_t _parameters = 1;
-    size_t _groups = 1;
-    size_t _group_size = 1;
-};
+    return is_contiguous;
+}
 
 /// One element along the lanes, in each stream.
-Offsets element_step(const Pass &plan)
+Offsets element_step(const Pass &pass)
 {
     Offsets step{};
-    for (const Operand stream : OperandsIn(plan.operands & stream_operands))
+    for (const Operand stream : OperandsIn(pass.operands & stream_operands))
     {
-        step.bytes[stream] = size_of(plan.encodings[stream].storage);
+        step.bytes[stream] = size_of(pass.encodings[stream].storage);
     }
     return step;
-}
-
-bool is_contiguous(const Axis &axis, const Pass &plan)
-{
-    const Offsets element = element_step(plan);
-    const bool may_broadcast =
-        plan.operation == Operation::Multiply && axis.step.bytes[Input] != axis.step.bytes[ResidualBefore];
-    for (size_t stream = 0; stream < num_streams; ++stream)
-    {
-        const bool is_broadcast = may_broadcast && axis.step.bytes[stream] == 0;
-        if (axis.step.bytes[stream] != element.bytes[stream] && !is_broadcast)
-        {
-            return false;
-        }
-    }
-    return true;
-}
-
-/// Takes the lanes from the first loops, and returns the first loop that is left.
-const Loop *plan_lanes(const Loops &loops, const Roles &roles, Pass &plan)
-{
-    const Loop *next = loops.begin();
-    // Groups of one element would otherwise turn the batch into lanes.
-    const bool is_degenerate =
-        plan.statistics != Statistics::None && loops.group_size() == 1 && roles.reduced == roles.parameters;
-    if (next == loops.end() || is_degenerate || !is_contiguous(next->axis, plan))
-    {
-        plan.lanes = {1, element_step(plan), 0};
-        plan.traversal = Traversal::Along;
-        plan.lanes_per_group = 1;
-        return next;
-    }
-    const Loop &first = *next++;
-    plan.lanes = first.axis;
-    plan.traversal = first.is_reduced ? Traversal::Along : Traversal::Across;
-    plan.lanes_per_group = first.is_reduced ? first.axis.size : 1;
-    plan.window.spans_lanes = first.is_reduced;
-
-    // Where the channels come first in memory, a group's are too few to be a run: walk whole pixels instead.
-    const size_t channels = first.axis.size;
-    if (roles.num_groups == 0 || !first.is_reduced || first.axis.dimension != roles.channel ||
-        channels > max_lanes_per_group || next == loops.end())
-    {
-        return next;
-    }
-    if (roles.num_groups > 1 && next->axis.dimension == roles.channel)
-    {
-        plan.lanes.size *= next->axis.size;
-        plan.traversal = Traversal::Across;
-        return next + 1;
-    }
-    plan.traversal = next->is_reduced ? Traversal::Across : Traversal::Along;
-    return next;
 }
 
 void clear(Nest &nest)
 {
     nest.rank = 0;
     nest.count = 1;
-    nest.axes[0] = {1, {}, 0};
+    nest.axes[0] = unit_axis;
 }
 
-void append(Nest &nest, const Axis &axis)
+bool has_parameters_by_lane_and_row(const Pass &pass)
 {
-    nest.axes[nest.rank++] = axis;
-    nest.count *= axis.size;
+    const auto varies = [](const Axis &axis) { return axis.step.parameter != 0; };
+    return pass.traversal == Traversal::Across && varies(pass.lanes) &&
+           std::any_of(pass.rows.axes.begin(), pass.rows.axes.begin() + pass.rows.rank, varies);
 }
 } // namespace
 
-void plan_geometry(const Layouts &layouts, const Roles &roles, Pass &plan)
+Geometry::Geometry(const Description &layer, const Indexings &indexings) : _layer(layer), _indexings(indexings)
 {
-    const Loops loops(layouts, roles, plan);
-    plan.group_size = loops.group_size();
-    plan.num_parameters = loops.num_parameters();
-    clear(plan.rows);
-    clear(plan.items);
-    for (const Loop *loop = plan_lanes(loops, roles, plan); loop != loops.end(); ++loop)
+    if (layer.channels != 0)
+    {
+        insert_channels();
+    }
+    for (size_t dimension = 0; dimension < layer.shape.rank; ++dimension)
+    {
+        if (layer.shape[dimension] > 1 && !contains(layer.channels, dimension))
+        {
+            insert({axis_of(dimension), contains(layer.reduced, dimension), 0, 0});
+        }
+    }
+    number_parameters_and_statistics();
+}
+
+Axis Geometry::axis_of(size_t dimension) const
+{
+    Axis axis{_layer.shape[dimension], {}, dimension};
+    for (const Operand stream : OperandsIn(_layer.present() & stream_operands))
+    {
+        axis.step.bytes[stream] = _layer[stream].stride(dimension);
+    }
+    return axis;
+}
+
+void Geometry::insert(const Loop &loop)
+{
+    Loop *place = _loops.end();
+    for (; place != _loops.begin() + _num_leading && place[-1].axis.step.bytes[Output] > loop.axis.step.bytes[Output];
+         --place)
+    {
+        *place = place[-1];
+    }
+    *place = loop;
+    ++_loops.count;
+}
+
+void Geometry::insert_channels()
+{
+    if (_layer.options.kind == Kind::Group)
+    {
+        _channels_per_group = count_channels(_layer) / _layer.options.num_groups;
+    }
+    // Axes that continue each other are one, wherever the groups' edges fall.
+    std::array<Axis, max_rank> axes;
+    size_t count = 0;
+    for (AxisSet left = _layer.channels; left != 0; left &= left - 1)
+    {
+        const Axis axis = axis_of(__builtin_ctz(left));
+        if (count > 0 && axes[count - 1].is_continued_by(axis))
+        {
+            axes[count - 1].size *= axis.size;
+        }
+        else if (axis.size > 1)
+        {
+            axes[count++] = axis;
+        }
+    }
+    if (count == 2 && take_as_packs(axes[0], axes[1]))
+    {
+        return;
+    }
+    for (size_t index = 0, inner = 1; index < count; inner *= axes[index++].size)
+    {
+        insert_channel_axis(axes[index], inner);
+    }
+}
+
+/// Packed channels are planned as if they all lay side by side, and `nest` then cuts the lanes into packs. A group of
+/// several whole packs needs none of that.
+bool Geometry::take_as_packs(const Axis &lanes, const Axis &packs)
+{
+    const bool has_whole_packs = _channels_per_group > lanes.size && _channels_per_group % lanes.size == 0;
+    if (!is_contiguous(lanes, _layer) || has_whole_packs || _channels_per_group > max_lanes_per_group)
+    {
+        return false;
+    }
+    insert_channel_axis({lanes.size * packs.size, lanes.step, lanes.dimension}, 1);
+    _num_leading = _loops.count;
+    _pack_lanes = lanes.size;
+    _packs = packs;
+    return true;
+}
+
+void Geometry::insert_channel_axis(Axis axis, size_t channels_per_step)
+{
+    const size_t group = _channels_per_group;
+    const size_t within_group = std::clamp<size_t>(group / channels_per_step, 1, axis.size);
+    const size_t spanned = channels_per_step * within_group;
+    if (axis.size % within_group != 0 || (within_group < axis.size ? spanned % group : group % spanned) != 0)
+    {
+        _layer.refuse("groups of %zu channels straddle the channel axes; they may only if they have at most %zu, and "
+                      "there are two such axes of which the last is contiguous",
+                      group, max_lanes_per_group);
+    }
+    if (within_group > 1)
+    {
+        insert({{within_group, axis.step, axis.dimension}, true, channels_per_step, 0});
+    }
+    if (within_group < axis.size)
+    {
+        Axis groups{axis.size / within_group, {}, axis.dimension};
+        groups.step.advance(axis.step, within_group);
+        insert({groups, false, spanned, spanned / group});
+    }
+}
+
+size_t Geometry::stride_of(Operand operand, const Loop &loop) const
+{
+    const Indexing &indexing = _indexings[operand];
+    return loop.channels_per_step == 0
+               ? indexing.strides[loop.axis.dimension]
+               : indexing.per_channel * loop.channels_per_step + indexing.per_group * loop.groups_per_step;
+}
+
+void Geometry::number_parameters_and_statistics()
+{
+    for (Loop &loop : _loops)
+    {
+        // Lanes that run through several groups have a parameter for each lane, or one for all.
+        const bool leads_groups = &loop == _loops.begin() && loop.is_reduced && loop.channels_per_step != 0;
+        bool varies = false;
+        for (const Operand parameter : OperandsIn(_layer.present() & parameter_operands))
+        {
+            varies |= stride_of(parameter, loop) != 0 || (leads_groups && _indexings[parameter].per_group != 0);
+        }
+        if (varies)
+        {
+            loop.axis.step.parameter = _num_parameters;
+            _num_parameters *= loop.axis.size;
+        }
+        loop.axis.step.statistic = loop.is_reduced ? 0 : _num_groups;
+        (loop.is_reduced ? _group_size : _num_groups) *= loop.axis.size;
+    }
+}
+
+bool Geometry::is_staged(Operand operand) const
+{
+    const size_t element_size = _layer[operand].element_size;
+    return std::any_of(_loops.begin(), _loops.end(),
+                       [&](const Loop &loop)
+                       { return stride_of(operand, loop) != index_step(operand, loop) * element_size; });
+}
+
+size_t Geometry::staged_count(Operand operand) const
+{
+    return (parameter_operands & set_of(operand)) != 0 ? _num_parameters : _num_groups;
+}
+
+void Geometry::arrange(Pass &pass) const
+{
+    pass.group_size = _group_size;
+    pass.num_parameters = _num_parameters;
+    const bool has_contiguous_axis = _loops.count == 0 || is_contiguous(_loops.all[0].axis, _layer);
+    // One element at a time is so slow that the caller had better make dense copies, unless those would be no wider.
+    if (!has_contiguous_axis && _layer.shape[0] > 1 && (_layer.channels == 0 || count_channels(_layer) > 1))
+    {
+        _layer.refuse_strides("the tensors of shape %s have no common axis of stride 1 that it can walk along",
+                              _layer.text_of(_layer.shape).c_str());
+    }
+    // Groups of one element would otherwise turn the batch into lanes, and its size would then show in the bits.
+    const bool is_degenerate = _group_size == 1 && _layer.rule().axes == KindRule::Reduced;
+    nest(_loops, has_contiguous_axis && !is_degenerate, pass);
+    if (has_parameters_by_lane_and_row(pass))
+    {
+        nest(_loops, false, pass);
+    }
+    if (_pack_lanes != 0)
+    {
+        pass.lanes.size = _pack_lanes;
+        pass.packs = _packs;
+        pass.packs.step.parameter = pass.lanes.step.parameter * _pack_lanes;
+    }
+}
+
+void Geometry::arrange_copy(Operand operand, bool is_inwards, Pass &pass) const
+{
+    const size_t element_size = _layer[operand].element_size;
+    Loops loops;
+    for (const Loop &loop : _loops)
+    {
+        if (const size_t step = index_step(operand, loop))
+        {
+            Axis &axis = (loops.all[loops.count++] = {{loop.axis.size, {}, 0}, true, 0, 0}).axis;
+            axis.step.bytes[is_inwards ? Input : Output] = stride_of(operand, loop);
+            axis.step.bytes[is_inwards ? Output : Input] = step * element_size;
+        }
+    }
+    pass.group_size = staged_count(operand);
+    pass.num_parameters = 1;
+    nest(loops, loops.count != 0 && loops.all[0].axis.step.bytes == element_step(pass).bytes, pass);
+}
+
+void Geometry::arrange_per_group(Pass &pass) const
+{
+    Loops loops;
+    Offsets step = element_step(pass);
+    step.statistic = 1;
+    step.parameter = _num_parameters > 1 ? 1 : 0;
+    loops.all[0] = {{_num_groups, step, 0}, false, 0, 0};
+    loops.count = _num_groups > 1 ? 1 : 0;
+    pass.group_size = 1;
+    pass.num_parameters = _num_parameters;
+    nest(loops, true, pass);
+}
+
+/// Returns the first loop that is left.
+const Loop *Geometry::take_lanes(const Loops &merged, Pass &pass) const
+{
+    const Loop &first = merged.all[0];
+    const Loop *next = merged.begin() + 1;
+    pass.lanes = first.axis;
+    pass.traversal = first.is_reduced ? Traversal::Along : Traversal::Across;
+    pass.lanes_per_group = first.is_reduced ? first.axis.size : 1;
+    pass.window.spans_lanes = first.is_reduced;
+
+    // Where the channels come first in memory, a group's are too few to be a run: walk whole pixels instead.
+    const bool is_group_of_channels =
+        first.is_reduced && first.channels_per_step == 1 && _loops.all[0].axis.size == _channels_per_group;
+    if (!is_group_of_channels || first.axis.size > max_lanes_per_group || next == merged.end())
+    {
+        return next;
+    }
+    if (next->groups_per_step == 1 && first.axis.size == _channels_per_group &&
+        first.axis.reaches(next->axis, first.axis.size))
+    {
+        pass.lanes.size *= next->axis.size;
+        pass.traversal = Traversal::Across;
+        return next + 1;
+    }
+    pass.traversal = next->is_reduced || _pack_lanes != 0 ? Traversal::Across : Traversal::Along;
+    return next;
+}
+
+/// Merges the loops that continue each other, and deals them out to lanes, rows and items.
+void Geometry::nest(const Loops &loops, bool may_have_lanes, Pass &pass) const
+{
+    Loops merged;
+    for (const Loop &loop : loops)
+    {
+        Loop *last = merged.count > 0 ? merged.end() - 1 : nullptr;
+        const bool must_stay_apart = (loop.is_reduced && pass.operation == Operation::LocalResponse) ||
+                                     (_pack_lanes != 0 && &loop == _loops.begin() + _num_leading);
+        if (last != nullptr && last->is_reduced == loop.is_reduced && !must_stay_apart &&
+            last->axis.is_continued_by(loop.axis))
+        {
+            last->axis.size *= loop.axis.size;
+        }
+        else
+        {
+            merged.all[merged.count++] = loop;
+        }
+    }
+
+    const Loop *next = merged.begin();
+    if (may_have_lanes && merged.count != 0)
+    {
+        next = take_lanes(merged, pass);
+    }
+    else
+    {
+        pass.lanes = {1, element_step(pass), 0};
+        pass.traversal = Traversal::Along;
+        pass.lanes_per_group = 1;
+        pass.window.spans_lanes = false;
+    }
+    if (static_cast<size_t>(merged.end() - next) + (_pack_lanes != 0 ? 2 : 1) > max_loops)
+    {
+        const auto is_dense = [](const View &view) { return view.is_dense; };
+        constexpr const char *reason = "the tensors of shape %s need more than %zu nested loops";
+        const std::string shape = _layer.text_of(_layer.shape);
+        std::all_of(_layer.views().begin(), _layer.views().end(), is_dense)
+            ? _layer.refuse(reason, shape.c_str(), max_loops)
+            : _layer.refuse_strides(reason, shape.c_str(), max_loops);
+    }
+    pass.packs = unit_axis;
+    clear(pass.rows);
+    clear(pass.items);
+    for (; next != merged.end(); ++next)
     {
         // With given statistics nothing ties a group's rows together, so they are visited in memory order.
         const bool keeps_order =
-            plan.statistics == Statistics::Given && plan.traversal == Traversal::Along && plan.items.rank > 0;
-        append(loop->is_reduced && !keeps_order ? plan.rows : plan.items, loop->axis);
+            pass.statistics == Statistics::Given && pass.traversal == Traversal::Along && pass.items.rank > 0;
+        Nest &nest = next->is_reduced && !keeps_order ? pass.rows : pass.items;
+        nest.axes[nest.rank++] = next->axis;
+        nest.count *= next->axis.size;
     }
 }
-} // namespace arm_compute::detail
+} // namespace normkit

@@ -1,7 +1,7 @@
 #pragma once
 
 /// @file
-/// The roles that tensors have in a layer.
+/// The roles that tensors have in a layer, and the table from which their checks, messages and ids follow.
 
 #include <array>
 #include <cstddef>
@@ -68,11 +68,88 @@ private:
     OperandSet _set;
 };
 
-constexpr OperandSet stream_operands = (1U << num_streams) - 1;
+/// All that the engine and the fronts know of an operand. Which layers take it is in Kinds.h.
+struct OperandRule
+{
+    enum Direction : uint8_t
+    {
+        Read,
+        Written,
+        Updated
+    };
+    enum Shape : uint8_t
+    {
+        LikeOutput,
+        LikeParameters,
+        LikeStatistics
+    };
+    enum Types : uint8_t
+    {
+        AnyType,
+        InputsFloat, ///< The input's type, which must be a float.
+        InputsFloatOrF32,
+        OnlyF32
+    };
+
+    const char *name;
+    int role;    ///< Its `normkit_role`.
+    int pack_id; ///< Its id in an `ITensorPack`.
+    Direction direction;
+    Shape shape;
+    Types types;
+    OperandSet needs = 0;    ///< Must come with it, if the layer takes them.
+    OperandSet replaces = 0; ///< The inputs that it may be exactly.
+    bool is_implied = false; ///< If it is missing, it is the first of those.
+};
+
+/// In the order of `Operand`. The sum is written before the later residual is read, so it may not replace that.
+inline constexpr std::array<OperandRule, num_operands> operand_rules = []
+{
+    using R = OperandRule;
+    // clang-format off
+    return std::array<OperandRule, num_operands>{{
+        {"input",            0,  0,  R::Read,    R::LikeOutput,     R::AnyType},
+        {"output",           1,  30, R::Written, R::LikeOutput,     R::AnyType,
+                                     0, set_of(Input, ResidualBefore, ResidualAfter), true},
+        {"residual_before",  2,  1,  R::Read,    R::LikeOutput,     R::InputsFloat},
+        {"sum",              3,  31, R::Written, R::LikeOutput,     R::InputsFloat,
+                                     set_of(ResidualBefore), set_of(Input, ResidualBefore)},
+        {"residual_after",   4,  6,  R::Read,    R::LikeOutput,     R::AnyType},
+        {"gamma",            5,  2,  R::Read,    R::LikeParameters, R::InputsFloatOrF32},
+        {"beta",             6,  3,  R::Read,    R::LikeParameters, R::InputsFloatOrF32},
+        {"mean",             7,  4,  R::Read,    R::LikeStatistics, R::InputsFloatOrF32, set_of(Variance)},
+        {"variance",         8,  5,  R::Read,    R::LikeStatistics, R::InputsFloatOrF32, set_of(Mean)},
+        {"saved_mean",       9,  32, R::Written, R::LikeStatistics, R::OnlyF32},
+        {"saved_variance",   10, 33, R::Written, R::LikeStatistics, R::OnlyF32},
+        {"running_mean",     11, 34, R::Updated, R::LikeStatistics, R::InputsFloatOrF32},
+        {"running_variance", 12, 35, R::Updated, R::LikeStatistics, R::InputsFloatOrF32},
+        {"input_bias",       13, 7,  R::Read,    R::LikeStatistics, R::InputsFloatOrF32},
+        {"fused_bias",       14, 36, R::Written, R::LikeStatistics, R::InputsFloatOrF32, 0, set_of(Bias), true}}};
+    // clang-format on
+}();
+
+/// The operands whose rule has this value in a column.
+template <typename Value>
+constexpr OperandSet operands_where(Value OperandRule::*column, Value value)
+{
+    OperandSet set = 0;
+    for (size_t operand = 0; operand < num_operands; ++operand)
+    {
+        set |= operand_rules[operand].*column == value ? set_of(operand) : 0;
+    }
+    return set;
+}
+
+constexpr OperandSet all_operands = (1U << num_operands) - 1;
+constexpr OperandSet stream_operands = operands_where(&OperandRule::shape, OperandRule::LikeOutput);
+constexpr OperandSet parameter_operands = operands_where(&OperandRule::shape, OperandRule::LikeParameters);
+constexpr OperandSet written_operands = all_operands & ~operands_where(&OperandRule::direction, OperandRule::Read);
+constexpr OperandSet read_operands = all_operands & ~operands_where(&OperandRule::direction, OperandRule::Written);
+constexpr OperandSet implied_operands = operands_where(&OperandRule::is_implied, true);
 constexpr OperandSet given_statistics = set_of(Mean, Variance);
 constexpr OperandSet saved_statistics = set_of(SavedMean, SavedVariance);
 constexpr OperandSet running_statistics = set_of(RunningMean, RunningVariance);
-constexpr OperandSet written_operands = set_of(Output, Sum, FusedBias) | saved_statistics | running_statistics;
+static_assert(stream_operands == (1U << num_streams) - 1, "The streams come first");
 
 /// Where a tensor's first element lies. Tensors in different spaces never overlap.
 struct Location

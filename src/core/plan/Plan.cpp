@@ -1,151 +1,156 @@
 #include "src/core/plan/Plan.h"
 
-#include "src/core/plan/Geometry.h"
-#include "src/core/plan/Validation.h"
+#include "src/core/plan/Counting.h"
 
 #include <algorithm>
-#include <cfloat>
-#include <cmath>
 
-namespace arm_compute::detail
+namespace normkit
 {
-namespace
+void Plan::make(const Backend &backend, const Callback<Description &> &describe)
 {
-float saturated(double value)
-{
-    return static_cast<float>(std::min<double>(value, FLT_MAX));
-}
-
-Deviation plan_deviation(const LayerDescriptor &layer, const Pass &plan)
-{
-    Deviation deviation;
-    deviation.is_given_directly = layer.kind == LayerKind::PlanarYUV;
-    const double epsilon = layer.epsilon;
-    double unit = plan.statistics == Statistics::Measured ? plan.encodings[Input].scale : 1.0;
-    if (layer.kind != LayerKind::L2)
+    _backend = &backend;
+    _description.clear();
+    try
     {
-        deviation.inside = saturated(epsilon / (unit * unit));
-        return deviation;
+        describe(_description);
+        plan_steps(_description, _steps);
+        prepare();
     }
-    // The norm is the root mean square times the root of the count.
-    const double root = std::sqrt(static_cast<double>(std::max<size_t>(plan.group_size, 1)));
-    unit *= root;
-    deviation.gain = static_cast<float>(1 / root);
-    switch (layer.l2_rule)
+    catch (...)
     {
-    case L2EpsilonRule::MAX_SQUARES:
-        deviation.floor = saturated(std::sqrt(epsilon) / unit);
-        break;
-    case L2EpsilonRule::ADD_SQUARES:
-        deviation.inside = saturated(epsilon / (unit * unit));
-        break;
-    case L2EpsilonRule::MAX_NORM:
-        deviation.floor = saturated(epsilon / unit);
-        break;
-    case L2EpsilonRule::ADD_NORM:
-        deviation.outside = saturated(epsilon / unit);
-        break;
+        _description.clear();
+        throw;
     }
-    return deviation;
-}
-
-RunningUpdate plan_running_update(const LayerDescriptor &layer, size_t group_size)
-{
-    const float momentum = layer.momentum;
-    if (layer.running == RunningStatistics::ONNX)
+    // The names are the caller's, and a later run must not read them.
+    for (const Operand operand : OperandsIn(_description.present()))
     {
-        return {momentum, 1.f - momentum, 1.f - momentum};
-    }
-    const auto count = static_cast<double>(std::max<size_t>(group_size, 2));
-    return {1.f - momentum, momentum, static_cast<float>(momentum * count / (count - 1))};
-}
-
-ResponseWindow plan_window(const LayerDescriptor &layer)
-{
-    const NormalizationLayerInfo &info = layer.local_response;
-    return {false,
-            info.reach_before(),
-            info.reach_after(),
-            info.scale_coeff(),
-            info.kappa(),
-            info.beta(),
-            info.type() == NormType::IN_MAP_2D};
-}
-
-/// Plans one pass over `operands`, which may be fewer than the layer has.
-void plan_pass(const LayerDescriptor &layer, const Layouts &layouts, uint32_t operands, const Roles &roles, Pass &plan)
-{
-    plan.operands = operands;
-    for (const Operand operand : OperandsIn(operands))
-    {
-        plan.encodings[operand] = layouts[operand].encoding;
-    }
-    plan.operation = layer.kind == LayerKind::LocalResponse    ? Operation::LocalResponse
-                     : layer.kind == LayerKind::Multiplication ? Operation::Multiply
-                                                               : Operation::Normalize;
-    const bool normalizes = plan.operation == Operation::Normalize && layer.kind != LayerKind::Activation;
-    plan.statistics = !normalizes ? Statistics::None : plan.has(Variance) ? Statistics::Given : Statistics::Measured;
-    plan.is_centred = plan.statistics == Statistics::Measured
-                          ? layer.kind != LayerKind::RMS && layer.kind != LayerKind::L2
-                          : plan.has(Mean);
-    plan.gamma = plan.has(Gamma) ? Parameter{layer.scale, layer.unit_offset ? 1.f : 0.f}
-                                 : Parameter{1.f, layer.scale * layer.gamma};
-    plan.beta = plan.has(Beta) ? Parameter{layer.scale, 0.f} : Parameter{1.f, layer.scale * layer.beta};
-    plan.activation = {static_cast<Activation::Function>(layer.activation.activation()), layer.activation.a(),
-                       layer.activation.b()};
-    plan.allows_fast_math = false;
-    plan.packs = {1, {}, 0};
-    plan.window = plan.operation == Operation::LocalResponse ? plan_window(layer) : ResponseWindow{};
-
-    plan_geometry(layouts, roles, plan);
-    plan.deviation = plan_deviation(layer, plan);
-    plan.running = plan_running_update(layer, plan.group_size);
-}
-
-/// The weights are scaled, as if the mean and beta were 0. The bias is normalized as a vector of channels.
-void plan_fusion(const LayerDescriptor &layer, const Roles &roles, LayerPlan &result)
-{
-    const Layouts &layouts = result.layouts;
-    const uint32_t scaling = layouts.present() & set_of(Input, Output, Variance, Gamma);
-    plan_pass(layer, layouts, scaling, roles, result.plan);
-
-    const bool has_bias = layouts.has(Bias);
-    const uint32_t operands = scaling | (layouts.present() & set_of(Beta)) | (has_bias ? set_of(Mean) : 0);
-    Layouts flat = layouts;
-    for (const Operand stream : {Input, Output})
-    {
-        TensorLayout &layout = flat.add(stream) = layouts[stream == Output ? FusedBias : has_bias ? Bias : Mean];
-        layout.shape = {layout.count, 1, 1, 1, 1, 1};
-        layout.make_dense();
-    }
-    Pass &bias = result.bias_plan.emplace();
-    plan_pass(layer, flat, operands, {0, 1, 0, 0}, bias);
-    if (!has_bias)
-    {
-        (bias.has(Gamma) ? bias.gamma.scale : bias.gamma.offset) *= -1;
+        _description[operand].name = nullptr;
     }
 }
-} // namespace
 
-Status make_plan(const LayerDescriptor &layer, const Operands<ITensorInfo> &infos, LayerPlan &result)
+void Plan::reserve_like(const Plan &other)
 {
-    Roles roles{};
-    ARM_COMPUTE_RETURN_ON_ERROR(validate_options(layer));
-    ARM_COMPUTE_RETURN_ON_ERROR(validate_operands(layer, infos, result.layouts, roles));
-    if (layer.kind == LayerKind::FuseBatch)
+    const size_t num_steps = std::max<size_t>(other._steps.all.size(), 1);
+    _description.reserve(other._description.views().size());
+    _steps.all.reserve(num_steps);
+    while (_runners.size() < num_steps)
     {
-        plan_fusion(layer, roles, result);
+        _runners.push_back(other._backend->make_runner());
     }
-    else
-    {
-        plan_pass(layer, result.layouts, result.layouts.present(), roles, result.plan);
-    }
-    return {};
 }
 
-Status validate_layer(const LayerDescriptor &layer, const Operands<ITensorInfo> &infos)
+void Plan::prepare()
 {
-    LayerPlan plan;
-    return make_plan(layer, infos, plan);
+    _demand = {};
+    for (size_t index = 0; index < _steps.all.size(); ++index)
+    {
+        if (index == _runners.size())
+        {
+            _runners.push_back(_backend->make_runner());
+        }
+        const Demand demand = _runners[index]->prepare(_steps.all[index].pass);
+        _demand = {std::max(_demand.shared_scratch, demand.shared_scratch),
+                   std::max(_demand.scratch_per_thread, demand.scratch_per_thread),
+                   std::max(_demand.max_threads, demand.max_threads)};
+    }
+    _staging_size = 0;
+    for (const Operand operand : OperandsIn(_steps.staged))
+    {
+        _staging_size += round_up(_steps.staged_bytes[operand], _backend->alignment());
+    }
+    const bool is_simple = _steps.all.size() == 1 && _demand.max_threads == 1 && aligned_size(1) == 0;
+    _only_runner = is_simple ? _runners.front().get() : nullptr;
 }
-} // namespace arm_compute::detail
+
+size_t Plan::aligned_size(size_t num_threads) const
+{
+    return _staging_size + _demand.shared_scratch + num_threads * _demand.scratch_per_thread;
+}
+
+size_t Plan::workspace_size(size_t num_threads) const
+{
+    const size_t size = aligned_size(std::min(num_threads, _demand.max_threads));
+    return size != 0 ? size + _backend->alignment() : 0;
+}
+
+size_t Plan::count_threads(const Context &context) const
+{
+    const Threads *threads = context.resources.threads;
+    return _demand.max_threads > 1 && threads != nullptr ? std::min(threads->count(), _demand.max_threads) : 1;
+}
+
+void Plan::reserve_workspace(const Context &context) const
+{
+    if (const size_t size = aligned_size(count_threads(context)))
+    {
+        _backend->lend_workspace(size, context.resources.queue, [](Location /*unused*/) {});
+    }
+}
+
+void Plan::run_with_workspace(const Locations &locations, const Context &context) const
+{
+    const size_t num_threads = count_threads(context);
+    const size_t wanted = aligned_size(num_threads);
+    if (wanted == 0)
+    {
+        return run_steps(locations, context, num_threads, {});
+    }
+    if (context.workspace_size == 0 || context.workspace_size < workspace_size(1))
+    {
+        return _backend->lend_workspace(wanted, context.resources.queue,
+                                        [&](Location own) { run_steps(locations, context, num_threads, own); });
+    }
+
+    Location workspace = context.resources.scratch;
+    for (const View &view : _description.views())
+    {
+        if (reaches_into(workspace, context.workspace_size, locations[view.operand], view))
+        {
+            _description.refuse("the workspace overlaps %s; they must be apart", _description.name_of(view.operand));
+        }
+    }
+    workspace.address = round_up(workspace.address, _backend->alignment());
+    const size_t spare = context.workspace_size - workspace_size(1);
+    const size_t fitting = _demand.scratch_per_thread != 0 ? 1 + spare / _demand.scratch_per_thread : num_threads;
+    run_steps(locations, context, std::min(num_threads, fitting), workspace);
+}
+
+void Plan::run_steps(const Locations &locations, const Context &context, size_t num_threads, Location workspace) const
+{
+    // Shares do not wait for each other. So each stages its inputs for itself, and if the results must be gathered
+    // from one workspace, the first does all the work.
+    const bool can_be_shared = (_steps.staged & written_operands) == 0;
+    if (!can_be_shared && context.resources.share.index != 0)
+    {
+        return;
+    }
+    Resources resources = context.resources;
+    resources.num_threads = num_threads;
+    resources.scratch = {workspace.space, workspace.address + _staging_size};
+
+    Locations staged = locations;
+    for (const Operand operand : OperandsIn(_steps.staged))
+    {
+        staged[operand] = workspace;
+        workspace.address += round_up(_steps.staged_bytes[operand], _backend->alignment());
+    }
+    for (size_t index = 0; index < _steps.all.size(); ++index)
+    {
+        const Step &step = _steps.all[index];
+        const auto find = [&](Operand operand, Step::Purpose callers_own)
+        { return (operand < num_streams || step.purpose == callers_own ? locations : staged)[operand]; };
+        staged[Input] = find(step.input, Step::Purpose::StageIn);
+        staged[Output] = find(step.output, Step::Purpose::StageOut);
+        resources.share = can_be_shared && step.purpose == Step::Purpose::Compute ? context.resources.share : Share{};
+        if (context.trace != nullptr)
+        {
+            context.trace(context.tracer, step.name, 1);
+        }
+        _runners[index]->run(staged, resources);
+        if (context.trace != nullptr)
+        {
+            context.trace(context.tracer, step.name, 0);
+        }
+    }
+}
+} // namespace normkit

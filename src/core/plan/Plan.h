@@ -1,33 +1,82 @@
 #pragma once
 
 /// @file
-/// The plan: a layer and its tensor infos, reduced to the loops and constants that either back end executes.
+/// A layer for one set of shapes, ready to run on a back end.
 
-#include "src/core/plan/TensorLayout.h"
+#include "src/core/plan/Aliasing.h"
+#include "src/core/plan/Backend.h"
+#include "src/core/plan/Steps.h"
+#include "src/core/threads/FloatingPointMode.h"
 
-#include <optional>
-
-namespace arm_compute::detail
+namespace normkit
 {
-/// All that is known of a layer before it is given memory.
-struct LayerPlan
+/// Where a run takes place.
+struct Context
 {
-    Layouts layouts; ///< With the output present even in place, and uninitialised outputs filled in.
-    Pass plan;
-    std::optional<Pass> bias_plan; ///< Folding batch normalization takes a second pass, over `bias_operands`.
+    /// The threads, the share and the queue, with `num_threads` at 1. Its `scratch` is the caller's workspace.
+    Resources resources{nullptr, 1, {}, nullptr, {}};
+    /// If it is too small for all the threads, fewer are used. If it is too small for one, normkit uses its own.
+    size_t workspace_size = 0;
+    /// If not null, it is called before and after each pass.
+    void (*trace)(void *tracer, const char *pass, int32_t is_start) = nullptr;
+    void *tracer = nullptr;
 };
 
-/// Validates a layer and plans it. It allocates nothing unless it fails.
-Status make_plan(const LayerDescriptor &layer, const Operands<ITensorInfo> &infos, LayerPlan &result);
-
-/// The operands of `LayerPlan::bias_plan`, a batch normalization of the bias. Without a bias it takes the mean as
-/// its input and negates gamma.
-template <typename T>
-std::array<T, num_operands> bias_operands(const std::array<T, num_operands> &all, bool has_bias)
+class Plan
 {
-    std::array<T, num_operands> bias = all;
-    bias[Input] = all[has_bias ? Bias : Mean];
-    bias[Output] = all[FusedBias];
-    return bias;
-}
-} // namespace arm_compute::detail
+public:
+    /// Has a front fill in the description, then validates it and prepares its passes. It reuses the room that the plan
+    /// has. If it throws, the plan's description has no given operands.
+    void make(const Backend &backend, const Callback<Description &> &describe);
+    /// Makes the room that another plan has needed.
+    void reserve_like(const Plan &other);
+
+    const Description &description() const { return _description; }
+    const Backend &backend() const { return *_backend; }
+    /// Then there is nothing to do, and the tensors need no memory.
+    bool is_empty() const { return _steps.all.empty(); }
+    /// How many of the context's threads it can use.
+    size_t count_threads(const Context &context) const;
+    /// The bytes with which it can use that many threads, at any alignment.
+    size_t workspace_size(size_t num_threads) const;
+    /// Has the back end make its own workspace large enough, so that the first run allocates nothing.
+    void reserve_workspace(const Context &context) const;
+
+    /// Refuses the given operands' locations if they are misaligned or overlap, and adds those of implied outputs.
+    void check(Locations &locations) const
+    {
+        for (const Operand output : OperandsIn(_description.present() & ~_description.given))
+        {
+            locations[output] = locations[first_of(operand_rules[output].replaces)];
+        }
+        check_locations(_description, locations);
+    }
+
+    /// Checks the locations, and runs a plan that is not empty. Many threads may do so at once. If it refuses, it has
+    /// written nothing.
+    void run(Locations &locations, const Context &context) const
+    {
+        check(locations);
+        const DefaultFloatingPointMode mode;
+        if (_only_runner != nullptr && context.trace == nullptr)
+        {
+            return _only_runner->run(locations, context.resources);
+        }
+        run_with_workspace(locations, context);
+    }
+
+private:
+    void prepare();
+    size_t aligned_size(size_t num_threads) const;
+    void run_with_workspace(const Locations &locations, const Context &context) const;
+    void run_steps(const Locations &locations, const Context &context, size_t num_threads, Location workspace) const;
+
+    const Runner *_only_runner = nullptr; ///< Set if there is one pass, which wants neither threads nor workspace.
+    Description _description;
+    Steps _steps;
+    const Backend *_backend = nullptr;
+    std::vector<std::unique_ptr<Runner>> _runners; ///< One for each step, and any that an earlier shape needed.
+    size_t _staging_size = 0;                      ///< The workspace starts with the staged operands.
+    Demand _demand;                                ///< The most of any pass.
+};
+} // namespace normkit

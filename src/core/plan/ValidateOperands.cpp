@@ -1,303 +1,272 @@
-#include "arm_compute/core/Utils.h"
 #include "src/core/plan/Aliasing.h"
-#include "src/core/plan/Refusal.h"
 #include "src/core/plan/Validation.h"
 
 #include <algorithm>
+#include <cmath>
 
-namespace arm_compute::detail
+namespace normkit
 {
 namespace
 {
-Shape without_ones(Shape shape)
-{
-    std::fill(std::remove(shape.begin(), shape.end(), size_t{1}), shape.end(), 1);
-    return shape;
-}
+/// Up to here, a code minus the offset is exact in F32.
+constexpr float max_quantization_offset = 1 << 23;
 
-/// Checks one layer's operands, each against the input.
 class OperandChecker
 {
 public:
-    OperandChecker(const LayerDescriptor &layer, const Operands<ITensorInfo> &infos, Layouts &layouts, Roles &roles)
-        : _layer(layer), _rules(rules_of(layer.kind)), _infos(infos), _layouts(layouts), _roles(roles)
+    OperandChecker(Description &layer, Indexings &indexings) : _layer(layer), _rule(layer.rule()), _indexings(indexings)
     {
-        for (size_t operand = 0; operand < num_operands; ++operand)
-        {
-            _given |= infos[operand] != nullptr ? 1U << operand : 0;
-        }
     }
 
-    Status check()
+    void check()
     {
-        ARM_COMPUTE_RETURN_ON_ERROR(check_presence());
-        ARM_COMPUTE_RETURN_ON_ERROR(check_input());
-        if (has(ResidualBefore))
+        _layer.given = _layer.present();
+        _layer.num_given = _layer.views().size();
+        check_presence();
+        check_input();
+        // In the operands' order, an implied or open output comes after the one that it takes after.
+        for (const Operand operand : OperandsIn((_layer.given | implied_operands) & ~set_of(Input)))
         {
-            ARM_COMPUTE_RETURN_ON_ERROR(check_second());
+            if (_layer.has(operand) || imply(operand))
+            {
+                check_operand(_layer[operand]);
+            }
         }
-        for (const Operand operand : OperandsIn((_given | set_of(Output)) & ~set_of(Input, ResidualBefore)))
-        {
-            ARM_COMPUTE_RETURN_ON_ERROR(operand < num_streams ? check_stream(operand) : check_vector(operand));
-        }
-        if (has(Bias) && !has(FusedBias))
-        {
-            _layouts.add(FusedBias) = _layouts[Bias];
-        }
-        return {};
     }
 
 private:
-    bool has(Operand operand) const { return (_given & set_of(operand)) != 0; }
-    const char *name(Operand operand) const { return operand_name(_layer, operand); }
-    const char *first_name(uint32_t set) const { return name(first_of(set)); }
-    const char *type_name(Operand operand) const { return string_from_data_type(_layouts[operand].type).c_str(); }
-    const TensorLayout &input() const { return _layouts[Input]; }
-    bool has_float_input() const { return is_float(input().encoding.storage); }
+    const View &input() const { return _layer[Input]; }
+    const char *name(const View &view) const { return _layer.name_of(view.operand); }
 
-    Status check_presence() const
+    void check_presence() const
     {
-        const uint32_t allowed = _rules.required | _rules.optional | set_of(Input, Output);
-        uint32_t required = _rules.required | set_of(Input) | (has(Sum) ? set_of(ResidualBefore) : 0);
-        if ((_given & given_statistics & allowed) != 0)
+        const OperandSet given = _layer.given;
+        OperandSet required = _rule.required | set_of(Input);
+        for (const Operand operand : OperandsIn(given))
         {
-            required |= given_statistics & allowed;
+            required |= operand_rules[operand].needs & _rule.allowed();
         }
-        if (_layer.kind == LayerKind::BatchTraining && has(Mean))
+        if (_layer.options.kind == Kind::BatchTraining && _layer.has(Mean))
         {
             required |= set_of(Variance);
         }
-        if (const uint32_t missing = required & ~_given)
+        if (const OperandSet missing = required & ~given)
         {
-            return refuse(_layer, "%s is null; this call needs it", first_name(missing));
+            const char *operand = _layer.name_of(first_of(missing));
+            _layer.style == ShapeStyle::NumPy ? _layer.refuse("no tensor has the role %s; this layer needs it", operand)
+                                              : _layer.refuse("%s is null; this call needs it", operand);
         }
-        if (const uint32_t extra = _given & ~allowed)
+        if (const OperandSet extra = given & ~_rule.allowed())
         {
-            return refuse(_layer, "%s is given, but this form of the layer has no use for it", first_name(extra));
+            _layer.refuse("%s is given, but this form of the layer has no use for it", _layer.name_of(first_of(extra)));
         }
-        if (has(Variance) && (_given & saved_statistics) != 0)
+        if (_layer.has(Variance) && (given & saved_statistics) != 0)
         {
-            return refuse(_layer, "%s is given, but statistics that are inputs cannot be saved",
-                          first_name(_given & saved_statistics));
+            _layer.refuse("%s is given, but statistics that are inputs cannot be saved",
+                          _layer.name_of(first_of(given & saved_statistics)));
         }
-        if (_layer.kind == LayerKind::FuseBatch && !has(Bias) && !has(FusedBias))
+        if (_layer.options.kind == Kind::FuseBatch && (given & set_of(Bias, FusedBias)) == 0)
         {
-            return refuse(_layer, "input_bias and fused_bias are both null; one of them must receive the bias");
+            _layer.refuse("input_bias and fused_bias are both null; one of them must receive the bias");
         }
-        return {};
     }
 
-    Status check_input()
+    void check_input()
     {
-        ARM_COMPUTE_RETURN_ON_ERROR(read(Input));
-        ARM_COMPUTE_RETURN_ON_ERROR(check_float_if(_rules.is_float_only, Input));
-        if (_rules.reads_data_layout && input().data_layout == DataLayout::UNKNOWN)
+        measure(_layer[Input]);
+        check_type(_layer[Input]);
+        _layer.shape = input().shape;
+        if (_rule.operation == Operation::Multiply)
         {
-            return refuse(_layer, "%s has layout UNKNOWN; it must be NCHW, NHWC, NCDHW or NDHWC", name(Input));
+            broadcast_with(_layer[Factor]);
         }
-        _roles = roles_of(_layer, input().data_layout);
-        _shape = input().shape;
-
-        const size_t channels = _shape[_roles.channel];
-        if (_roles.num_groups != 0 && (channels == 0 || channels % _roles.num_groups != 0))
+        const Options &options = _layer.options;
+        const size_t channels = count_channels(_layer);
+        if (options.kind == Kind::Group && (channels == 0 || channels % options.num_groups != 0))
         {
-            return refuse(_layer, "num_groups is %zu; it must divide the %zu channels", _roles.num_groups, channels);
+            _layer.refuse("num_groups is %zu; it must divide the %zu channels", options.num_groups, channels);
         }
-        if ((_given & running_statistics) != 0 && _layer.running == RunningStatistics::PYTORCH && channels != 0 &&
+        if ((_layer.given & running_statistics) != 0 && options.convention == Convention::PyTorch && channels != 0 &&
             input().count == channels)
         {
-            return refuse(_layer, "input has 1 value per channel; PyTorch's running variance needs more");
+            _layer.refuse("input has 1 value per channel; PyTorch's running variance needs more");
         }
-        return {};
     }
 
-    Status check_second()
+    void broadcast_with(const View &factor)
     {
-        ARM_COMPUTE_RETURN_ON_ERROR(read(ResidualBefore));
-        ARM_COMPUTE_RETURN_ON_ERROR(check_float_if(true, Input));
-        ARM_COMPUTE_RETURN_ON_ERROR(check_type(ResidualBefore, _layer.kind == LayerKind::LocalResponse));
-        const TensorLayout &second = _layouts[ResidualBefore];
-        if (_layer.kind != LayerKind::Multiplication)
+        _layer.shape.rank = std::max(input().shape.rank, factor.shape.rank);
+        for (size_t axis = 0; axis < _layer.shape.rank; ++axis)
         {
-            return check_shape(ResidualBefore);
-        }
-        for (size_t dimension = 0; dimension < max_dimensions; ++dimension)
-        {
-            if (_shape[dimension] == 1)
+            const size_t own = input().shape[axis];
+            const size_t other = factor.shape[axis];
+            if (own != other && own != 1 && other != 1)
             {
-                _shape[dimension] = second.shape[dimension];
+                _layer.refuse("%s has shape %s, which does not broadcast with %s's %s", name(factor),
+                              _layer.text_of(factor.shape).c_str(), name(input()),
+                              _layer.text_of(input().shape).c_str());
             }
-            else if (second.shape[dimension] != 1 && second.shape[dimension] != _shape[dimension])
+            _layer.shape.sizes[axis] = own == 1 ? other : own;
+        }
+    }
+
+    /// Adds a missing output as the input that it replaces, if the layer has that.
+    bool imply(Operand output)
+    {
+        const Operand replaced = first_of(operand_rules[output].replaces);
+        if (_layer.has(replaced))
+        {
+            View &view = _layer.add(output);
+            view = _layer[replaced];
+            view.operand = output;
+        }
+        return _layer.has(output);
+    }
+
+    /// Gives an open output its type and shape.
+    void close(View &view) const
+    {
+        const OperandRule &rule = operand_rules[view.operand];
+        const bool is_stream = rule.shape == OperandRule::LikeOutput;
+        const View &like = _layer[is_stream || !_layer.has(Mean) ? Input : Mean];
+        view.encoding = rule.types == OperandRule::OnlyF32 ? Encoding{} : like.encoding;
+        view.type_name = rule.types == OperandRule::OnlyF32 ? view.type_name : like.type_name;
+        view.shape = is_stream ? _layer.shape : statistics_shape(_layer);
+        view.is_dense = true;
+    }
+
+    void check_operand(View &view)
+    {
+        const OperandRule &rule = operand_rules[view.operand];
+        if (view.is_open)
+        {
+            close(view);
+        }
+        measure(view);
+        if (rule.shape != OperandRule::LikeOutput)
+        {
+            find_indexing(_layer, view, _indexings[view.operand]);
+        }
+        else if (!(view.shape == _layer.shape) && !(view.operand == Factor && _rule.operation == Operation::Multiply))
+        {
+            _layer.refuse("%s has shape %s; it must have shape %s", name(view), _layer.text_of(view.shape).c_str(),
+                          _layer.text_of(_layer.shape).c_str());
+        }
+        check_type(view);
+        if (rule.direction != OperandRule::Read && !view.is_dense && may_overlap_itself(view))
+        {
+            _layer.refuse("%s has strides under which its elements overlap or interleave", name(view));
+        }
+    }
+
+    /// Past this, no product or sum of the view's sizes and strides can overflow.
+    void measure(View &view) const
+    {
+        const size_t element_size = view.element_size = size_of(view.encoding.storage);
+        size_t bytes = element_size;
+        size_t span = element_size;
+        bool is_empty = false;
+        bool is_dense = true;
+        bool overflows = false;
+        for (size_t axis = 0; axis < view.shape.rank; ++axis)
+        {
+            const size_t size = view.shape.sizes[axis];
+            const size_t stride = view.strides[axis] = view.is_dense ? bytes : view.strides[axis];
+            is_empty |= size == 0;
+            if (size <= 1)
             {
-                return refuse(_layer, "input2 has shape %s, which does not broadcast with input1's %s",
-                              shape_text(second).c_str(), shape_text(input()).c_str());
+                continue;
             }
-        }
-        return {};
-    }
-
-    /// The output, the sum, or the residual that is added after.
-    Status check_stream(Operand operand)
-    {
-        if (!has(operand))
-        {
-            _layouts.add(operand) = input();
-        }
-        else if (is_left_to_the_layer(operand))
-        {
-            return initialise(operand, input(), _shape);
-        }
-        else
-        {
-            const bool lends_scale =
-                _layer.kind == LayerKind::PlanarYUV && _infos[operand]->quantization_info().empty();
-            ARM_COMPUTE_RETURN_ON_ERROR(read(operand, lends_scale ? &input() : nullptr));
-        }
-        const TensorLayout &layout = _layouts[operand];
-        ARM_COMPUTE_RETURN_ON_ERROR(check_shape(operand));
-        ARM_COMPUTE_RETURN_ON_ERROR(check_float_if(_rules.is_float_only, operand));
-        if (operand == Sum || (_rules.is_float_only && _layer.kind != LayerKind::Multiplication))
-        {
-            ARM_COMPUTE_RETURN_ON_ERROR(check_type(operand, false));
-        }
-        const bool compares_layouts =
-            (_rules.reads_data_layout && _layer.kind != LayerKind::PlanarYUV) || _layer.kind == LayerKind::L2;
-        if (compares_layouts && operand == Output && layout.data_layout != input().data_layout)
-        {
-            return refuse(_layer, "%s has layout %s; %s has %s", name(operand),
-                          string_from_data_layout(layout.data_layout).c_str(), name(Input),
-                          string_from_data_layout(input().data_layout).c_str());
-        }
-        if (operand != ResidualAfter && may_overlap_itself(layout))
-        {
-            return refuse(_layer, "%s has strides under which its elements overlap or interleave", name(operand));
-        }
-        return {};
-    }
-
-    /// Parameters, statistics and biases.
-    Status check_vector(Operand operand)
-    {
-        const bool is_parameter = operand == Gamma || operand == Beta;
-        const bool is_saved = (set_of(operand) & saved_statistics) != 0;
-        const Shape shape = is_parameter ? parameter_shape(_roles, _shape) : statistics_shape(_roles, _shape);
-        if (is_left_to_the_layer(operand))
-        {
-            TensorLayout like = is_saved ? input() : _layouts[Mean];
-            like.type = is_saved ? DataType::F32 : like.type;
-            like.encoding = is_saved ? Encoding{} : like.encoding;
-            return initialise(operand, like, shape);
-        }
-        const bool may_be_quantized = _layer.kind == LayerKind::PlanarYUV;
-        ARM_COMPUTE_RETURN_ON_ERROR(read(operand, may_be_quantized ? &input() : nullptr));
-        const TensorLayout &layout = _layouts[operand];
-        if (is_saved || (!has_float_input() && !may_be_quantized))
-        {
-            if (layout.type != DataType::F32)
+            size_t reach = 0;
+            is_dense &= stride == bytes;
+            overflows |= __builtin_mul_overflow(bytes, size, &bytes);
+            overflows |= __builtin_mul_overflow(stride, size - 1, &reach);
+            overflows |= __builtin_add_overflow(span, reach, &span);
+            if (!overflows && (stride & (element_size - 1)) != 0)
             {
-                return refuse(_layer, "%s has type %s; it must be F32", name(operand), type_name(operand));
+                _layer.refuse("%s has a stride of %zu bytes in dimension %zu; it must be a multiple of %zu", name(view),
+                              stride, axis, element_size);
             }
         }
-        ARM_COMPUTE_RETURN_ON_ERROR(check_type(operand, true));
-
-        TensorLayout wanted = layout;
-        wanted.shape = shape;
-        wanted.make_dense();
-        if (layout.count != wanted.count)
+        if (overflows || (span | bytes) > PTRDIFF_MAX)
         {
-            return refuse(_layer, "%s has %zu elements; it must have %zu, one for each %s", name(operand), layout.count,
-                          wanted.count, what_indexes(is_parameter));
+            _layer.refuse("%s has shape %s, whose size in bytes overflows with its strides", name(view),
+                          _layer.text_of(view.shape).c_str());
         }
-        const bool is_flat = layout.count == *std::max_element(layout.shape.begin(), layout.shape.end());
-        if (!is_flat && layout.count != 0 && without_ones(layout.shape) != without_ones(shape))
-        {
-            return refuse(_layer, "%s has shape %s; it must have shape %s, or be flat", name(operand),
-                          shape_text(layout).c_str(), shape_text(wanted).c_str());
-        }
-        if (!layout.is_dense())
-        {
-            return refuse(_layer, "%s has gaps between its elements; it must be dense", name(operand));
-        }
-        return {};
+        view.is_dense = is_dense;
+        view.count = is_empty ? 0 : bytes / element_size;
+        view.span = is_empty ? 0 : span;
     }
 
-    const char *what_indexes(bool is_parameter) const
+    void check_type(View &view) const
     {
-        if (is_parameter)
+        const Kind kind = _layer.options.kind;
+        const bool is_like_input = view.type_name == input().type_name;
+        OperandRule::Types types = operand_rules[view.operand].types;
+        if (view.operand == Output && _rule.has(KindRule::KeepsType))
         {
-            return _roles.parameters == _roles.reduced ? "element of the normalized axes" : "channel";
+            types = OperandRule::InputsFloat;
         }
-        return _rules.required != 0 || _layer.kind == LayerKind::BatchTraining ? "channel" : "normalized group";
-    }
-
-    Status read(Operand operand, const TensorLayout *quantized_like = nullptr)
-    {
-        return read_layout(_layer, operand, *_infos[operand], _layouts.add(operand), quantized_like);
-    }
-
-    bool is_left_to_the_layer(Operand operand) const
-    {
-        return (set_of(operand) & written_operands & ~running_statistics) != 0 && !is_initialised(*_infos[operand]);
-    }
-
-    Status initialise(Operand operand, const TensorLayout &like, const Shape &shape)
-    {
-        TensorLayout &layout = _layouts.add(operand) = like;
-        layout.shape = shape;
-        if (!layout.make_dense())
+        else if (view.operand == Squares && kind == Kind::LocalResponseOfSquares)
         {
-            return refuse(_layer, "%s would have shape %s, whose size in bytes overflows", name(operand),
-                          shape_text(layout).c_str());
+            types = OperandRule::InputsFloatOrF32;
         }
-        return {};
-    }
-
-    Status check_shape(Operand operand) const
-    {
-        if (_layouts[operand].shape == _shape)
+        else if (types == OperandRule::InputsFloatOrF32 && !input().is_float())
         {
-            return {};
+            if (kind == Kind::PlanarYUV && is_like_input)
+            {
+                view.encoding = input().encoding; // As in ACL, whatever its own info says.
+                return;
+            }
+            types = OperandRule::OnlyF32;
         }
-        TensorLayout wanted = input();
-        wanted.shape = _shape;
-        return refuse(_layer, "%s has shape %s; it must have shape %s", name(operand),
-                      shape_text(_layouts[operand]).c_str(), shape_text(wanted).c_str());
-    }
 
-    Status check_type(Operand operand, bool may_be_f32) const
-    {
-        const DataType type = _layouts[operand].type;
-        if (type == input().type || (may_be_f32 && type == DataType::F32))
+        const bool is_f32 = view.encoding.storage == Storage::F32;
+        const View &needs_float = types == OperandRule::InputsFloat ? input() : view;
+        if ((types == OperandRule::InputsFloat || _rule.has(KindRule::OnlyFloats)) && !needs_float.is_float())
         {
-            return {};
+            const bool is_for_another = &needs_float != &view;
+            _layer.refuse("%s has type %s; it must be F32, F16 or BFLOAT16%s%s", name(needs_float),
+                          needs_float.type_name, is_for_another ? " to take " : "", is_for_another ? name(view) : "");
         }
-        return refuse(_layer, "%s has type %s; it must have %s's type, %s%s", name(operand), type_name(operand),
-                      name(Input), type_name(Input), may_be_f32 && input().type != DataType::F32 ? ", or F32" : "");
-    }
-
-    Status check_float_if(bool is_required, Operand operand) const
-    {
-        if (!is_required || is_float(_layouts[operand].encoding.storage))
+        if (types == OperandRule::OnlyF32 && !is_f32)
         {
-            return {};
+            _layer.refuse("%s has type %s; it must be F32", name(view), view.type_name);
         }
-        return refuse(_layer, "%s has type %s; it must be F32, F16 or BFLOAT16%s", name(operand), type_name(operand),
-                      _rules.is_float_only ? "" : " to take residual_before");
+        const bool may_be_f32 = types != OperandRule::InputsFloat;
+        if (types != OperandRule::AnyType && !is_like_input && !(may_be_f32 && is_f32))
+        {
+            _layer.refuse("%s has type %s; it must have %s's type, %s%s", name(view), view.type_name, name(input()),
+                          input().type_name, may_be_f32 && input().encoding.storage != Storage::F32 ? ", or F32" : "");
+        }
+        if (!view.is_float())
+        {
+            check_quantization(view);
+        }
     }
 
-    const LayerDescriptor &_layer;
-    const Rules _rules;
-    const Operands<ITensorInfo> &_infos;
-    Layouts &_layouts;
-    Roles &_roles;
-    uint32_t _given = 0;
-    Shape _shape{}; ///< The output's.
+    void check_quantization(const View &view) const
+    {
+        if (!__builtin_isnormal(view.encoding.scale) || view.encoding.scale < 0.f)
+        {
+            _layer.refuse("%s has quantization scale %g; it must be positive and finite", name(view),
+                          view.encoding.scale);
+        }
+        if (std::abs(view.encoding.offset) > max_quantization_offset)
+        {
+            _layer.refuse("%s has quantization offset %.0f; it must be from -%.0f to %.0f", name(view),
+                          view.encoding.offset, max_quantization_offset, max_quantization_offset);
+        }
+    }
+
+    Description &_layer;
+    const KindRule &_rule;
+    Indexings &_indexings;
 };
 } // namespace
 
-Status validate_operands(const LayerDescriptor &layer, const Operands<ITensorInfo> &infos, Layouts &layouts,
-                         Roles &roles)
+void validate_operands(Description &layer, Indexings &indexings)
 {
-    return OperandChecker(layer, infos, layouts, roles).check();
+    OperandChecker(layer, indexings).check();
 }
-} // namespace arm_compute::detail
+} // namespace normkit

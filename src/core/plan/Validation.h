@@ -1,14 +1,27 @@
 #pragma once
 
-#include "src/core/plan/Roles.h"
+/// @file
+/// The only checks of a layer's options and tensors. A front refuses just what it cannot translate.
 
-namespace arm_compute::detail
+#include "src/core/plan/Indexing.h"
+
+namespace normkit
 {
 /// Refuses options that no tensors could make right.
-Status validate_options(const LayerDescriptor &layer);
+void validate_options(const Description &layer);
 
-/// Reads the operands' infos and refuses those that do not fit the layer or each other. On success `layouts` also has
-/// the outputs that were missing or not initialised, as they will be.
-Status validate_operands(const LayerDescriptor &layer, const Operands<ITensorInfo> &infos, Layouts &layouts,
-                         Roles &roles);
-} // namespace arm_compute::detail
+/// Refuses operands that do not fit the layer or each other. It completes the description: with the views' sizes in
+/// bytes, the outputs that were missing or open, and the output's shape.
+void validate_operands(Description &layer, Indexings &indexings);
+
+/// For an enumeration whose values run from 0 to `last`.
+template <typename Enum>
+void require_enumerator(const Description &layer, const char *name, Enum value, Enum last)
+{
+    if (static_cast<unsigned int>(value) > static_cast<unsigned int>(last))
+    {
+        layer.refuse("%s is %d; it must be an enumerator, from 0 to %d", name, static_cast<int>(value),
+                     static_cast<int>(last));
+    }
+}
+} // namespace normkit

@@ -1,27 +1,76 @@
 #include "arm_compute/runtime/NEON/CpuFronts.h"
 
-#include "src/runtime/NEON/CpuExecutor.h"
+#include "arm_compute/runtime/Scheduler.h"
+#include "src/core/NEON/CpuBackend.h"
+#include "src/runtime/NEON/CpuOperator.h"
+#include "src/runtime/scheduling/SchedulerThreads.h"
 
 namespace arm_compute::detail
 {
-void CpuFunction::bind(const Context & /*context*/, const LayerDescriptor &layer, const Operands<ITensor> &tensors)
+namespace
 {
-    _operator = std::make_shared<Operator>(layer, infos_of(tensors), normkit::cpu::make_executor);
-    _tensors = tensors;
+class HostOperator final : public Operator
+{
+public:
+    HostOperator(const LayerDescriptor &layer, const ByOperand<ITensorInfo> &infos)
+        : Operator(normkit::cpu::make_backend(), layer, infos, {{&scheduler_threads(), 1, {}, nullptr, {}}}, false)
+    {
+        Scheduler::get().start_threads();
+    }
+
+    std::unique_ptr<IMemoryManageable> make_tensor() const override { return std::make_unique<Tensor>(); }
+
+private:
+    static constexpr const char *no_memory = "%s has no memory; allocate or import some before run";
+
+    void locate(const normkit::Description &layer, const Tensors &tensors, const ByOperand<ITensorInfo> &infos,
+                normkit::Locations &locations) const override
+    {
+        for (const normkit::Operand operand : normkit::OperandsIn(tensors.given))
+        {
+            const auto buffer = reinterpret_cast<uintptr_t>(tensors[operand].buffer());
+            if (buffer == 0)
+            {
+                layer.refuse(no_memory, layer.name_of(operand));
+            }
+            locations[operand] = {nullptr, buffer + infos[operand].offset_first_element_in_bytes()};
+        }
+    }
+
+    normkit::Location locate_workspace(const normkit::Description &layer, const ITensor &workspace,
+                                       size_t /*size*/) const override
+    {
+        if (workspace.buffer() == nullptr)
+        {
+            layer.refuse(no_memory, "the workspace");
+        }
+        return {nullptr, reinterpret_cast<uintptr_t>(workspace.ptr_to_element({}))};
+    }
+};
+} // namespace
+
+OperatorFactory cpu_operators(const LayerDescriptor &layer)
+{
+    return [&](const ByOperand<ITensorInfo> &infos) { return std::make_unique<HostOperator>(layer, infos); };
 }
 
-void CpuFunction::run()
+void CpuFunction::bind(const Context & /*context*/, const LayerDescriptor &layer, const Operands<ITensor> &tensors)
 {
-    configured(_operator).run(_tensors);
+    _bound = std::make_shared<BoundOperator>(layer, tensors, cpu_operators(layer), _memory_manager);
 }
 
 void CpuOperator::bind(const Context & /*context*/, const LayerDescriptor &layer, const Operands<ITensorInfo> &infos)
 {
-    _operator = std::make_shared<Operator>(layer, infos, normkit::cpu::make_executor);
+    _operator = configure_operator(layer, infos, cpu_operators(layer));
 }
 
 void CpuOperator::run(ITensorPack &tensors)
 {
     configured(_operator).run(tensors);
+}
+
+experimental::MemoryRequirements CpuOperator::workspace() const
+{
+    return _operator != nullptr ? _operator->workspace() : experimental::MemoryRequirements{};
 }
 } // namespace arm_compute::detail

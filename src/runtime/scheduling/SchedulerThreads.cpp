@@ -37,10 +37,18 @@ private:
 class SchedulerThreads final : public normkit::Threads
 {
 public:
-    size_t count() const override { return std::max(Scheduler::get().num_threads(), 1U); }
+    size_t count() const override
+    {
+        const bool is_pool = Scheduler::get_type() == Scheduler::Type::CPP;
+        return is_pool ? normkit::Pool::get().count() : std::max(Scheduler::get().num_threads(), 1U);
+    }
 
     void run(size_t tasks, const normkit::Callback<size_t> &task) const override
     {
+        if (Scheduler::get_type() == Scheduler::Type::CPP)
+        {
+            return normkit::Pool::get().run(tasks, task);
+        }
         TaskKernel kernel(tasks, task);
         Scheduler::get().schedule(&kernel, IScheduler::Hints(Window::DimY));
     }
@@ -51,10 +59,6 @@ constexpr SchedulerThreads any_scheduler;
 
 const normkit::Threads &scheduler_threads()
 {
-    if (Scheduler::get_type() == Scheduler::Type::CPP)
-    {
-        return normkit::Pool::get();
-    }
     return any_scheduler;
 }
 } // namespace arm_compute::detail

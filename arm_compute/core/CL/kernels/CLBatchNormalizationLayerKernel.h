@@ -9,7 +9,7 @@ namespace arm_compute
 {
 namespace detail
 {
-class Operator;
+class BoundOperator;
 }
 
 /// Batch normalization from given statistics, as a kernel for a client's own function to hold and give to
@@ -31,7 +31,6 @@ public:
     void run(const Window &window, cl::CommandQueue &queue) override;
 
 private:
-    std::shared_ptr<const detail::Operator> _operator;
-    detail::Operands<ITensor> _tensors{};
+    std::shared_ptr<const detail::BoundOperator> _bound;
 };
 } // namespace arm_compute

@@ -8,7 +8,7 @@
 
 namespace arm_compute::detail
 {
-class Operator;
+class BoundOperator;
 
 /// The base of the public kernels that clients schedule themselves.
 ///
@@ -23,7 +23,6 @@ protected:
     void bind(const LayerDescriptor &layer, const Operands<ITensor> &tensors);
 
 private:
-    std::shared_ptr<const Operator> _operator;
-    Operands<ITensor> _tensors{};
+    std::shared_ptr<const BoundOperator> _bound;
 };
 } // namespace arm_compute::detail

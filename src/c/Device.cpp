@@ -1,10 +1,19 @@
-#include "src/c/Backend.h"
+#include "src/c/Device.h"
 
 #include "src/c/Failure.h"
 
 #include <algorithm>
 
-using namespace arm_compute;
+using namespace normkit;
+
+const c::Device &c::device_of(normkit_backend backend, const char *origin)
+{
+    if (backend != NORMKIT_BACKEND_CPU && backend != NORMKIT_BACKEND_OPENCL)
+    {
+        fail("%s: backend is %d; it must be a normkit_backend", origin, backend);
+    }
+    return backend == NORMKIT_BACKEND_OPENCL ? opencl_device : cpu_device;
+}
 
 normkit_device c::make_device(const std::string &name, const std::string &details, bool is_active)
 {
@@ -21,15 +30,12 @@ normkit_status normkit_list_devices(normkit_backend backend, normkit_device *dev
         [&]
         {
             size_t &total = c::required(count, "normkit_list_devices", "count") = 0;
-            if (backend != NORMKIT_BACKEND_CPU && backend != NORMKIT_BACKEND_OPENCL)
-            {
-                detail::fail("normkit_list_devices: backend is %d; it must be a normkit_backend", backend);
-            }
+            const c::Device &device = c::device_of(backend, "normkit_list_devices");
             if (capacity != 0)
             {
                 c::required(devices, "normkit_list_devices", "devices");
             }
-            const std::vector<normkit_device> all = c::backend_of(backend).list_devices();
+            const std::vector<normkit_device> all = device.list();
             std::copy_n(all.begin(), std::min(capacity, all.size()), devices);
             total = all.size();
         });

@@ -1,0 +1,44 @@
+#include "src/core/plan/Kinds.h"
+
+#include <iterator>
+
+namespace normkit
+{
+namespace
+{
+using R = KindRule;
+
+constexpr Operation normalize = Operation::Normalize;
+constexpr OperandSet fusions = set_of(Gamma, Beta, ResidualBefore, Sum, ResidualAfter);
+constexpr OperandSet statistics = given_statistics | saved_statistics;
+constexpr unsigned int plain_floats = R::OnlyFloats | R::KeepsType | R::HasNoEpilogue;
+
+// In the order of `Kind`.
+// clang-format off
+constexpr KindRule rules[] = {
+    {"BatchNormalization", normalize, R::Channels, given_statistics, fusions, R::Centres},
+    {"BatchNormalization", normalize, R::Channels, 0, fusions | saved_statistics | running_statistics, R::Centres},
+    {"InstanceNormalization", normalize, R::ChannelsOfSamples, 0, fusions | statistics, R::Centres},
+    {"GroupNormalization", normalize, R::ChannelsOfSamples, 0, fusions | statistics, R::Centres},
+    {"LayerNormalization", normalize, R::Reduced, 0, fusions | statistics, R::Centres},
+    {"RMSNormalization", normalize, R::Reduced, 0, fusions | set_of(Variance, SavedVariance), 0},
+    {"L2Normalize", normalize, R::Reduced, 0, fusions, 0},
+    {"MeanStdDevNormalization", normalize, R::Reduced, 0, fusions | statistics, R::Centres},
+    {"NormalizePlanarYUV", normalize, R::Channels, given_statistics, 0, R::Centres, {{{Variance, "std"}}}},
+    {"FuseBatchNormalization", normalize, R::Channels, given_statistics, set_of(Gamma, Beta, Bias, FusedBias),
+        R::Centres | plain_floats, {{{Input, "input_weights"}, {Output, "fused_weights"}}}},
+    {"LocalResponseNormalization", Operation::LocalResponse, R::Window, 0, 0, plain_floats},
+    {"Activation", normalize, R::None, 0, 0, R::OnlyFloats | R::KeepsType},
+    {"PixelWiseMultiplication", Operation::Multiply, R::None, set_of(Factor, Output), 0, R::OnlyFloats,
+        {{{Input, "input1"}, {Factor, "input2"}}}},
+    {"LocalResponseNormalization", Operation::LocalResponse, R::Window, set_of(Squares), 0, plain_floats,
+        {{{Squares, "input_squared"}}}}};
+// clang-format on
+static_assert(std::size(rules) == static_cast<size_t>(Kind::LocalResponseOfSquares) + 1);
+} // namespace
+
+const KindRule &rule_of(Kind kind)
+{
+    return rules[static_cast<size_t>(kind)];
+}
+} // namespace normkit
