@@ -3,6 +3,7 @@
 #include "arm_compute/core/Half.h"
 
 #include <algorithm>
+#include <cmath>
 #include <new>
 #include <stdexcept>
 
@@ -55,6 +56,29 @@ Buffer::Buffer(size_t size) : _size(size)
 Array Array::uninitialised(normkit_type type, const Shape &shape)
 {
     return {type, shape, Buffer(dense_size(shape, element_types[type].size))};
+}
+
+Array Array::from_float64(const Shape &shape, Buffer doubles)
+{
+    Array result = uninitialised(NORMKIT_F32, shape);
+    bool is_changed = false;
+    for (size_t i = 0, count = result.element_count(); i < count; ++i)
+    {
+        const double wide = doubles.data<double>()[i];
+        const auto narrow = static_cast<float>(wide);
+        if (std::isinf(narrow) && !std::isinf(wide))
+        {
+            throw std::runtime_error("float64 is computed in float32, and element " + std::to_string(i) +
+                                     " is too large for that");
+        }
+        result.buffer.data<float>()[i] = narrow;
+        is_changed |= std::islessgreater(narrow, wide);
+    }
+    if (is_changed)
+    {
+        result.unrounded = std::move(doubles);
+    }
+    return result;
 }
 
 float Array::operator[](size_t index) const

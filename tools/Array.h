@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -66,15 +68,25 @@ struct Array
     normkit_type type;
     Shape shape;
     Buffer buffer;
+    /// The float64 values from which an F32 array was rounded, unless the rounding changed none.
+    std::optional<Buffer> unrounded = std::nullopt;
 
     static Array uninitialised(normkit_type type, const Shape &shape);
+
+    /// Rounds to F32. Throws if a finite value is beyond its range.
+    static Array from_float64(const Shape &shape, Buffer doubles);
 
     size_t element_count() const { return buffer.size() / element_types[type].size; }
 
     /// The element at a flat index, without any scale or zero point.
     float operator[](size_t index) const;
 
-    /// The same values in F32, which holds those of every other type exactly.
+    /// The same before any rounding to F32.
+    double exact(size_t index) const { return unrounded ? unrounded->data<double>()[index] : (*this)[index]; }
+
+    /// A copy of the elements in F32, which holds those of every other type exactly.
     Array to_f32() const;
 };
+
+using Arrays = std::map<normkit_role, Array>;
 } // namespace normkit::cli

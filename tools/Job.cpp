@@ -1,5 +1,6 @@
 #include "tools/Job.h"
 
+#include "tools/Destination.h"
 #include "tools/Devices.h"
 #include "tools/Npy.h"
 #include "tools/OutputFiles.h"
@@ -16,50 +17,79 @@ namespace
 {
 using Layer = std::unique_ptr<normkit_layer, void (*)(normkit_layer *)>;
 
-Layer create_layer(const Job &job, const Tensors &tensors)
+Layer create_layer(const Tensors &tensors)
 {
     normkit_layer *layer = nullptr;
-    check(normkit_create(&job.options, tensors.views().data(), tensors.views().size(), &layer));
+    check(normkit_create(&tensors.options(), tensors.views().data(), tensors.views().size(), &layer));
     return {layer, normkit_destroy};
 }
 
 /// Returns the seconds that it took.
-double run_once(const Layer &layer, const Tensors &tensors)
+double run_once(const Layer &layer, const std::vector<normkit_tensor> &views)
 {
     const auto start = std::chrono::steady_clock::now();
-    check(normkit_run(layer.get(), tensors.views().data(), tensors.views().size()));
+    check(normkit_run(layer.get(), views.data(), views.size()));
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-void print_summary(const Job &job, const Tensors &tensors)
+struct Speed
 {
-    std::printf("layer    %s\n", job.layer.c_str());
-    for (const auto *files : {&job.reads, &job.writes})
+    double seconds = INFINITY; ///< Of the best run.
+    double bytes = 0;
+};
+
+/// Leaves the results as they are: the running statistics, which each run would update again, are stood in for.
+Speed measure_speed(const Job &job, const Layer &layer, const Tensors &tensors)
+{
+    Speed speed;
+    std::vector<normkit_tensor> views = tensors.views();
+    std::vector<Array> stand_ins;
+    for (normkit_tensor &view : views)
     {
-        for (const auto &[role, file] : *files)
+        speed.bytes += static_cast<double>(tensors[view.role].buffer.size());
+        if (view.role == NORMKIT_RUNNING_MEAN || view.role == NORMKIT_RUNNING_VARIANCE)
         {
-            std::printf("%-8s %s: %s %s\n", files == &job.reads ? "read" : "wrote", file.path.c_str(),
-                        element_types[tensors[role].type].name, format_shape(tensors[role].shape).c_str());
+            view.data = stand_ins.emplace_back(tensors[view.role].to_f32()).buffer.data();
         }
     }
-    std::printf("ran on   %s\n", describe_device_in_use(job.options.backend).c_str());
-}
-
-void print_speed(const Job &job, const Layer &layer, const Tensors &tensors)
-{
-    double seconds = INFINITY;
     for (int i = 0; i < job.repeat; ++i)
     {
-        seconds = std::min(seconds, run_once(layer, tensors));
+        speed.seconds = std::min(speed.seconds, run_once(layer, views));
     }
-    double bytes = 0;
-    for (const normkit_tensor &view : tensors.views())
+    return speed;
+}
+
+void print_speed(std::FILE *report, const Job &job, const Speed &speed)
+{
+    std::fprintf(report, "speed    %.1f us, %.1f GB/s read and written (best of %d runs%s)\n", speed.seconds * 1e6,
+                 speed.bytes / speed.seconds * 1e-9, job.repeat,
+                 job.options.backend == NORMKIT_BACKEND_OPENCL ? ", with the copies to and from the device" : "");
+}
+
+void print_files(std::FILE *report, const char *verb, const Files &files, const Tensors &tensors)
+{
+    for (const auto &[role, file] : files)
     {
-        bytes += static_cast<double>(tensors[view.role].buffer.size());
+        std::fprintf(report, "%-8s %s: %s\n", verb, file.path.c_str(), tensors.describe_file(role).c_str());
     }
-    std::printf("speed    %.1f us, %.1f GB/s read and written (best of %d runs%s)\n", seconds * 1e6,
-                bytes / seconds * 1e-9, job.repeat,
-                job.options.backend == NORMKIT_BACKEND_OPENCL ? ", with the copies to and from the device" : "");
+}
+
+/// Reports must not end up inside a .npy file.
+std::FILE *choose_report_stream(const Job &job)
+{
+    const auto takes_standard_output = [](const auto &entry) { return is_standard_output(entry.second.path); };
+    return std::any_of(job.writes.begin(), job.writes.end(), takes_standard_output) ? stderr : stdout;
+}
+
+void write_results(const Job &job, const Tensors &tensors)
+{
+    std::vector<OutputFile> files;
+    files.reserve(job.writes.size());
+    for (const auto &[role, file] : job.writes)
+    {
+        files.push_back({file.path, &tensors[role]});
+    }
+    write_npy_files(files);
 }
 
 /// The largest |output - expected| / (1 + |expected|). A NaN or an infinity matches only its like.
@@ -94,36 +124,42 @@ Array read_expected(const std::string &path, const Array &output)
 void run(const Job &job)
 {
     check(normkit_set_num_threads(job.threads));
-    const Tensors tensors(job);
-    const Layer layer = create_layer(job, tensors);
-    run_once(layer, tensors);
+    Tensors tensors(job);
+    const Layer layer = create_layer(tensors);
+    run_once(layer, tensors.views());
+    const Speed speed = measure_speed(job, layer, tensors);
+    tensors.finish();
 
-    // The expected values are read before anything is written, in case their file is also an output.
+    // Whatever can fail comes before the writing.
     const Array &output = tensors[NORMKIT_OUTPUT];
     const double error = job.expected_path ? largest_error(output, read_expected(*job.expected_path, output)) : 0;
-
-    std::vector<OutputFile> files;
-    files.reserve(job.writes.size());
-    for (const auto &[role, file] : job.writes)
+    const bool is_as_expected = error <= job.tolerance;
+    const std::string device = job.verbose ? describe_device_in_use(job.options.backend) : "";
+    std::FILE *report = choose_report_stream(job);
+    if (is_as_expected)
     {
-        files.push_back({file.path, &tensors[role]});
+        write_results(job, tensors);
     }
-    write_npy_files(files);
 
     if (job.verbose)
     {
-        print_summary(job, tensors);
+        std::fprintf(report, "layer    %s\n", job.layer.c_str());
+        print_files(report, "read", job.reads, tensors);
+        print_files(report, is_as_expected ? "wrote" : "withheld", job.writes, tensors);
+        std::fprintf(report, "ran on   %s\n", device.c_str());
     }
     if (job.repeat > 0)
     {
-        print_speed(job, layer, tensors);
+        print_speed(report, job, speed);
     }
     if (job.expected_path)
     {
-        std::printf("error    %.2g against %s (tolerance %g)\n", error, job.expected_path->c_str(), job.tolerance);
-        if (!(error <= job.tolerance))
+        const std::string &path = *job.expected_path;
+        std::fprintf(report, "error    %.2g against %s (tolerance %g)\n", error, path.c_str(), job.tolerance);
+        if (!is_as_expected)
         {
-            throw std::runtime_error("the output differs from " + *job.expected_path + " by more than the tolerance");
+            throw std::runtime_error("the output differs from " + path +
+                                     " by more than the tolerance; nothing was written");
         }
     }
 }

@@ -31,7 +31,7 @@ struct Job
     int32_t threads = 0;
 
     bool verbose = false;
-    int repeat = 0; ///< How many timed runs follow the first.
+    int32_t repeat = 0; ///< How many timed runs follow the first.
     std::optional<std::string> expected_path;
     double tolerance = 1e-5;
 };
@@ -45,6 +45,7 @@ inline void check(normkit_status status)
     }
 }
 
-/// Reads the job's files, runs its layer, writes the results and prints what was asked for.
+/// Reads the job's files, runs its layer, writes the results and prints what was asked for. A job that fails
+/// writes nothing.
 void run(const Job &job);
 } // namespace normkit::cli

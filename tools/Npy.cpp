@@ -4,10 +4,10 @@
 #include "tools/Reorder.h"
 
 #include <cerrno>
-#include <cmath>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <iostream>
 #include <stdexcept>
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "The .npy reader and writer assume a little-endian host");
@@ -27,10 +27,11 @@ class PartReader
 public:
     explicit PartReader(std::istream &stream) : _stream(stream)
     {
+        const std::streampos start = stream.tellg();
         if (stream.seekg(0, std::ios::end))
         {
-            _remaining = stream.tellg();
-            stream.seekg(0);
+            _remaining = stream.tellg() - start;
+            stream.seekg(start);
         }
         stream.clear();
     }
@@ -124,23 +125,6 @@ const ElementType &find_stored_type(const std::string &descr)
     throw std::runtime_error("its element type is '" + descr +
                              "'; float16, float32, float64, bfloat16, int8 and uint8 can be read");
 }
-
-Buffer narrow_to_f32(const Buffer &doubles)
-{
-    Buffer floats(doubles.size() / 2);
-    for (size_t i = 0, count = doubles.size() / sizeof(double); i < count; ++i)
-    {
-        const double wide = doubles.data<double>()[i];
-        const auto narrow = static_cast<float>(wide);
-        if (std::isinf(narrow) && !std::isinf(wide))
-        {
-            throw std::runtime_error("float64 is computed in float32, and stored element " + std::to_string(i) +
-                                     " is too large for that");
-        }
-        floats.data<float>()[i] = narrow;
-    }
-    return floats;
-}
 } // namespace
 
 Array read_npy(std::istream &stream)
@@ -159,13 +143,13 @@ Array read_npy(std::istream &stream)
     {
         swap_byte_order(data, stored.size);
     }
-    if (&stored == &float64)
-    {
-        data = narrow_to_f32(data);
-    }
     if (header.fortran_order)
     {
-        data = fortran_to_c_order(data, header.shape, element_types[stored.type].size);
+        data = fortran_to_c_order(data, header.shape, stored.size);
+    }
+    if (&stored == &float64)
+    {
+        return Array::from_float64(header.shape, std::move(data));
     }
     return {stored.type, header.shape, std::move(data)};
 }
@@ -174,6 +158,10 @@ Array read_npy(const std::string &path)
 {
     try
     {
+        if (path == standard_stream)
+        {
+            return read_npy(std::cin);
+        }
         std::ifstream stream(path, std::ios::binary);
         if (!stream || std::filesystem::is_directory(path))
         {
@@ -183,7 +171,8 @@ Array read_npy(const std::string &path)
     }
     catch (const std::runtime_error &error)
     {
-        throw std::runtime_error("cannot read " + path + ": " + error.what());
+        throw std::runtime_error("cannot read " + (path == standard_stream ? "standard input" : path) + ": " +
+                                 error.what());
     }
 }
 

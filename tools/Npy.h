@@ -7,6 +7,9 @@
 
 namespace normkit::cli
 {
+/// The path that stands for standard input, or standard output.
+inline constexpr std::string_view standard_stream = "-";
+
 /// Reads a .npy file of version 1, 2 or 3, in either order and byte order. float64 is rounded to F32.
 ///
 /// If the stream can seek, nothing is allocated for data that it does not hold.

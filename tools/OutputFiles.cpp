@@ -1,16 +1,16 @@
 #include "tools/OutputFiles.h"
 
+#include "tools/Destination.h"
 #include "tools/Npy.h"
 
 #include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
-#include <filesystem>
 #include <list>
 #include <memory>
-#include <set>
-#include <system_error>
+#include <stdexcept>
+#include <utility>
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,8 +19,6 @@ namespace normkit::cli
 {
 namespace
 {
-namespace fs = std::filesystem;
-
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE *)>;
 
 mode_t new_file_mode()
@@ -30,14 +28,31 @@ mode_t new_file_mode()
     return 0666 & ~mask;
 }
 
-/// The file that opening `path` would reach, whether or not it exists. The caller has ruled out a loop of links.
-fs::path follow_links(fs::path path)
+void check(bool succeeded, const Destination &destination)
 {
-    while (fs::is_symlink(path))
+    if (!succeeded)
     {
-        path = path.parent_path() / fs::read_symlink(path);
+        destination.fail(errno);
     }
-    return fs::weakly_canonical(fs::absolute(path));
+}
+
+File write_array(std::FILE *opened, const Array &array, const Destination &destination)
+{
+    File file(opened, std::fclose);
+    check(file != nullptr, destination);
+    const std::string header = npy_header(array);
+    check(std::fwrite(header.data(), header.size(), 1, file.get()) == 1, destination);
+    check(std::fwrite(array.buffer.data(), 1, array.buffer.size(), file.get()) == array.buffer.size(), destination);
+    check(std::fflush(file.get()) == 0, destination);
+    return file;
+}
+
+void write_stream(const Array &array, const Destination &destination)
+{
+    // Opening a descriptor's path again would start at another position, and fails for a socket.
+    std::FILE *opened = destination.descriptor ? fdopen(dup(*destination.descriptor), "wb")
+                                               : std::fopen(destination.path.c_str(), "ab");
+    check(std::fclose(write_array(opened, array, destination).release()) == 0, destination);
 }
 
 /// The files that are being written, as a list that a signal handler may walk. Its nodes are never freed.
@@ -58,127 +73,148 @@ void remove_unfinished_and_stop(int signal)
     std::raise(signal);
 }
 
-void handle_signals()
+/// Leaves alone a signal that is ignored, as under nohup.
+void handle_stop_signals(void (*handler)(int))
 {
-    for (const int signal : {SIGHUP, SIGINT, SIGPIPE, SIGTERM})
+    for (const int signal : {SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM})
     {
-        if (std::signal(signal, remove_unfinished_and_stop) == SIG_IGN)
+        if (std::signal(signal, handler) == SIG_IGN)
         {
-            std::signal(signal, SIG_IGN); // As under nohup.
+            std::signal(signal, SIG_IGN);
         }
     }
-    std::signal(SIGXFSZ, SIG_IGN); // A write past the size limit then fails like any other.
 }
 
 /// A file that is written beside its destination, and takes that name only when it is committed.
 class StagedFile
 {
 public:
-    explicit StagedFile(std::string path) : _path(std::move(path)) {}
+    explicit StagedFile(Destination destination) : _destination(std::move(destination)) {}
     StagedFile(const StagedFile &) = delete;
     StagedFile &operator=(const StagedFile &) = delete;
 
     ~StagedFile()
     {
-        if (!_temporary.empty())
+        for (const std::string *path : {&_temporary, &_backup})
         {
-            unlink(_temporary.c_str());
+            if (!path->empty())
+            {
+                unlink(path->c_str());
+            }
         }
     }
 
     void write(const Array &array)
     {
-        File file(open(), std::fclose);
-        check(file != nullptr);
-        const std::string header = npy_header(array);
-        check(std::fwrite(header.data(), header.size(), 1, file.get()) == 1);
-        check(std::fwrite(array.buffer.data(), 1, array.buffer.size(), file.get()) == array.buffer.size());
-        check(std::fflush(file.get()) == 0);
-        if (!_temporary.empty())
-        {
-            // A file system without permissions, such as a phone's shared storage, may refuse the mode.
-            fchmod(fileno(file.get()), _mode);
-        }
+        std::string temporary = _destination.file.parent_path() / ".normkit-XXXXXX";
+        const int descriptor = mkstemp(temporary.data());
+        check(descriptor >= 0, _destination);
+        _temporary = std::move(temporary);
+        unfinished = new Unfinished{_temporary, unfinished};
+
+        File file = write_array(fdopen(descriptor, "wb"), array, _destination);
+        // A file system without permissions, such as a phone's shared storage, may refuse the mode.
+        fchmod(descriptor, replaces() ? _destination.existing->st_mode & 0777 : new_file_mode());
         // Only a file that replaces another is worth waiting for the disk: a power cut must not lose both.
-        check(!_replaces || fsync(fileno(file.get())) == 0);
-        check(std::fclose(file.release()) == 0);
+        check(!replaces() || fsync(descriptor) == 0, _destination);
+        check(std::fclose(file.release()) == 0, _destination);
     }
 
     void commit()
     {
-        if (!_temporary.empty())
+        if (replaces() && link(_destination.file.c_str(), (_temporary + "-old").c_str()) == 0)
         {
-            check(std::rename(_temporary.c_str(), _destination.c_str()) == 0);
-            _temporary.clear();
+            _backup = _temporary + "-old";
         }
+        check(std::rename(_temporary.c_str(), _destination.file.c_str()) == 0, _destination);
+        _temporary.clear();
     }
 
-    /// The file that `commit` replaces; empty for a device or a pipe.
-    const fs::path &destination() const { return _destination; }
+    /// Undoes `commit`, if that succeeded. A replaced file comes back only where the file system has hard links.
+    void roll_back()
+    {
+        if (_temporary.empty() && !replaces())
+        {
+            unlink(_destination.file.c_str());
+        }
+        else if (_temporary.empty() && !_backup.empty())
+        {
+            std::rename(std::exchange(_backup, {}).c_str(), _destination.file.c_str());
+        }
+    }
 
 private:
-    std::FILE *open()
-    {
-        struct stat existing = {};
-        if (stat(_path.c_str(), &existing) != 0)
-        {
-            check(errno == ENOENT);
-            _mode = new_file_mode();
-        }
-        else if (S_ISREG(existing.st_mode))
-        {
-            check(access(_path.c_str(), W_OK) == 0);
-            _mode = existing.st_mode & 0777;
-            _replaces = true;
-        }
-        else
-        {
-            return std::fopen(_path.c_str(), "wb");
-        }
+    bool replaces() const { return _destination.existing.has_value(); }
 
-        _destination = follow_links(_path);
-        std::string temporary = _destination.parent_path() / ".normkit-XXXXXX";
-        const int descriptor = mkstemp(temporary.data());
-        check(descriptor >= 0);
-        _temporary = std::move(temporary);
-        unfinished = new Unfinished{_temporary, unfinished};
-        return fdopen(descriptor, "wb");
-    }
-
-    void check(bool succeeded) const
-    {
-        if (!succeeded)
-        {
-            const int cause = errno;
-            throw std::system_error(cause, std::generic_category(), "cannot write " + _path);
-        }
-    }
-
-    std::string _path;
-    fs::path _destination;
+    Destination _destination;
     std::string _temporary;
-    mode_t _mode = 0;
-    bool _replaces = false;
+    std::string _backup; ///< Another name for the file that was replaced.
 };
+
+void commit_all_or_none(std::list<StagedFile> staged)
+{
+    try
+    {
+        for (StagedFile &file : staged)
+        {
+            file.commit();
+        }
+    }
+    catch (...)
+    {
+        for (StagedFile &file : staged)
+        {
+            file.roll_back();
+        }
+        throw;
+    }
+}
+
+std::vector<Destination> find_destinations(const std::vector<OutputFile> &files)
+{
+    std::vector<Destination> destinations;
+    for (const OutputFile &file : files)
+    {
+        Destination next(file.path);
+        for (const Destination &earlier : destinations)
+        {
+            if (next.clashes_with(earlier))
+            {
+                throw std::runtime_error("cannot write two outputs to " + file.path);
+            }
+        }
+        destinations.push_back(std::move(next));
+    }
+    return destinations;
+}
 } // namespace
 
 void write_npy_files(const std::vector<OutputFile> &files)
 {
-    handle_signals();
+    const std::vector<Destination> destinations = find_destinations(files);
+    handle_stop_signals(remove_unfinished_and_stop);
+    std::signal(SIGXFSZ, SIG_IGN); // A write past the size limit then fails like any other.
+
     std::list<StagedFile> staged;
-    std::set<fs::path> destinations;
-    for (const OutputFile &file : files)
+    for (size_t index = 0; index < files.size(); ++index)
     {
-        staged.emplace_back(file.path).write(*file.array);
-        const fs::path &destination = staged.back().destination();
-        if (!destination.empty() && !destinations.insert(destination).second)
+        if (!destinations[index].is_stream())
         {
-            throw std::runtime_error("cannot write two outputs to " + file.path);
+            staged.emplace_back(destinations[index]).write(*files[index].array);
         }
     }
-    for (StagedFile &file : staged)
+    // What a stream has been given cannot be taken back, so these wait until the files are complete.
+    for (size_t index = 0; index < files.size(); ++index)
     {
-        file.commit();
+        if (destinations[index].is_stream())
+        {
+            write_stream(*files[index].array, destinations[index]);
+        }
     }
+
+    // A request to stop between two renames comes too late.
+    handle_stop_signals([](int) {});
+    commit_all_or_none(std::move(staged));
+    handle_stop_signals(SIG_DFL);
 }
 } // namespace normkit::cli

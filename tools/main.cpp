@@ -3,6 +3,8 @@
 #include "tools/Array.h"
 #include "tools/Devices.h"
 #include "tools/Job.h"
+#include "tools/Npy.h"
+#include "tools/Numbers.h"
 
 #include <CLI/CLI.hpp>
 
@@ -57,6 +59,25 @@ std::string join(const std::vector<std::string> &words, const std::string &separ
     return text;
 }
 
+/// How many of `a` and `b` an activation reads.
+int count_constants(normkit_activation activation)
+{
+    switch (activation)
+    {
+    case NORMKIT_TANH:
+    case NORMKIT_LU_BOUNDED_RELU:
+    case NORMKIT_LINEAR:
+        return 2;
+    case NORMKIT_BOUNDED_RELU:
+    case NORMKIT_LEAKY_RELU:
+    case NORMKIT_ELU:
+    case NORMKIT_SWISH:
+        return 1;
+    default:
+        return 0;
+    }
+}
+
 CLI::Option *add_choice(CLI::App &command, const std::string &name, const Choices &choices,
                         const std::function<void(int32_t)> &set, const std::string &help)
 {
@@ -75,6 +96,26 @@ CLI::Option *add_choice(CLI::App &command, const std::string &name, const Choice
         set(choices[index].second);
     };
     return command.add_option_function<std::string>(name, choose, help)->type_name(join(words, "|"));
+}
+
+/// CLI11's own conversions take 010 for octal, an empty word for zero, and 1e-50 for zero too.
+template <typename Number>
+CLI::Option *add_number(CLI::App &command, const std::string &name, const std::function<void(Number)> &set,
+                        const std::string &help, std::optional<int> least = {})
+{
+    const auto parse = [=](const std::string &word)
+    {
+        try
+        {
+            set(parse_number<Number>(word, least));
+        }
+        catch (const std::invalid_argument &rule)
+        {
+            throw CLI::ValidationError(name + " is '" + word + "'; it must be " + rule.what());
+        }
+    };
+    return command.add_option_function<std::string>(name, parse, help)
+        ->type_name(std::is_integral_v<Number> ? "INT" : "FLOAT");
 }
 
 /// The options of `normkit run`. CLI11 applies them in the order in which they are added here, so LAYER sets its
@@ -108,19 +149,23 @@ private:
         const auto set_layer = [this](normkit_kind kind)
         {
             check(normkit_options_init(&_job.options, sizeof(_job.options), kind));
+            // The library's mean-stddev kind is ACL's, which has no parameters, statistics or fusions.
+            _job.options.kind = kind == NORMKIT_MEAN_STDDEV ? NORMKIT_LAYER : kind;
             _job.layer = _command.get_option("LAYER")->results().front();
         };
         add_choice(_command, "LAYER", layers, set_layer, "")->required();
-        file(_job.reads, "INPUT", NORMKIT_INPUT, "The tensor, in NumPy's order of axes")->required();
-        file(_job.writes, "-o,--output", NORMKIT_OUTPUT, "Where to write the result; it may be INPUT")->required();
+        file(_job.reads, "INPUT", NORMKIT_INPUT, "The tensor, in NumPy's order of axes; - is standard input")
+            ->required();
+        file(_job.writes, "-o,--output", NORMKIT_OUTPUT,
+             "Where to write the result; it may be INPUT, and - is standard output")
+            ->required();
     }
 
     void add_normalization()
     {
         _command.option_defaults()->group("Normalization");
         normkit_options &options = _job.options;
-        auto *num_axes = number("--num-axes", options.num_axes, "How many axes to normalize together (default 1)");
-        only(over_axes, num_axes->check(positive));
+        only(over_axes, number("--num-axes", options.num_axes, "How many axes to normalize together (default 1)", 1));
 
         _layout = choice("--layout", {{"nchw", 1}, {"nhwc", -1}}, options.axis, "The same as --axis 1 or --axis -1");
         only(normalizing + Layers{"lrn", "yuv"}, _layout);
@@ -129,13 +174,12 @@ private:
                        "normalize (default: they are the last)");
         only(normalizing + Layers{"lrn", "yuv", "fuse"}, _axis->excludes(_layout));
 
-        only({"group"}, number("--groups", options.groups, "How many groups the channels form")->check(positive),
-             {"group"});
+        only({"group"}, number("--groups", options.groups, "How many groups the channels form", 1), {"group"});
         only(normalizing + Layers{"fuse"},
              number("--epsilon", options.epsilon, "Default 1e-5; 1e-12 for l2, and 1e-8 for meanstddev"));
         only(normalizing + Layers{"fuse"}, read("--gamma", NORMKIT_GAMMA, "The scales (default 1)"));
         only(normalizing + Layers{"fuse"}, read("--beta", NORMKIT_BETA, "The shifts (default 0)"));
-        only({"rms"}, _command.add_flag("--unit-offset", options.unit_offset, "Scale by 1 + gamma, as Gemma does"));
+        only({"rms"}, flag("--unit-offset", options.unit_offset, "Scale by 1 + gamma, as Gemma does"));
         only({"l2"}, choice("--l2-rule",
                             {{"max-squares", NORMKIT_L2_MAX_SQUARES},
                              {"add-squares", NORMKIT_L2_ADD_SQUARES},
@@ -163,11 +207,9 @@ private:
         running_mean->needs(running_variance);
         running_variance->needs(running_mean);
         const auto set_momentum = [this](float momentum) { _momentum = momentum; };
-        only({"batch"}, _command
-                            .add_option_function<float>("--momentum", set_momentum,
-                                                        "Default 0.9, or 0.1 with --convention pytorch")
-                            ->check(is_number)
-                            ->needs(running_mean));
+        auto *momentum =
+            add_number<float>(_command, "--momentum", set_momentum, "Default 0.9, or 0.1 with --convention pytorch");
+        only({"batch"}, momentum->needs(running_mean));
 
         only({"fuse"}, read("--bias", NORMKIT_BIAS, "The convolution's own bias (default 0)"));
         only({"fuse"}, write("--save-bias", NORMKIT_FUSED_BIAS, "Write the fused bias"), {"fuse"});
@@ -226,11 +268,8 @@ private:
     {
         const auto set_scale = [&files, role](float scale) { files[role].scale = scale; };
         const auto set_zero_point = [&files, role](int32_t zero_point) { files[role].zero_point = zero_point; };
-        for (auto *option : {_command.add_option_function<float>(prefix + "-scale", set_scale),
-                             _command.add_option_function<int32_t>(prefix + "-zero-point", set_zero_point)})
-        {
-            option->check(is_number)->needs(file_option);
-        }
+        add_number<float>(_command, prefix + "-scale", set_scale, "")->needs(file_option);
+        add_number<int32_t>(_command, prefix + "-zero-point", set_zero_point, "")->needs(file_option);
     }
 
     void add_local_response()
@@ -243,7 +282,7 @@ private:
              {choice("--window", windows, options.window, "What the sum spans (default channels)"),
               number("--size", options.window_size, "The window's length (default 5)"),
               number("--alpha", options.alpha, "Default 1e-4; divided by the number of elements in the window"),
-              _command.add_flag("--alpha-undivided", options.alpha_undivided, "Use alpha as it is, as TensorFlow does"),
+              flag("--alpha-undivided", options.alpha_undivided, "Use alpha as it is, as TensorFlow does"),
               number("--exponent", options.beta, "The beta of ONNX and PyTorch (default 0.75)"),
               number("--kappa", options.kappa, "Default 1")})
         {
@@ -257,11 +296,11 @@ private:
         choice("--backend", backends, _job.options.backend, "Default cpu");
         number("--threads", _job.threads, "The most CPU threads to use (default 0: one for each CPU)");
         _command.add_flag("-v,--verbose", _job.verbose, "Print what was read and written, and where the layer ran");
-        number("--repeat", _job.repeat, "Run this many more times, and print the best time")->check(positive);
+        number("--repeat", _job.repeat, "Run this many more times, and print the best time", 1);
         const auto set_expected = [this](const std::string &path) { _job.expected_path = path; };
         auto *expect = _command.add_option_function<std::string>(
             "--expect", set_expected, "Print the largest |output - expected| / (1 + |expected|)");
-        number("--tolerance", _job.tolerance, "Fail if that is above this (default 1e-5)")
+        number("--tolerance", _job.tolerance, "Fail if that is above this (default 1e-5)", 0)
             ->needs(expect->type_name("FILE"));
     }
 
@@ -282,6 +321,9 @@ private:
             }
         }
 
+        check_activation_constants();
+        check_standard_streams();
+
         normkit_options &options = _job.options;
         if (includes_layer(over_axes) && _axis->empty() && _layout->empty())
         {
@@ -291,6 +333,36 @@ private:
         run(_job);
     }
 
+    void check_activation_constants() const
+    {
+        const int count = count_constants(_job.options.activation);
+        for (const auto &[name, position] : {std::pair{"--activation-a", 1}, {"--activation-b", 2}})
+        {
+            if (position > count && _command.count(name) != 0)
+            {
+                throw CLI::ValidationError(_command.get_option("--activation")->results().front() + " takes no " +
+                                           name);
+            }
+        }
+    }
+
+    void check_standard_streams() const
+    {
+        const auto count = [](const Files &files)
+        {
+            return std::count_if(files.begin(), files.end(),
+                                 [](const auto &entry) { return entry.second.path == standard_stream; });
+        };
+        if (count(_job.reads) + (_job.expected_path == standard_stream ? 1 : 0) > 1)
+        {
+            throw CLI::ValidationError("only one file can be read from -, the standard input");
+        }
+        if (count(_job.writes) > 1)
+        {
+            throw CLI::ValidationError("only one file can be written to -, the standard output");
+        }
+    }
+
     CLI::Option *only(const Layers &allowed, CLI::Option *option, const Layers &required = {})
     {
         _uses.push_back({option, allowed, required});
@@ -298,9 +370,17 @@ private:
     }
 
     template <typename Number>
-    CLI::Option *number(const std::string &name, Number &value, const std::string &help)
+    CLI::Option *number(const std::string &name, Number &value, const std::string &help, std::optional<int> least = {})
     {
-        return _command.add_option(name, value, help)->check(is_number);
+        return add_number<Number>(
+            _command, name, [&value](Number given) { value = given; }, help, least);
+    }
+
+    /// CLI11 counts `--flag=false` as -1, which the library would take for true.
+    CLI::Option *flag(const std::string &name, int32_t &value, const std::string &help)
+    {
+        return _command.add_flag_function(
+            name, [&value](int64_t count) { value = count > 0 ? 1 : 0; }, help);
     }
 
     CLI::Option *choice(const std::string &name, const Choices &choices, int32_t &value, const std::string &help)
@@ -332,10 +412,6 @@ private:
     {
         return file(_job.writes, name, role, help);
     }
-
-    // CLI11 on its own would take an empty word for zero.
-    const CLI::Validator is_number = CLI::Number.description("");
-    const CLI::Validator positive = CLI::Range(1, INT32_MAX).description("");
 
     CLI::App &_command;
     Job _job;

@@ -27,7 +27,8 @@ class Normkit:
 
     def call(self, *arguments, **options):
         command = [*self.command, *map(str, arguments)]
-        return subprocess.run(command, cwd=self.folder, capture_output=True, timeout=120, **options)
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        return subprocess.run(command, cwd=self.folder, timeout=120, **options)
 
     def succeed(self, *arguments, **options):
         result = self.call(*arguments, **options)

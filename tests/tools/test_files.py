@@ -87,11 +87,74 @@ def test_paths_stay_text(normkit, random, name):
     assert np.array_equal(normkit.run("layer", normkit.save(name, x), output="out " + name), wanted)
 
 
-def test_pipes(normkit, random):
+@pytest.mark.parametrize(("source", "output"), [("/dev/stdin", "/dev/stdout"), ("-", "-")])
+def test_pipes(normkit, random, source, output):
     x = random(300, 100)
-    arguments = normkit.arguments("layer", "/dev/stdin", output="/dev/stdout")
+    arguments = normkit.arguments("layer", source, output=output)
     assert normkit.succeed(*arguments, input=saved(x)) == saved(normkit.run("layer", x))
     assert b"truncated" in normkit.call(*arguments, input=saved(x)[:-1]).stderr
+
+
+def test_standard_input_is_read_from_where_it_stands(normkit, random):
+    x, gamma = random(2, 3), random(3)
+    (normkit.folder / "both").write_bytes(b"skipped" + saved(gamma))
+    with open(normkit.folder / "both", "rb", buffering=0) as file:
+        file.seek(len(b"skipped"))
+        assert normkit.succeed(*normkit.arguments("layer", x, gamma="-", output="-"), stdin=file) == saved(
+            normkit.run("layer", x, gamma=gamma)
+        )
+
+
+@pytest.mark.parametrize("mode", ["ab", "wb"])
+@pytest.mark.parametrize("path", ["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1", "link"])
+def test_a_descriptor_is_written_where_it_stands(normkit, random, path, mode):
+    wanted = saved(normkit.run("layer", random(2, 3)))
+    (normkit.folder / "link").symlink_to("/dev/stdout")
+    with open(normkit.folder / "log", mode, buffering=0) as log:
+        log.write(b"earlier")
+        result = normkit.call(*normkit.arguments("layer", "input.npy", output=path, verbose=True), stdout=log)
+        log.write(b"later")
+    assert (normkit.folder / "log").read_bytes() == b"earlier" + wanted + b"later"
+    assert b"ran on" in result.stderr
+
+
+def test_any_output_may_go_to_any_descriptor(normkit, random):
+    normkit.run("layer", random(2, 3), save_mean="mean.npy")
+    with open(normkit.folder / "log", "ab", buffering=0) as log:
+        log.write(b"earlier")
+        for path in [f"/dev/fd/{log.fileno()}", f"/proc/{os.getpid()}/fd/{log.fileno()}"]:
+            arguments = normkit.arguments("layer", "input.npy", save_mean=path, verbose=True)
+            assert b"ran on" in normkit.succeed(*arguments, pass_fds=[log.fileno()])
+    assert normkit.files()["log"] == b"earlier" + 2 * normkit.files()["mean.npy"]
+
+
+@pytest.mark.parametrize("path", ["-", "/dev/stdout"])
+def test_reports_stay_out_of_a_piped_array(normkit, random, path):
+    wanted = normkit.run("layer", random(2, 3))
+    reports = {"verbose": True, "repeat": 1, "expect": wanted}
+    result = normkit.call(*normkit.arguments("layer", "input.npy", output=path, **reports))
+    assert result.stdout == saved(wanted)
+    assert all(word in result.stderr for word in [b"ran on", b"speed", b"error"])
+
+
+@pytest.mark.parametrize("failure", [{"save_mean": "no/mean.npy"}, {"save_mean": "."}, {"expect": np.ones((2, 3))}])
+def test_a_run_that_fails_gives_a_stream_nothing(normkit, random, failure):
+    result = normkit.call(*normkit.arguments("layer", random(2, 3), output="/dev/stdout", **failure))
+    assert (result.returncode, result.stdout) == (1, b"")
+
+
+def test_a_file_cannot_be_both_added_to_and_replaced(normkit, random):
+    with open(normkit.folder / "log", "ab", buffering=0) as log:
+        log.write(b"earlier")
+        result = normkit.call(*normkit.arguments("layer", random(2, 3), output="-", save_mean="log"), stdout=log)
+    assert b"two outputs" in result.stderr
+    assert normkit.files()["log"] == b"earlier"
+
+
+@pytest.mark.parametrize("output", ["expect.npy", "input.npy", "new.npy"])
+def test_a_result_that_is_not_as_expected_is_not_written(normkit, random, output):
+    _, message = normkit.refuse("layer", random(2, 3), output=output, save_mean="mean.npy", expect=random(2, 3))
+    assert "differs from expect.npy" in message
 
 
 BAD_FILES = {
@@ -167,4 +230,21 @@ def test_an_interrupted_write_leaves_nothing(normkit, random):
             time.sleep(0.01)
         process.terminate()
     assert process.returncode == -signal.SIGTERM
+    assert normkit.files() == before
+
+
+def test_a_rename_that_fails_undoes_the_earlier_ones(normkit, random):
+    # The program waits at the pipe with its files complete, while a folder takes the last one's name.
+    os.mkfifo(normkit.folder / "pipe")
+    x = random(2, 3)
+    outputs = {"output": "input.npy", "save_sum": "new.npy", "save_mean": "taken", "save_variance": "pipe"}
+    arguments = normkit.arguments("layer", x, residual_before=x, **outputs)
+    before = normkit.files()
+    with subprocess.Popen([*normkit.command, *arguments], cwd=normkit.folder) as process:
+        while process.poll() is None and len(list(normkit.folder.glob(".normkit-*"))) < 3:
+            time.sleep(0.01)
+        assert process.poll() is None
+        (normkit.folder / "taken").mkdir()
+        (normkit.folder / "pipe").read_bytes()
+    assert process.returncode == 1
     assert normkit.files() == before

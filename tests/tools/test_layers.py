@@ -129,6 +129,30 @@ def test_residuals(normkit, random):
     assert np.array_equal(normkit.load("sum.npy"), x + before)
 
 
+# The options that each normalizing layer needs for an input of (2, 6, 5), and the shape that lines its parameters up.
+NORMALIZING = {
+    "batch": ({}, (6, 1)),
+    "instance": ({}, (6, 1)),
+    "group": ({"groups": 3}, (6, 1)),
+    "layer": ({}, (5,)),
+    "meanstddev": ({}, (5,)),
+    "rms": ({}, (5,)),
+    "l2": ({}, (5,)),
+}
+
+
+@pytest.mark.parametrize("backend", ["cpu", "opencl"])
+@pytest.mark.parametrize("layer", NORMALIZING)
+def test_every_normalizing_layer_takes_every_fusion(normkit, random, layer, backend):
+    options, shape = NORMALIZING[layer]
+    x, before, after, gamma, beta = random(2, 6, 5), random(2, 6, 5), random(2, 6, 5), random(*shape), random(*shape)
+    plain = normkit.run(layer, x + before, **options).astype(np.float64)
+    fusions = {"gamma": gamma.ravel(), "beta": beta.ravel(), "scale": 2, "activation": "relu", "save_sum": "sum.npy"}
+    got = normkit.run(layer, x, residual_before=before, residual_after=after, backend=backend, **fusions, **options)
+    assert_close(got, np.maximum((plain * gamma + beta) * 2 + after, 0))
+    assert np.array_equal(normkit.load("sum.npy"), x + before)
+
+
 @pytest.mark.parametrize(
     ("layer", "options", "grouped", "axes"),
     [
@@ -138,6 +162,7 @@ def test_residuals(normkit, random):
         ("group", {"groups": 3}, (2, 3, 10), 2),
         ("layer", {"axis": 1}, (2, 6, 5), 1),
         ("layer", {"num_axes": 3}, (60,), 0),
+        ("meanstddev", {}, (2, 6, 5), 2),
     ],
 )
 def test_saved_statistics_can_be_given_back(normkit, random, layer, options, grouped, axes):
@@ -180,6 +205,33 @@ def test_every_pair_of_types(normkit, random, source, destination):
     else:
         got = normkit.run("rms", x, epsilon=1, output_type=destination, **options).view(TYPES[destination])
         assert_close(got, wanted, max(1e-5, float(ml_dtypes.finfo(got.dtype).eps)))
+
+
+@pytest.mark.parametrize(("source", "destination"), [("u8", "f32"), ("f16", "f32"), ("f32", "f16"), ("bf16", "s8")])
+@pytest.mark.parametrize(
+    ("layer", "options"),
+    [
+        ("lrn", {}),
+        ("activation", {"activation": "silu"}),
+        ("multiply", {"factor": np.linspace(0, 1, 5)}),
+        ("fuse", {"mean": np.ones(2), "variance": np.full(2, 3.0), "save_bias": "bias.npy"}),
+        ("layer", {"residual_before": np.ones((2, 6, 5), np.int8)}),
+        ("yuv", {"mean": np.ones(6), "std": np.full(6, 3.0)}),
+    ],
+)
+def test_every_layer_takes_other_types(normkit, random, layer, options, source, destination):
+    x = (np.abs(random(2, 6, 5)) * 3).astype(TYPES[source])
+    scale, zero_point = (0.5, 7) if x.itemsize == 1 else (1, 0)
+    wanted = normkit.run(layer, (x.astype(np.float32) - zero_point) * scale, **options).astype(np.float64)
+    if x.itemsize == 1:
+        options = {"input_scale": scale, "input_zero_point": zero_point, **options}
+    if destination == "s8":
+        got = normkit.run(layer, x, output_type="s8", output_scale=0.125, output_zero_point=-9, **options)
+        assert np.abs(got - (wanted / 0.125 - 9)).max() <= 0.501
+    else:
+        got = normkit.run(layer, x, output_type=destination, **options)
+        assert_close(got, wanted, max(1e-5, float(np.finfo(got.dtype).eps)))
+    assert got.dtype == TYPES[destination]
 
 
 def test_the_default_output_type(normkit, random):

@@ -20,6 +20,17 @@ import pytest
         ("batch", {"layout": "nhwc", "axis": 1}, 2, "excludes"),
         ("layer", {"epsilon": "1,5"}, 2, "--epsilon"),
         ("layer", {"epsilon": ""}, 2, "--epsilon"),
+        ("layer", {"epsilon": "1e-50"}, 2, "--epsilon is '1e-50'; it must be within the range of float32"),
+        ("layer", {"activation": "relu6", "activation_a": "1e50"}, 2, "within the range of float32"),
+        ("group", {"groups": "0x2"}, 2, "--groups is '0x2'; it must be a decimal integer"),
+        ("group", {"groups": "2.0"}, 2, "a decimal integer"),
+        ("group", {"groups": 0}, 2, "--groups is '0'; it must be at least 1"),
+        ("layer", {"axis": 2**32}, 2, "fits in 32 bits"),
+        ("layer", {"expect": "input.npy", "tolerance": "nan"}, 2, "--tolerance is 'nan'; it must be at least 0"),
+        ("layer", {"activation": "relu", "activation_a": 6}, 2, "relu takes no --activation-a"),
+        ("layer", {"activation": "elu", "activation_b": 6}, 2, "elu takes no --activation-b"),
+        ("layer", {"output": "-", "save_mean": "-"}, 2, "only one file can be written to -"),
+        ("layer", {"gamma": "-", "expect": "-"}, 2, "only one file can be read from -"),
         ("layer", {"gamma": ""}, 2, "--gamma is empty"),
         ("layer", {"activation": "mish"}, 2, "mish"),
         ("layer", {"save_sum": "sum.npy"}, 2, "requires --residual-before"),
@@ -38,6 +49,52 @@ def test_a_mistake_is_named(normkit, random, layer, options, status, cause):
     got_status, message = normkit.refuse(layer, random(2, 6, 5), **options)
     assert cause in message
     assert got_status == status
+
+
+@pytest.mark.parametrize(
+    ("layer", "option", "others"),
+    [
+        ("group", "groups", {}),
+        ("layer", "axis", {}),
+        ("layer", "num_axes", {}),
+        ("lrn", "size", {"alpha": 1}),
+        ("layer", "threads", {}),
+        ("rms", "input_zero_point", {}),
+        ("layer", "output_zero_point", {"output_scale": 0.1}),
+        ("layer", "residual_zero_point", {"residual_after": "input.npy"}),
+    ],
+)
+def test_leading_zeros_change_no_integer(normkit, random, layer, option, others):
+    x = (random(1, 40, 2, 2, 1, 1, 1, 1, 2, 1, 3) * 20).astype(np.float32 if layer == "lrn" else np.int8)
+
+    def outcome(word):
+        report = normkit.succeed(*normkit.arguments(layer, x, verbose=True, **others, **{option: word}))
+        return report, normkit.files()["output.npy"]
+
+    assert outcome("010") == outcome("10") != outcome("8")
+
+
+@pytest.mark.parametrize(("word", "count"), [("010", 10), ("09", 9), ("+3", 3)])
+def test_the_count_of_repeats_is_decimal(normkit, random, word, count):
+    assert f"best of {count} runs" in normkit.succeed(*normkit.arguments("layer", random(2, 3), repeat=word)).decode()
+
+
+@pytest.mark.parametrize(("layer", "flag"), [("rms", "--unit-offset"), ("lrn", "--alpha-undivided")])
+def test_a_flag_can_be_turned_off(normkit, random, layer, flag):
+    x = random(2, 6, 5)
+    arguments = normkit.arguments(layer, x, output="/dev/stdout", **({"gamma": x[0, 0]} if layer == "rms" else {}))
+    off, on = normkit.succeed(*arguments), normkit.succeed(*arguments, flag)
+    assert off != on
+    assert [normkit.succeed(*arguments, f"{flag}={word}") for word in ["false", "0", "true"]] == [off, off, on]
+
+
+def test_repeats_update_the_running_statistics_once(normkit, random):
+    running = {"running_mean": random(6), "running_variance": np.ones(6)}
+    saved = {"save_running_mean": "m.npy", "save_running_variance": "v.npy"}
+    normkit.run("batch", random(2, 6, 5), **running, **saved)
+    once = normkit.files()
+    normkit.succeed(*normkit.arguments("batch", "input.npy", repeat=3, **running, **saved))
+    assert normkit.files() == once
 
 
 def test_options_may_come_before_the_layer(normkit, random):
