@@ -13,7 +13,8 @@ if(SKBUILD AND NORMKIT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(normkit_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+# A domain gives the functions a type that no other extension shares, which __init__.py registers with pickle.
+nanobind_add_module(normkit_python NB_DOMAIN normkit NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(normkit_python PRIVATE normkit_c_static)
 # Like libnormkit_c.so, the module shows none of its arm_compute symbols to the rest of the process.
 target_link_options(normkit_python PRIVATE LINKER:--exclude-libs,ALL)

@@ -10,6 +10,8 @@ return the kind of array that they were given. Each also takes:
 There are no gradients: a call that autograd would have to record is refused.
 """
 
+import copyreg as _copyreg
+
 from normkit._native import (
     __version__,
     batch_norm,
@@ -37,3 +39,6 @@ __all__ = [
     "rms_norm",
     "set_num_threads",
 ]
+
+# The functions are pickled and copied by name, as Python's own are.
+_copyreg.pickle(type(rms_norm), lambda function: function.__name__)

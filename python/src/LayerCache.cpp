@@ -1,8 +1,8 @@
 #include "python/src/LayerCache.h"
 
 #include <array>
+#include <atomic>
 #include <cstring>
-#include <memory>
 
 namespace normkit
 {
@@ -12,12 +12,16 @@ namespace
 struct Entry
 {
     normkit_options options;
-    uint64_t roles_and_types = 0;
-    std::unique_ptr<normkit_layer, decltype(&normkit_destroy)> layer{nullptr, normkit_destroy};
+    uint64_t roles_and_types;
+    OwnedLayer layer;
 };
 
 /// Guessed: a model has a handful of different layers, and an entry takes about 14 KB.
 constexpr int slot_bits = 5;
+
+/// A call takes an entry out while it uses it, so there is no lock for a fork to leave held. Nothing destroys the
+/// slots, because exit handlers and threads' destructors may call too.
+std::array<std::atomic<Entry *>, 1 << slot_bits> slots;
 
 uint64_t mixed(uint64_t hash, uint64_t value)
 {
@@ -44,20 +48,22 @@ normkit_status compute_with_cache(const normkit_options &options, const normkit_
         hash = mixed(mixed(hash, tensors[0].shape[axis]), tensors[0].strides[axis]);
     }
 
-    thread_local std::array<Entry, 1 << slot_bits> entries;
-    Entry &entry = entries[hash >> (64 - slot_bits)];
-    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): it has no padding, and 0 against -0 is only a miss.
-    if (entry.roles_and_types != roles_and_types || std::memcmp(&entry.options, &options, sizeof(options)) != 0)
+    std::atomic<Entry *> &slot = slots[hash >> (64 - slot_bits)];
+    std::unique_ptr<Entry> entry(slot.exchange(nullptr));
+    if (entry == nullptr || entry->roles_and_types != roles_and_types ||
+        // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): it has no padding, and 0 against -0 is only a miss.
+        std::memcmp(&entry->options, &options, sizeof(options)) != 0)
     {
-        normkit_layer *layer = nullptr;
-        if (const normkit_status status = normkit_create(&options, tensors, count, &layer))
+        normkit_layer *created = nullptr;
+        if (const normkit_status status = normkit_create(&options, tensors, count, &created))
         {
             return status;
         }
-        entry.options = options;
-        entry.roles_and_types = roles_and_types;
-        entry.layer.reset(layer);
+        OwnedLayer layer(created, normkit_destroy);
+        entry = std::make_unique<Entry>(Entry{options, roles_and_types, std::move(layer)});
     }
-    return normkit_run(entry.layer.get(), tensors, count);
+    const normkit_status status = normkit_run(entry->layer.get(), tensors, count);
+    entry.reset(slot.exchange(entry.release()));
+    return status;
 }
 } // namespace normkit

@@ -1,7 +1,10 @@
 """Threads, the GIL, fork, and what the package shows of itself."""
 
 import ast
+import copy
+import multiprocessing
 import os
+import pickle
 import runpy
 import subprocess
 import sys
@@ -96,6 +99,53 @@ for rows in [1, 64, 1024]:
 print(has_run.wait())
 """
     assert run_python(code) == "True"
+
+
+LATE_CALL = """
+import ctypes
+libc = ctypes.CDLL(None)
+x = np.float32([1, 3])
+
+@ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+def call(_):
+    print(normkit.layer_norm(x, 2, eps=0).tolist(), flush=True)
+
+@ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+def call_now_and_when_the_thread_ends(_):
+    call(None)
+    key = ctypes.c_uint()
+    libc.pthread_key_create(ctypes.byref(key), call)
+    libc.pthread_setspecific(key, ctypes.c_void_p(1))
+"""
+LATE_CALLERS = {
+    "exit_handler": "call(None); libc.__cxa_atexit(call, None, None); libc.exit(0)",
+    "thread_destructor": """
+thread = ctypes.c_void_p()
+libc.pthread_create(ctypes.byref(thread), None, call_now_and_when_the_thread_ends, None)
+libc.pthread_join(thread, None)
+""",
+}
+
+
+@pytest.mark.parametrize("caller", LATE_CALLERS)
+def test_a_call_after_the_threads_own_variables_have_gone(caller):
+    """glibc overwrites the memory that is freed, so that a use of it shows."""
+    output = run_python(LATE_CALL + LATE_CALLERS[caller], MALLOC_PERTURB_="165")
+    assert output.splitlines() == ["[-1.0, 1.0]"] * 2
+
+
+@pytest.mark.parametrize("name", [name for name in normkit.__all__ if name[0] != "_"])
+def test_functions_are_pickled_and_copied_by_name(name):
+    function = getattr(normkit, name)
+    assert copy.deepcopy(function) is function
+    for protocol in range(pickle.HIGHEST_PROTOCOL + 1):
+        assert pickle.loads(pickle.dumps(function, protocol)) is function
+
+
+def test_a_function_can_be_sent_to_another_process():
+    x = random(3, 4)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        np.testing.assert_array_equal(pool.apply_async(normkit.rms_norm, (x, 4)).get(120), normkit.rms_norm(x, 4))
 
 
 def test_it_never_imports_pytorch():
