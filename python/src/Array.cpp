@@ -1,6 +1,7 @@
 #include "python/src/Array.h"
 
 #include <algorithm>
+#include <cstring>
 #include <string_view>
 
 namespace normkit
@@ -32,6 +33,52 @@ nb::object library_of(nb::handle array)
     nb::object package = nb::module_::import_(array.type().attr("__module__").attr("partition")(".")[0]);
     return nb::hasattr(package, "from_dlpack") ? package : numpy->module;
 }
+
+/// Whether an export is the array's memory, and not a copy. Only recent producers take `copy=False` or flag a copy, but
+/// with any of them two copies that are both alive have different addresses.
+bool is_own_memory(nb::handle array, const nb::ndarray<nb::ro> &exported)
+{
+    using namespace nb::literals;
+    nb::object source = nb::borrow(array);
+    try
+    {
+        source = array.attr("__dlpack__")("max_version"_a = nb::make_tuple(1, 0), "copy"_a = false);
+    }
+    catch (const nb::python_error &error)
+    {
+        if (error.matches(PyExc_BufferError))
+        {
+            return false;
+        }
+        if (!error.matches(PyExc_TypeError) && !error.matches(PyExc_NotImplementedError))
+        {
+            throw;
+        }
+    }
+    nb::ndarray<nb::ro> again;
+    return exported.size() == 0 || (nb::try_cast(source, again, false) && again.data() == exported.data());
+}
+
+/// Whether a tensor's address is only its offset from null.
+bool lacks_storage(nb::handle tensor, const View &view)
+{
+    // Most addresses are beyond any offset, which spares a call to PyTorch.
+    constexpr uint64_t largest_storage = uint64_t{1} << 40;
+    const uint64_t address = reinterpret_cast<uintptr_t>(view.data);
+    return address == 0 ||
+           (address < largest_storage && address == Torch::loaded()->storage_offset(tensor) * view.element_size());
+}
+
+/// The view's bytes as a NumPy array, which has one more axis for those of an element.
+nb::object bytes_of(const View &view)
+{
+    std::array<size_t, NORMKIT_MAX_RANK + 1> shape{};
+    std::array<int64_t, NORMKIT_MAX_RANK + 1> strides{};
+    *std::copy_n(view.shape.begin(), view.rank, shape.begin()) = view.element_size();
+    *std::copy_n(view.strides.begin(), view.rank, strides.begin()) = 1;
+    return nb::ndarray<nb::numpy, const uint8_t>(view.data, view.rank + 1, shape.data(), {}, strides.data())
+        .cast(nb::rv_policy::reference);
+}
 } // namespace
 
 void Array::initialise()
@@ -58,6 +105,10 @@ Array::Array(nb::handle object, const char *name, Access access, Recording &reco
     {
         raise(PyExc_ValueError, "%s is broadcast, so several of its elements share memory; it cannot be written", name);
     }
+    if (access == Access::Write && _view.may_overlap_itself())
+    {
+        raise(PyExc_ValueError, "%s has strides under which its elements overlap or interleave", name);
+    }
 }
 
 void Array::read_numpy(Access access)
@@ -69,8 +120,9 @@ void Array::read_numpy(Access access)
     }
     if (PyObject_GetBuffer(_object.ptr(), &_buffer, PyBUF_RECORDS_RO) == 0)
     {
-        // NumPy writes "=" before the type of an unaligned array, and "<" or ">" only for the other byte order.
-        const std::string_view format = _buffer.format + (_buffer.format[0] == '=' ? 1 : 0);
+        // NumPy writes "=" before the type of an unaligned array, and "<" if the dtype spells it out, as ctypes' do.
+        static_assert(PY_LITTLE_ENDIAN);
+        const std::string_view format = _buffer.format + std::strspn(_buffer.format, "@=<");
         if (format != "f" && format != "e")
         {
             refuse_type();
@@ -81,7 +133,8 @@ void Array::read_numpy(Access access)
     {
         // The buffer protocol has no letter for the bfloat16 of ml_dtypes.
         PyErr_Clear();
-        if (!_object.attr("dtype").attr("name").equal(nb::str("bfloat16")))
+        const nb::object dtype = _object.attr("dtype");
+        if (!dtype.attr("name").equal(nb::str("bfloat16")) || !dtype.attr("isnative").is(Py_True))
         {
             refuse_type();
         }
@@ -108,19 +161,19 @@ void Array::read_torch(Access access, Recording &recording)
     if (access != Access::Fill)
     {
         torch.refuse_if_recorded(_object, _name, recording ? *recording : recording.emplace(torch.recording()));
+        torch.refuse_if_overridden(_object, _name);
     }
     nb::dlpack::dltensor description;
-    _capsule = torch.describe(_object, description);
+    _capsule = torch.describe(_object, _name, description);
     read_dlpack(description);
-    // Negated views are of the imaginary parts of complex tensors, so they have no contiguous axis.
-    if (access != Access::Fill && !_view.has_stride(_view.element_size()) && torch.is_negated(_object))
+    if (access != Access::Fill)
     {
-        if (access == Access::Write)
+        _view.is_negated = torch.is_negated(_object);
+        if (_view.count() != 0 && lacks_storage(_object, _view))
         {
-            raise(PyExc_ValueError, "%s is a negated view; it cannot be written", _name);
+            raise(PyExc_RuntimeError,
+                  "%s has no memory of its own, as under torch.func.functionalize or once its storage is freed", _name);
         }
-        _object = _object.attr("resolve_neg")();
-        read_torch(access, recording);
     }
 }
 
@@ -141,6 +194,10 @@ void Array::read_other(Access access)
     if (access != Access::Read)
     {
         _imported = nb::ndarray<nb::ro>(writable);
+    }
+    if (access == Access::Write && !is_own_memory(_object, _imported))
+    {
+        raise(PyExc_ValueError, "%s exports a copy of its memory through DLPack, so it cannot be written", _name);
     }
     nb::dlpack::dltensor tensor;
     tensor.data = const_cast<void *>(_imported.data());
@@ -192,6 +249,17 @@ void Array::refuse_type() const
           nb::getattr(_object, "dtype", nb::str("unknown")).ptr());
 }
 
+void Array::refuse_overlap(const Array &other) const
+{
+    const auto [first, end] = _view.span();
+    const auto [other_first, other_end] = other._view.span();
+    if (std::max(first, other_first) < std::min(end, other_end) &&
+        nb::bool_(numpy->module.attr("shares_memory")(bytes_of(_view), bytes_of(other._view))))
+    {
+        raise(PyExc_ValueError, "%s overlaps %s; they must be apart", _name, other._name);
+    }
+}
+
 nb::object Array::empty_like(bool keeps_order) const
 {
     if (_library == Library::NumPy)
@@ -200,7 +268,8 @@ nb::object Array::empty_like(bool keeps_order) const
     }
     if (_library == Library::PyTorch)
     {
-        return Torch::loaded()->empty_like(_object, keeps_order || _view.is_dense());
+        // Where the two formats agree, leaving the keyword out is quicker.
+        return Torch::loaded()->empty_like(_object, keeps_order || _view.has_dense_strides());
     }
     View view = _view;
     Memory memory = allocate(view);

@@ -28,6 +28,10 @@ public:
 
     const View &view() const { return _view; }
     nb::handle object() const { return _object; }
+    bool is_torch_tensor() const { return _library == Library::PyTorch; }
+
+    /// Raises if the two have a byte in common.
+    void refuse_overlap(const Array &other) const;
 
     /// A new array of this one's shape and type: with its order of axes in memory, or else dense. For a library other
     /// than NumPy and PyTorch it is always dense, and has yet to pass through `adopt`.

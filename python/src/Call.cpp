@@ -3,6 +3,7 @@
 #include "python/src/Gil.h"
 #include "python/src/LayerCache.h"
 
+#include <algorithm>
 #include <string_view>
 
 namespace normkit
@@ -33,6 +34,23 @@ struct Geometry
         }
     }
 };
+
+/// For a layer that has no activation of its own, so that a second pass applies it in place. The two need not accept
+/// the same strides, so the second is configured first: a refusal, which leads to a retry, must come before any write.
+normkit_status compute_then_activate(normkit_options options, const normkit_tensor *tensors, size_t count)
+{
+    normkit_options activation = options;
+    activation.kind = NORMKIT_ACTIVATION;
+    options.activation = NORMKIT_IDENTITY;
+    normkit_tensor result = tensors[1];
+    result.role = NORMKIT_INPUT;
+
+    normkit_layer *created = nullptr;
+    normkit_status status = normkit_create(&activation, &result, 1, &created);
+    const OwnedLayer second(created, normkit_destroy);
+    status = status != NORMKIT_OK ? status : compute_with_cache(options, tensors, count);
+    return status != NORMKIT_OK ? status : normkit_run(second.get(), &result, 1);
+}
 } // namespace
 
 normkit_backend backend_named(const char *name)
@@ -47,8 +65,9 @@ normkit_backend backend_named(const char *name)
 
 void Call::Operand::use_copy()
 {
-    if (memory == nullptr)
+    if (!is_copied)
     {
+        is_copied = true;
         copy = *given;
         memory = allocate(copy);
         if (role != NORMKIT_OUTPUT)
@@ -70,7 +89,7 @@ Call::Call(normkit_kind kind, nb::handle input, const Extras &extras)
     }
     if (_is_output_given)
     {
-        _output.emplace(extras.out, "out", Access::Write, _recording);
+        _written[_written_count++] = &_output.emplace(extras.out, "out", Access::Write, _recording);
     }
     add(NORMKIT_INPUT, _input.view(), "input", false);
     add(NORMKIT_OUTPUT, _is_output_given ? _output->view() : _input.view(), "out", true);
@@ -92,8 +111,13 @@ void Call::add(normkit_role role, nb::handle object, const char *name)
         return;
     }
     const bool is_written = role == NORMKIT_RUNNING_MEAN || role == NORMKIT_RUNNING_VARIANCE;
-    const View &view =
-        _vectors.at(_count - 2).emplace(object, name, is_written ? Access::Write : Access::Read, _recording).view();
+    const Array &array =
+        _vectors.at(_count - 2).emplace(object, name, is_written ? Access::Write : Access::Read, _recording);
+    if (is_written)
+    {
+        keep_apart(array);
+    }
+    const View &view = array.view();
     const normkit_type type = _input.view().type;
     if (view.type != type && view.type != NORMKIT_F32)
     {
@@ -101,6 +125,27 @@ void Call::add(normkit_role role, nb::handle object, const char *name)
               type_names[type], type == NORMKIT_F32 ? "" : ", or float32");
     }
     add(role, view, name, is_written);
+}
+
+void Call::keep_apart(const Array &written)
+{
+    std::for_each_n(_written.begin(), _written_count, [&](const Array *other) { other->refuse_overlap(written); });
+    _written.at(_written_count++) = &written;
+}
+
+void Call::copy_input()
+{
+    Operand &input = _operands[0];
+    const View &output = *_operands[1].given;
+    if (input.is_copied || _is_output_given || !output.is_dense())
+    {
+        input.use_copy();
+        return;
+    }
+    // A new result has room for the copy, and the layer can run in place there.
+    input.is_copied = true;
+    input.copy = output;
+    copy_elements(*input.given, output);
 }
 
 void Call::make_output(bool keeps_order)
@@ -130,14 +175,7 @@ normkit_status Call::compute()
     {
         return compute_with_cache(_options, tensors.data(), _count);
     }
-    // That layer has no activation of its own, so a second pass applies it in place.
-    normkit_options first = _options;
-    first.activation = NORMKIT_IDENTITY;
-    normkit_options second = _options;
-    second.kind = NORMKIT_ACTIVATION;
-    const normkit_status status = compute_with_cache(first, tensors.data(), _count);
-    tensors[1].role = NORMKIT_INPUT;
-    return status != NORMKIT_OK ? status : compute_with_cache(second, &tensors[1], 1);
+    return compute_then_activate(_options, tensors.data(), _count);
 }
 
 /// Copies as little as it can: first only the streams whose rows are not contiguous, then those with any gaps.
@@ -148,12 +186,13 @@ normkit_status Call::compute_with_copies()
     {
         if (status == NORMKIT_UNSUPPORTED_STRIDES)
         {
-            for (Operand *stream : {&_operands[0], &_operands[1]})
+            if (!(_operands[0].given->*is_walkable)())
             {
-                if (!(stream->given->*is_walkable)())
-                {
-                    stream->use_copy();
-                }
+                copy_input();
+            }
+            if (!(_operands[1].given->*is_walkable)())
+            {
+                _operands[1].use_copy();
             }
             status = compute();
         }
@@ -168,7 +207,7 @@ normkit_status Call::without_gil(normkit_status (Call::*method)())
     for (size_t index = 0; index < _count && status == NORMKIT_OK; ++index)
     {
         const Operand &operand = _operands[index];
-        if (operand.is_written && operand.memory != nullptr)
+        if (operand.is_written && operand.is_copied)
         {
             copy_elements(operand.copy, *operand.given);
         }
@@ -178,11 +217,16 @@ normkit_status Call::without_gil(normkit_status (Call::*method)())
 
 nb::object Call::run()
 {
-    // The kernels walk the input and the output along one contiguous axis. Where that can be the last, the result is
-    // dense, as PyTorch's is.
+    // Code that was written for PyTorch goes on to `view` the result, and so depends on the strides that it gives.
     const View &input = _input.view();
-    const bool keeps_order =
-        !input.has_contiguous_rows() && input.has_stride(input.element_size()) && input.is_regular();
+    const bool has_torch_strides =
+        _input.is_torch_tensor() && (_options.kind == NORMKIT_LAYER || _options.kind == NORMKIT_RMS);
+    const bool stays_channels_last =
+        _input.is_torch_tensor() && _options.kind != NORMKIT_LAYER && input.is_channels_last();
+    // The kernels walk the input and the output along one contiguous axis. Where that can be the last, the result is
+    // dense.
+    const bool keeps_order = stays_channels_last || (!has_torch_strides && !input.has_contiguous_rows() &&
+                                                     input.has_stride(input.element_size()) && input.is_regular());
     if (!_is_output_given)
     {
         make_output(keeps_order);
@@ -190,7 +234,7 @@ nb::object Call::run()
     normkit_status status = without_gil(&Call::compute);
     if (status == NORMKIT_UNSUPPORTED_STRIDES)
     {
-        if (!_is_output_given && keeps_order)
+        if (!_is_output_given && keeps_order && !stays_channels_last)
         {
             make_output(false);
         }

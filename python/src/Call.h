@@ -28,6 +28,8 @@ public:
     void add(normkit_role role, nb::handle object, const char *name);
     /// Adds memory of the module's own.
     void add(normkit_role role, const View &view, const char *name = nullptr, bool is_written = true);
+    /// Refuses an array that overlaps another that the call writes. The library cannot, where it is given a copy.
+    void keep_apart(const Array &written);
 
     /// Presents the input's and the output's axes in another order: first those that are not in the set, one bit each.
     void move_axes_last(uint32_t axes) { _last_axes = axes; }
@@ -43,15 +45,17 @@ private:
         const char *name;
         bool is_written;
         const View *given;
+        bool is_copied = false;
         View copy;
-        Memory memory; ///< Of the copy, if there is one.
+        Memory memory; ///< Of the copy, unless that lies in the output.
 
-        const View &view() const { return memory != nullptr ? copy : *given; }
+        const View &view() const { return is_copied ? copy : *given; }
         void use_copy();
     };
     /// The input, the output, gamma, beta, and two statistics.
     static constexpr size_t max_operands = 6;
 
+    void copy_input();
     void make_output(bool keeps_order);
     normkit_status compute();
     normkit_status compute_with_copies();
@@ -66,6 +70,8 @@ private:
     std::array<std::optional<Array>, max_operands - 2> _vectors;
     std::array<Operand, max_operands> _operands;
     size_t _count = 0;
+    std::array<const Array *, 3> _written; ///< `out` and the running statistics.
+    size_t _written_count = 0;
     uint32_t _last_axes = 0;
 };
 } // namespace normkit

@@ -118,6 +118,7 @@ public:
         }
         const View &input = call.input().view();
         const View &view = _running.emplace(running, name, Access::Write, call.recording()).view();
+        call.keep_apart(*_running);
         if (view.rank != 1 || view.shape[0] != input.shape[1])
         {
             raise(PyExc_ValueError, "%s has shape %R; it must have shape (%lld,)", name, shape_of(view).ptr(),

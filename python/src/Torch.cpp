@@ -1,5 +1,7 @@
 #include "python/src/Torch.h"
 
+#include <string_view>
+
 namespace normkit
 {
 namespace
@@ -26,6 +28,10 @@ Torch::Torch(nb::handle torch)
       _is_grad_enabled(torch.attr("is_grad_enabled")), _is_neg(_tensor_type.attr("is_neg")),
       _is_tracing(torch.attr("_C").attr("_is_tracing")), _forward_ad(torch.attr("autograd").attr("forward_ad")),
       _increment_version(torch.attr("autograd").attr("graph").attr("increment_version")),
+      _storage_offset(_tensor_type.attr("storage_offset")),
+      _count_dispatch_modes(torch.attr("_C").attr("_len_torch_dispatch_stack")),
+      _count_function_modes(torch.attr("_C").attr("_len_torch_function_stack")),
+      _parameter_type(torch.attr("nn").attr("Parameter")), _internals(torch.attr("_C")),
       _requires_grad_name(interned("requires_grad")), _current_level_name(interned("_current_level"))
 {
     const nb::object capsule = nb::getattr(_tensor_type, "__dlpack_c_exchange_api__", nb::none());
@@ -59,7 +65,56 @@ Torch::Recording Torch::recording() const
     {
         raise(PyExc_RuntimeError, "torch.jit.trace cannot record a call to normkit");
     }
+    refuse_modes();
     return {_is_grad_enabled().is(Py_True), nb::cast<int>(nb::getattr(_forward_ad, _current_level_name)) >= 0};
+}
+
+void Torch::refuse_modes() const
+{
+    const auto refuse = [](nb::handle mode)
+    {
+        raise(PyExc_RuntimeError,
+              "PyTorch's mode %s is active, and cannot see or trace a call to normkit; make the call outside it, or "
+              "wrap it in torch.library.custom_op",
+              Py_TYPE(mode.ptr())->tp_name);
+    };
+    if (nb::cast<int>(_count_dispatch_modes()) > 0)
+    {
+        refuse(_internals.attr("_get_dispatch_stack_at")(0));
+    }
+    for (int index = nb::cast<int>(_count_function_modes()); index-- > 0;)
+    {
+        // That of `torch.device` and `torch.set_default_device` only chooses where new tensors go.
+        const nb::object mode = _internals.attr("_get_function_stack_at")(index);
+        if (std::string_view(Py_TYPE(mode.ptr())->tp_name) != "DeviceContext" &&
+            _internals.attr("_is_torch_function_mode_enabled")().is(Py_True))
+        {
+            refuse(mode);
+        }
+    }
+}
+
+void Torch::refuse_if_overridden(nb::handle tensor, const char *name) const
+{
+    if (tensor.type().is(_tensor_type) || tensor.type().is(_parameter_type))
+    {
+        return;
+    }
+    for (const char *hook : {"__torch_dispatch__", "__torch_function__"})
+    {
+        // A class method is bound anew on each look-up.
+        const auto function_of = [hook](nb::handle type)
+        {
+            const nb::object method = type.attr(hook);
+            return nb::getattr(method, "__func__", method);
+        };
+        const nb::object own = function_of(tensor.type());
+        if (!own.is(function_of(_tensor_type)) && !own.is(function_of(_parameter_type)))
+        {
+            raise(PyExc_TypeError, "%s is a %s, whose %s normkit would bypass; pass a plain torch.Tensor", name,
+                  Py_TYPE(tensor.ptr())->tp_name, hook);
+        }
+    }
 }
 
 void Torch::refuse_if_recorded(nb::handle tensor, const char *name, Recording recording) const
@@ -82,7 +137,26 @@ bool Torch::is_negated(nb::handle tensor) const
     return _is_neg(tensor).is(Py_True);
 }
 
-nb::object Torch::describe(nb::handle tensor, nb::dlpack::dltensor &description) const
+uintptr_t Torch::storage_offset(nb::handle tensor) const
+{
+    return nb::cast<uintptr_t>(_storage_offset(tensor));
+}
+
+nb::object Torch::describe(nb::handle tensor, const char *name, nb::dlpack::dltensor &description) const
+{
+    try
+    {
+        return export_tensor(tensor, description);
+    }
+    catch (const nb::python_error &error)
+    {
+        // PyTorch's message names neither the argument nor what is asked of it, and goes on with a C++ backtrace.
+        raise(error.type().ptr(), "%s is not a plain strided tensor in CPU memory: %S", name,
+              nb::object(nb::str(error.value()).attr("partition")("\n")[0]).ptr());
+    }
+}
+
+nb::object Torch::export_tensor(nb::handle tensor, nb::dlpack::dltensor &description) const
 {
     if (_describe != nullptr)
     {

@@ -22,8 +22,11 @@ public:
         bool forward;
     };
 
-    /// Raises under the tracer, which would record an empty result.
+    /// Raises under a tracer or any other mode that watches operators: it would see only that the result is allocated.
     Recording recording() const;
+
+    /// Refuses a subclass that gives operators its own meaning: its memory, if it has any, need not hold its values.
+    void refuse_if_overridden(nb::handle tensor, const char *name) const;
 
     /// Refuses a tensor whose use autograd would have to record.
     void refuse_if_recorded(nb::handle tensor, const char *name, Recording recording) const;
@@ -31,9 +34,12 @@ public:
     /// Whether the tensor stands for the negatives of the values in its memory, as `z.conj().imag` does.
     bool is_negated(nb::handle tensor) const;
 
+    /// In elements.
+    uintptr_t storage_offset(nb::handle tensor) const;
+
     /// Unlike `__dlpack__`, this takes parameters, and runs no Python code. The description lasts as long as both the
     /// tensor and the returned object.
-    nb::object describe(nb::handle tensor, nb::dlpack::dltensor &description) const;
+    nb::object describe(nb::handle tensor, const char *name, nb::dlpack::dltensor &description) const;
 
     /// With the tensor's own order of axes in memory, or else contiguous.
     nb::object empty_like(nb::handle tensor, bool keeps_order) const;
@@ -43,6 +49,9 @@ public:
 
 private:
     explicit Torch(nb::handle torch);
+
+    void refuse_modes() const;
+    nb::object export_tensor(nb::handle tensor, nb::dlpack::dltensor &description) const;
 
     nb::object _tensor_type;
     int (*_describe)(void *tensor, nb::dlpack::dltensor *description) = nullptr; ///< Only recent versions have it.
@@ -54,6 +63,11 @@ private:
     nb::object _is_tracing;
     nb::object _forward_ad;
     nb::object _increment_version;
+    nb::object _storage_offset;
+    nb::object _count_dispatch_modes;
+    nb::object _count_function_modes;
+    nb::object _parameter_type;
+    nb::object _internals;
     nb::object _requires_grad_name;
     nb::object _current_level_name;
 };

@@ -2,6 +2,8 @@
 
 #include "arm_compute/core/Half.h"
 
+#include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <new>
 
@@ -26,23 +28,48 @@ void write(std::byte *address, T value)
     std::memcpy(address, &value, sizeof(T));
 }
 
-template <typename T>
-void copy_axis(const View &from, const View &to, int32_t axis, const std::byte *source, std::byte *destination)
+/// An axis of two views, with their strides.
+struct Axis
 {
-    const bool is_last = axis + 1 >= from.rank;
-    const int64_t size = from.rank == 0 ? 1 : from.shape[axis];
-    const int64_t source_stride = from.rank == 0 ? 0 : from.strides[axis];
-    const int64_t destination_stride = from.rank == 0 ? 0 : to.strides[axis];
-    for (int64_t index = 0; index < size; ++index)
+    int64_t size = 1;
+    int64_t from = 0;
+    int64_t to = 0;
+};
+
+/// Copies `axes[0]` and `axes[1]` in strips, so that a transposition uses all of each cache line that it touches.
+template <typename Bits>
+void copy_plane(const Axis *axes, const std::byte *source, std::byte *destination, Bits sign)
+{
+    const Axis inner = axes[0];
+    const Axis outer = axes[1];
+    constexpr int64_t line = 64 / sizeof(Bits);
+    const int64_t strip = std::abs(outer.from) < std::abs(inner.from) ? line : inner.size;
+    for (int64_t first = 0; first < inner.size; first += strip)
     {
-        if (is_last)
+        const int64_t last = std::min(first + strip, inner.size);
+        for (int64_t row = 0; row < outer.size; ++row)
         {
-            write(destination + index * destination_stride, read<T>(source + index * source_stride));
+            for (int64_t index = first; index < last; ++index)
+            {
+                write<Bits>(destination + row * outer.to + index * inner.to,
+                            read<Bits>(source + row * outer.from + index * inner.from) ^ sign);
+            }
         }
-        else
-        {
-            copy_axis<T>(from, to, axis + 1, source + index * source_stride, destination + index * destination_stride);
-        }
+    }
+}
+
+template <typename Bits>
+void copy_axes(const Axis *axes, int32_t count, const std::byte *source, std::byte *destination, bool negates)
+{
+    if (count <= 2)
+    {
+        copy_plane<Bits>(axes, source, destination, Bits{negates} << (8 * sizeof(Bits) - 1));
+        return;
+    }
+    const Axis &slowest = axes[count - 1];
+    for (int64_t index = 0; index < slowest.size; ++index)
+    {
+        copy_axes<Bits>(axes, count - 1, source + index * slowest.from, destination + index * slowest.to, negates);
     }
 }
 } // namespace
@@ -66,7 +93,7 @@ bool View::is_regular() const
         low_bits |= shape[axis] > 1 ? strides[axis] : 0;
         runs_forwards &= shape[axis] <= 1 || strides[axis] >= 0;
     }
-    return runs_forwards && (low_bits & (element_size() - 1)) == 0;
+    return runs_forwards && !is_negated && (low_bits & (element_size() - 1)) == 0;
 }
 
 bool View::is_dense() const
@@ -75,6 +102,19 @@ bool View::is_dense() const
     for (int32_t axis = rank; axis-- > 0; dense *= shape[axis])
     {
         if (shape[axis] > 1 && strides[axis] != dense)
+        {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool View::has_dense_strides() const
+{
+    int64_t dense = element_size();
+    for (int32_t axis = rank; axis-- > 0; dense *= shape[axis])
+    {
+        if (strides[axis] != dense)
         {
             return false;
         }
@@ -104,6 +144,54 @@ bool View::has_stride(int64_t bytes) const
     return is_found;
 }
 
+bool View::is_channels_last() const
+{
+    if ((rank != 4 && rank != 5) || strides[1] == 0)
+    {
+        return false;
+    }
+    // From the channels, through space from its last axis, to the batch, each stride must clear the axes before it.
+    int64_t least = strides[1] * shape[1];
+    for (int32_t axis = rank - 1; axis >= 2; --axis)
+    {
+        if (strides[axis] < least)
+        {
+            return false;
+        }
+        least = strides[axis] * shape[axis];
+    }
+    return strides[0] >= least;
+}
+
+bool View::may_overlap_itself() const
+{
+    for (int32_t outer = 0; outer < rank; ++outer)
+    {
+        int64_t reach = element_size();
+        for (int32_t inner = 0; inner < rank; ++inner)
+        {
+            const bool is_faster = inner != outer && std::abs(strides[inner]) <= std::abs(strides[outer]);
+            reach += is_faster ? std::abs(strides[inner]) * (shape[inner] - 1) : 0;
+        }
+        if (shape[outer] > 1 && std::abs(strides[outer]) < reach)
+        {
+            return count() != 0;
+        }
+    }
+    return false;
+}
+
+std::pair<uintptr_t, uintptr_t> View::span() const
+{
+    auto first = reinterpret_cast<uintptr_t>(data);
+    uintptr_t end = first + element_size();
+    for (int32_t axis = 0; axis < rank; ++axis)
+    {
+        (strides[axis] < 0 ? first : end) += strides[axis] * (shape[axis] - 1);
+    }
+    return {first, count() != 0 ? end : first};
+}
+
 void View::set_dense_strides()
 {
     int64_t dense = element_size();
@@ -116,14 +204,16 @@ void View::set_dense_strides()
 float View::load(int64_t index) const
 {
     const std::byte *address = data + index * strides[0];
-    return type == NORMKIT_F32   ? read<float>(address)
-           : type == NORMKIT_F16 ? float{read<arm_compute::half>(address)}
-                                 : float{read<arm_compute::bfloat16>(address)};
+    const float stored = type == NORMKIT_F32   ? read<float>(address)
+                         : type == NORMKIT_F16 ? float{read<arm_compute::half>(address)}
+                                               : float{read<arm_compute::bfloat16>(address)};
+    return is_negated ? -stored : stored;
 }
 
 void View::store(int64_t index, float value) const
 {
     std::byte *address = data + index * strides[0];
+    value = is_negated ? -value : value;
     if (type == NORMKIT_F32)
     {
         write(address, value);
@@ -148,15 +238,35 @@ Memory allocate(View &view)
     }
     Memory memory(static_cast<std::byte *>(::operator new(bytes, alignment)));
     view.data = memory.get();
+    view.is_negated = false;
     view.set_dense_strides();
     return memory;
 }
 
 void copy_elements(const View &from, const View &to)
 {
-    if (from.count() != 0)
+    if (from.count() == 0)
     {
-        (from.type == NORMKIT_F32 ? copy_axis<uint32_t> : copy_axis<uint16_t>)(from, to, 0, from.data, to.data);
+        return;
     }
+    std::array<Axis, NORMKIT_MAX_RANK> axes;
+    int32_t count = 0;
+    for (int32_t axis = 0; axis < from.rank; ++axis)
+    {
+        if (from.shape[axis] > 1)
+        {
+            axes[count++] = {from.shape[axis], from.strides[axis], to.strides[axis]};
+        }
+    }
+    // The destination's fastest axis, and then the others in the source's order.
+    const auto by = [](int64_t Axis::*stride)
+    { return [stride](const Axis &a, const Axis &b) { return std::abs(a.*stride) < std::abs(b.*stride); }; };
+    if (count > 1)
+    {
+        std::iter_swap(axes.begin(), std::min_element(axes.begin(), axes.begin() + count, by(&Axis::to)));
+        std::sort(axes.begin() + 1, axes.begin() + count, by(&Axis::from));
+    }
+    const auto copy = from.type == NORMKIT_F32 ? copy_axes<uint32_t> : copy_axes<uint16_t>;
+    copy(axes.data(), count, from.data, to.data, from.is_negated != to.is_negated);
 }
 } // namespace normkit

@@ -8,6 +8,7 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <utility>
 
 namespace normkit
 {
@@ -18,19 +19,28 @@ struct View
     std::array<int64_t, NORMKIT_MAX_RANK> shape;
     std::array<int64_t, NORMKIT_MAX_RANK> strides; ///< In bytes.
     std::byte *data;
+    bool is_negated = false; ///< Whether it stands for the negatives of what is in memory, as `z.conj().imag` does.
 
     int64_t element_size() const { return type == NORMKIT_F32 ? 4 : 2; }
     /// The number of elements in the axes from `first` on.
     int64_t count(int32_t first = 0) const;
 
-    /// Whether the C interface can be told of it: its elements are aligned, and no stride is negative.
+    /// Whether the C interface can be told of it: its elements are aligned, and neither they nor any stride is negated.
     bool is_regular() const;
     /// Whether it has no gaps, and the last axis is the fastest.
     bool is_dense() const;
+    /// Whether even its axes of size 1 have the strides of a dense array.
+    bool has_dense_strides() const;
     /// Whether it has stride 1 along the last axis that has more than one element.
     bool has_contiguous_rows() const;
     /// Whether an axis of more than one element has this stride.
     bool has_stride(int64_t bytes) const;
+    /// Whether PyTorch takes it for a batch of images or volumes whose channels are the fastest axis.
+    bool is_channels_last() const;
+    /// Whether some axis steps into the elements of the faster ones. Slicing and transposing never lead to that.
+    bool may_overlap_itself() const;
+    /// The addresses of its lowest byte, and of the one after its highest.
+    std::pair<uintptr_t, uintptr_t> span() const;
 
     void set_dense_strides();
 
@@ -45,7 +55,7 @@ struct FreeAligned
 };
 using Memory = std::unique_ptr<std::byte, FreeAligned>;
 
-/// Makes the view dense, over new memory that is not initialised.
+/// Makes the view dense and not negated, over new memory that is not initialised.
 Memory allocate(View &view);
 
 /// For views of one shape and type that do not overlap.

@@ -1,5 +1,6 @@
 """How arrays get in and out: views, types, `out`, and other libraries' arrays."""
 
+import ctypes
 import itertools
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import ml_dtypes
 import normkit
 import numpy as np
 import pytest
+from foreign import Copying, Foreign, Legacy, LegacyCopying, SilentlyCopying
 from layers import LAYERS, call, random
 
 SHAPE = (2, 6, 5, 7)
@@ -123,27 +125,6 @@ def test_half_types_round_the_float32_result(dtype, backend):
     np.testing.assert_allclose(y.astype(np.float32), wide, rtol=float(ml_dtypes.finfo(dtype).eps) / 2, atol=2e-5)
 
 
-class Foreign:
-    """An array of a library that normkit knows only through DLPack and the array API."""
-
-    def __init__(self, array):
-        self.array = array
-        self.shape = array.shape
-
-    def __dlpack__(self, **keywords):
-        return self.array.__dlpack__(**keywords)
-
-    def __dlpack_device__(self):
-        return self.array.__dlpack_device__()
-
-    def __array_namespace__(self):
-        return Foreign
-
-    @staticmethod
-    def from_dlpack(other):
-        return Foreign(np.from_dlpack(other))
-
-
 @pytest.mark.parametrize("view", ["dense", "channels_last", "stepped"])
 def test_other_libraries_get_their_own_kind_back(view):
     expected = call(normkit, "group", random(*SHAPE))
@@ -151,6 +132,39 @@ def test_other_libraries_get_their_own_kind_back(view):
     assert_close(call(normkit, "group", x, Foreign).array, expected)
     assert call(normkit, "group", x, out=x) is x
     assert_close(x.array, expected)
+
+
+def test_a_library_from_before_dlpack_1_can_be_written():
+    x = Legacy(random(*SHAPE))
+    call(normkit, "group", x, out=x)
+    assert_close(x.array, call(normkit, "group", random(*SHAPE)))
+
+
+@pytest.mark.parametrize("kind", [Copying, SilentlyCopying, LegacyCopying])
+def test_an_export_that_is_a_copy_is_read_but_not_written(kind):
+    x = random(*SHAPE)
+    assert_close(call(normkit, "group", kind(x), kind).array, call(normkit, "group", x))
+    with pytest.raises(ValueError, match="out exports a copy"):
+        call(normkit, "group", x, out=kind(x.copy()))
+    for function in [normkit.batch_norm, normkit.instance_norm]:
+        with pytest.raises(ValueError, match="running_var exports a copy"):
+            function(x, np.ones(6, np.float32), kind(np.ones(6, np.float32)), None, None, True)
+
+
+def test_dtypes_that_spell_out_the_byte_order():
+    x = np.ctypeslib.as_array((ctypes.c_float * 2)(1, 3))
+    assert_close(normkit.layer_norm(x, 2, x, eps=0), [-1, 3])
+    assert_close(normkit.layer_norm(x, 2, eps=0, out=x), [-1, 1])
+    half = np.array([1, 3], np.dtype(np.float16).newbyteorder("<"))
+    assert_close(normkit.layer_norm(half, 2, eps=0), [-1, 1])
+
+
+def test_a_layer_and_its_second_pass_run_once_each(backend):
+    x = np.float32([[[1, 2]]])
+    view = np.zeros(8, np.float32)[::4].reshape(x.shape)
+    view[...] = x
+    normkit.local_response_norm(view, 3, alpha=3, out=view, activation="tanh", backend=backend)
+    assert_close(view, np.tanh(x / (1 + x**2) ** 0.75))
 
 
 def test_calls_that_differ_in_one_detail_do_not_share_a_layer():

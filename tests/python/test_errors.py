@@ -1,5 +1,6 @@
 """Bad arguments raise an error that names the cause, and nothing is written."""
 
+import ml_dtypes
 import normkit
 import numpy as np
 import pytest
@@ -84,3 +85,27 @@ def test_out_may_not_overlap_itself():
     out = np.lib.stride_tricks.as_strided(ones(4), X.shape, (0, 4, 0))
     with pytest.raises(ValueError, match="out is broadcast"):
         normkit.layer_norm(X, 3, out=out)
+
+
+@pytest.mark.parametrize("strides", [(48, 4, 4), (96, 8, 8)], ids=["walked", "copied"])
+def test_out_may_not_be_a_sliding_window(strides):
+    out = np.lib.stride_tricks.as_strided(ones(48), X.shape, strides)
+    with pytest.raises(ValueError, match="out has strides under which its elements overlap"):
+        normkit.layer_norm(X, 3, out=out)
+    assert (out == 1).all()
+
+
+@pytest.mark.parametrize("function", [normkit.batch_norm, normkit.instance_norm], ids=["batch", "instance"])
+def test_arrays_that_are_written_must_be_apart_even_if_they_are_copied(function):
+    out, vector = ones(*X.shape), ones(8)[::2]
+    with pytest.raises(ValueError, match="running_mean overlaps running_var"):
+        function(X, vector, vector[::-1], None, None, True)
+    with pytest.raises(ValueError, match="out overlaps running_var"):
+        function(X, vector, out[0, :, 0], None, None, True, out=out)
+    assert (out == 1).all()
+    assert (vector == 1).all()
+
+
+def test_bfloat16_in_the_other_byte_order_is_refused():
+    with pytest.raises(TypeError, match="input has dtype"):
+        normkit.layer_norm(ones(3, dtype=ml_dtypes.bfloat16).view(np.dtype(ml_dtypes.bfloat16).newbyteorder()), 3)

@@ -73,6 +73,37 @@ def test_views():
         torch.testing.assert_close(y, F.layer_norm(x, [5]))
 
 
+@pytest.mark.parametrize("name", ["layer_norm", "rms_norm"])
+def test_a_transposed_tensor_gives_pytorchs_strides(name):
+    images = [torch.randn(2, 5, 6, 40).movedim(-1, 1), torch.randn(2, 3, 4, 5, 6).movedim(-1, 1)]
+    for x in [torch.randn(50, 37).T, torch.randn(2, 3, 4).transpose(1, 2), *images]:
+        for shape in [x.shape[-1:], x.shape[1:]]:
+            weight = torch.randn(shape)
+            y, right = (getattr(library, name)(x, shape, weight) for library in (normkit, F))
+            assert y.stride() == right.stride()
+            torch.testing.assert_close(y, right)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16], ids=str)
+def test_the_negation_bit_is_honoured_in_every_argument(dtype):
+    for name in ["batch_norm", "instance_norm"]:
+        plain = [torch.randn(2, 4, 3).to(dtype), *torch.rand(4, 4).to(dtype)]
+        negated = [torch._neg_view(-each) for each in plain]
+        out = torch._neg_view(torch.empty_like(plain[0]))
+        getattr(normkit, name)(*negated, True, out=out)
+        torch.testing.assert_close([out, *negated], [getattr(normkit, name)(*plain, True), *plain])
+
+
+def test_a_negated_scalar():
+    assert normkit.normalize(torch.tensor(2j).conj().imag, dim=0) == -1
+
+
+def test_an_inference_tensor_can_be_written_outside_inference_mode():
+    with torch.inference_mode():
+        x = torch.tensor([1.0, 3.0])
+    assert normkit.layer_norm(x, 2, eps=0, out=x).tolist() == [-1, 1]
+
+
 WITHOUT_EXCHANGE_API = """
 import torch, normkit
 torch.Tensor.__dlpack_c_exchange_api__ = None
