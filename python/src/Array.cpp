@@ -4,7 +4,7 @@
 #include <cstring>
 #include <string_view>
 
-namespace normkit
+namespace normkit::python
 {
 namespace
 {
@@ -293,4 +293,4 @@ void Array::mark_written() const
         Torch::loaded()->mark_written(_object);
     }
 }
-} // namespace normkit
+} // namespace normkit::python

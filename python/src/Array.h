@@ -5,7 +5,7 @@
 
 #include <optional>
 
-namespace normkit
+namespace normkit::python
 {
 enum class Access
 {
@@ -75,4 +75,4 @@ private:
     nb::object _capsule;
     nb::ndarray<nb::ro> _imported;
 };
-} // namespace normkit
+} // namespace normkit::python

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <string_view>
 
-namespace normkit
+namespace normkit::python
 {
 namespace
 {
@@ -250,4 +250,4 @@ nb::object Call::run()
     output.mark_written();
     return nb::borrow(output.object());
 }
-} // namespace normkit
+} // namespace normkit::python

@@ -2,7 +2,7 @@
 
 #include "python/src/Array.h"
 
-namespace normkit
+namespace normkit::python
 {
 /// The arguments that every function has besides PyTorch's.
 struct Extras
@@ -74,4 +74,4 @@ private:
     size_t _written_count = 0;
     uint32_t _last_axes = 0;
 };
-} // namespace normkit
+} // namespace normkit::python

@@ -4,7 +4,7 @@
 
 #include <nanobind/nanobind.h>
 
-namespace normkit
+namespace normkit::python
 {
 namespace nb = nanobind;
 
@@ -27,4 +27,4 @@ inline void check(normkit_status status)
         raise(type, "%s", normkit_last_error());
     }
 }
-} // namespace normkit
+} // namespace normkit::python

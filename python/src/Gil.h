@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-namespace normkit
+namespace normkit::python
 {
 /// Releases the GIL for its lifetime.
 ///
@@ -35,4 +35,4 @@ public:
 private:
     PyThreadState *_state = PyEval_SaveThread();
 };
-} // namespace normkit
+} // namespace normkit::python

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstring>
 
-namespace normkit
+namespace normkit::python
 {
 namespace
 {
@@ -66,4 +66,4 @@ normkit_status compute_with_cache(const normkit_options &options, const normkit_
     entry.reset(slot.exchange(entry.release()));
     return status;
 }
-} // namespace normkit
+} // namespace normkit::python

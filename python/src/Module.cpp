@@ -10,7 +10,7 @@
 #include <limits>
 #include <vector>
 
-namespace normkit
+namespace normkit::python
 {
 namespace
 {
@@ -308,11 +308,11 @@ void bind(nb::module_ &module, const char *name, Function function, const char *
                "activation"_a = nb::none(), "backend"_a = "cpu");
 }
 } // namespace
-} // namespace normkit
+} // namespace normkit::python
 
 NB_MODULE(_native, module)
 {
-    using namespace normkit;
+    using namespace normkit::python;
     using namespace nb::literals;
     Array::initialise();
     module.attr("__version__") = normkit_version();

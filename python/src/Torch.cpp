@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-namespace normkit
+namespace normkit::python
 {
 namespace
 {
@@ -181,4 +181,4 @@ void Torch::mark_written(nb::handle tensor) const
 {
     _increment_version(tensor);
 }
-} // namespace normkit
+} // namespace normkit::python

@@ -4,7 +4,7 @@
 
 #include <nanobind/ndarray.h>
 
-namespace normkit
+namespace normkit::python
 {
 /// What the module uses of PyTorch, which it never imports itself.
 class Torch
@@ -71,4 +71,4 @@ private:
     nb::object _requires_grad_name;
     nb::object _current_level_name;
 };
-} // namespace normkit
+} // namespace normkit::python

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <new>
 
-namespace normkit
+namespace normkit::python
 {
 namespace
 {
@@ -269,4 +269,4 @@ void copy_elements(const View &from, const View &to)
     const auto copy = from.type == NORMKIT_F32 ? copy_axes<uint32_t> : copy_axes<uint16_t>;
     copy(axes.data(), count, from.data, to.data, from.is_negated != to.is_negated);
 }
-} // namespace normkit
+} // namespace normkit::python

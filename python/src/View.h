@@ -10,7 +10,7 @@
 #include <memory>
 #include <utility>
 
-namespace normkit
+namespace normkit::python
 {
 struct View
 {
@@ -60,4 +60,4 @@ Memory allocate(View &view);
 
 /// For views of one shape and type that do not overlap.
 void copy_elements(const View &from, const View &to);
-} // namespace normkit
+} // namespace normkit::python
