@@ -313,7 +313,7 @@ TEST_P(OnBackend, PackedLayoutsWithGroupsOfAnySize)
     }
 }
 
-TEST_P(OnBackend, RunningStatisticsMayHaveGaps)
+TEST_P(OnBackend, RunningStatisticsKeepTheCallersOrderOfChannels)
 {
     const Shape shape = {3, 5, 4};
     Problem problem(shape, along(shape, 0b110));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <thread>
 
 namespace
@@ -142,6 +143,38 @@ TEST(Interface, TheNumberOfThreadsCanBeSetAndReset)
         ASSERT_OK(normkit_get_num_threads(&count));
         EXPECT_EQ(count, wanted != 0 ? wanted : initial);
     }
+}
+
+TEST(Interface, TheFirstVersionsOptionsWorkWhateverFollowsThem)
+{
+    constexpr size_t first_size = 84;
+    normkit_options options;
+    std::memset(&options, 0x55, sizeof(options));
+    ASSERT_OK(normkit_options_init(&options, first_size, NORMKIT_L2));
+    EXPECT_EQ(options.axes, 0x55555555U);
+    ASSERT_OK(normkit_options_set_activation(&options, "square"));
+
+    float x[] = {3, 4};
+    ASSERT_OK(compute(options, {normkit_dense(NORMKIT_INPUT, NORMKIT_F32, x, 1, &two)}));
+    expect_near({x[0], x[1]}, {0.36, 0.64});
+    EXPECT_TRUE(failed_with(normkit_options_init(&options, first_size - 4, NORMKIT_L2), "its size is given as 80"));
+}
+
+TEST(Interface, ANameIsNotReadAfterItsCall)
+{
+    float x[3] = {};
+    auto name = std::make_unique<std::string>("a name that is too long to be stored inline");
+    normkit_tensor tensors[] = {normkit_dense(NORMKIT_INPUT, NORMKIT_F32, x, 1, &two),
+                                normkit_dense(NORMKIT_OUTPUT, NORMKIT_F32, x + 1, 1, &two)};
+    tensors[0].name = name->c_str();
+    const normkit_options options = options_for(NORMKIT_L2);
+    normkit_layer *layer = nullptr;
+    ASSERT_OK(normkit_create(&options, tensors, 2, &layer));
+    name.reset();
+    tensors[0].name = nullptr;
+    EXPECT_TRUE(failed_with(normkit_run(layer, tensors, 2), "output overlaps input"));
+    EXPECT_TRUE(failed_with(normkit_run(layer, tensors, 0), "input was configured, but is missing"));
+    normkit_destroy(layer);
 }
 
 TEST(Interface, LaterStructsWorkWhileTheirNewMembersAreZero)
