@@ -270,7 +270,8 @@ public:
     {
         for (const double x : _values[Input])
         {
-            _results[Output].push_back(activate(_layer.activation, Expected::exactly(x)));
+            _results[Output].push_back(activate(
+                _layer.activation, _layer.scale == 1 ? Expected::exactly(x) : Expected::near(x * _layer.scale)));
         }
     }
 

@@ -35,8 +35,11 @@ std::array<std::atomic<Buffer *>, 64> idle_buffers;
 
 Buffer *take_idle_buffer()
 {
-    for (std::atomic<Buffer *> &idle : idle_buffers)
+    // One look can miss them all, while other threads take those ahead of it and return those behind.
+    constexpr size_t looks = 4;
+    for (size_t index = 0; index < looks * idle_buffers.size(); ++index)
     {
+        std::atomic<Buffer *> &idle = idle_buffers[index % idle_buffers.size()];
         if (idle.load(std::memory_order_relaxed) != nullptr)
         {
             if (Buffer *buffer = idle.exchange(nullptr, std::memory_order_acquire))
@@ -52,9 +55,12 @@ struct ReturnBuffer
 {
     void operator()(Buffer *buffer) const
     {
-        for (auto idle = idle_buffers.begin(); buffer != nullptr && idle != idle_buffers.end(); ++idle)
+        for (std::atomic<Buffer *> &idle : idle_buffers)
         {
-            buffer = idle->exchange(buffer, std::memory_order_acq_rel);
+            if (Buffer *none = nullptr; idle.compare_exchange_strong(none, buffer, std::memory_order_release))
+            {
+                return;
+            }
         }
         delete buffer;
     }

@@ -79,11 +79,12 @@ size_t Plan::count_threads(const Context &context) const
     return _demand.max_threads > 1 && threads != nullptr ? std::min(threads->count(), _demand.max_threads) : 1;
 }
 
-void Plan::reserve_workspace(const Context &context) const
+void Plan::reserve_workspace(const Context &context, size_t num_callers) const
 {
-    if (const size_t size = aligned_size(count_threads(context)))
+    if (const size_t size = aligned_size(count_threads(context)); size != 0 && num_callers != 0)
     {
-        _backend->lend_workspace(size, context.resources.queue, [](Location /*unused*/) {});
+        _backend->lend_workspace(size, context.resources.queue,
+                                 [&](Location /*unused*/) { reserve_workspace(context, num_callers - 1); });
     }
 }
 

@@ -39,8 +39,9 @@ public:
     size_t count_threads(const Context &context) const;
     /// The bytes with which it can use that many threads, at any alignment.
     size_t workspace_size(size_t num_threads) const;
-    /// Has the back end make its own workspace large enough, so that the first run allocates nothing.
-    void reserve_workspace(const Context &context) const;
+    /// Has the back end make its own workspace large enough, so that not even the first run allocates, with that
+    /// many callers at once.
+    void reserve_workspace(const Context &context, size_t num_callers = 1) const;
 
     /// Refuses the given operands' locations if they are misaligned or overlap, and adds those of implied outputs.
     void check(Locations &locations) const

@@ -1,6 +1,7 @@
 #include "arm_compute/core/NEON/kernels/NENormalizationLayerExKernel.h"
 #include "arm_compute/core/NEON/kernels/NEPixelWiseMultiplicationKernel.h"
 #include "arm_compute/runtime/NEON/functions/NEPixelWiseMultiplication.h"
+#include "arm_compute/runtime/Scheduler.h"
 #include "src/runtime/NEON/CpuOperator.h"
 
 namespace arm_compute
@@ -11,6 +12,8 @@ using namespace detail;
 
 constexpr size_t elements_per_step = 16 << 10;
 constexpr size_t max_steps = 256;
+/// More threads than this are rare, and allocate theirs on first use.
+constexpr size_t max_reserved_workspaces = 16;
 
 LayerDescriptor describe_with_squares(const NormalizationLayerInfo &info)
 {
@@ -41,9 +44,13 @@ BorderSize window_border(const LayerDescriptor &layer, const ITensorInfo &input)
 
 void CpuLayerKernel::bind(const LayerDescriptor &layer, const Operands<ITensor> &tensors)
 {
-    _bound = std::make_shared<BoundOperator>(layer, tensors, cpu_operators(layer));
-    const size_t elements = _bound->op().configured().description()[normkit::Output].count;
-    const size_t steps = std::clamp<size_t>(elements / elements_per_step, 1, max_steps);
+    const auto bound = std::make_shared<BoundOperator>(layer, tensors, cpu_operators(layer));
+    const normkit::Plan &plan = bound->op().configured();
+    const size_t steps =
+        std::clamp<size_t>(plan.description()[normkit::Output].count / elements_per_step, 1, max_steps);
+    // Each of the scheduler's threads runs its part as a caller of its own.
+    plan.reserve_workspace({}, std::min<size_t>({steps, Scheduler::get().num_threads(), max_reserved_workspaces}));
+    _bound = bound;
     Window window;
     window.set(Window::DimY, Window::Dimension(0, static_cast<int>(steps)));
     IKernel::configure(window);
