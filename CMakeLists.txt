@@ -16,6 +16,9 @@ option(NORMKIT_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" ${PROJ
 option(NORMKIT_TOOLS "Build the command line (needs CLI11)" ${PROJECT_IS_TOP_LEVEL})
 option(NORMKIT_PYTHON "Build the Python module (needs nanobind)" OFF)
 option(NORMKIT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+set(NORMKIT_LAYERS all CACHE STRING "The layers to build, such as rms,layer")
+set(NORMKIT_TYPES all CACHE STRING "The element types to build, such as f32,f16")
+set(NORMKIT_CPU_PATHS all CACHE STRING "The CPU paths to build, such as neon")
 message(STATUS "normkit's OpenCL back end: ${NORMKIT_OPENCL}")
 
 if(PROJECT_IS_TOP_LEVEL)

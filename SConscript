@@ -23,6 +23,9 @@ def embed_kernels(target, source, env):
 def compile_part(part):
     library = env.Clone()
     library.Append(CPPPATH=["."], CPPDEFINES={"NORMKIT_VERSION": rf"\"{version}\""})
+    for option in ["layers", "types", "cpu_paths"]:
+        if env[option] != "all":
+            library.Append(CPPDEFINES={f"NORMKIT_{option.upper()}": rf"\"{env[option].lower()}\""})
     return [
         library.SharedObject(file, CXXFLAGS=env["CXXFLAGS"] + env["library_flags"] + flags)
         for pattern, flags in parts[part]
@@ -48,16 +51,17 @@ def program(name, sources, libraries):
     env.Program(f"bin/{name}", sources, LIBS=[*libraries, "m", "dl"], LINK=env["CXX"])
 
 
-objects = compile_part("library")
+engine, acl_front, c_front = compile_part("engine"), compile_part("acl"), compile_part("c")
 if env["opencl"]:
     kernels = files(*(pattern for pattern, _ in parts["kernels"]))
     env.Command("generated/EmbeddedKernels.inc", kernels, env.Action(embed_kernels, "Embedding the OpenCL kernels"))
-    objects += compile_part("opencl")
-c_objects = compile_part("c") + objects
+    engine += compile_part("opencl")
+    acl_front += compile_part("aclcl")
+c_objects = c_front + engine + (acl_front if env["opencl"] else [])  # That back end still uses CLScheduler.
 
-static = env.StaticLibrary("normkit", objects)
-c_static = env.StaticLibrary("normkit_c_static", c_objects)
-shared_library("normkit", objects, 2, [])
+c_static = env.StaticLibrary("normkit_c", c_objects)
+static = [*c_static, *env.StaticLibrary("normkit", acl_front + engine)]
+shared_library("normkit", acl_front + engine, 2, [])
 exports = env.File("#cmake/exports.map")
 env.Depends(shared_library("normkit_c", c_objects, 1, [f"-Wl,--version-script={exports.path}"]), exports)
 
@@ -67,7 +71,7 @@ if env["tools"]:
 if env["examples"]:
     for source in files("examples/*.cpp", "examples/*.c"):
         if env["opencl"] or not source.name.startswith("cl_"):
-            program(f"example_{Path(source.name).stem}", source, c_static)
+            program(f"example_{Path(source.name).stem}", source, static)
 
 if env["validation_tests"]:
     support = files("tests/support/*.cpp")
@@ -76,7 +80,7 @@ if env["validation_tests"]:
         env.Append(CCFLAGS=["-isystem", googletest.Dir("include")])
         sources = [googletest.File(f"src/{name}.cc") for name in ["gtest-all", "gtest_main"]]
         support += foreign_objects("googletest", sources, CPPPATH=[googletest])
-    test_libraries = [env.StaticLibrary("test_support", support), c_static]
+    test_libraries = [env.StaticLibrary("test_support", support), *static]
     test_libraries += [] if env["cross"] else ["gtest_main", "gtest"]
     for folder in ["layers", "runtime", "clients", "c"]:
         program(f"test_{folder}", files(f"tests/{folder}/*.cpp"), test_libraries)
@@ -106,6 +110,6 @@ if env["benchmark_tests"]:
     macros = [*env.get("CPPDEFINES", []), ("NORMKIT_WORKLOADS", rf"\"{workloads.path}\"")]
     benchmark_objects = env.Object(files("benchmark/program/*.cpp"), CPPDEFINES=macros)
     env.Depends(benchmark_objects, workloads)
-    program("normkit_benchmark", benchmark_objects, [common, c_static, google_benchmark])
+    program("normkit_benchmark", benchmark_objects, [common, *static, google_benchmark])
     if env["opencl"]:
-        program("normkit_gpu_benchmark", files("benchmark/gpu/*.cpp"), [common, c_static])
+        program("normkit_gpu_benchmark", files("benchmark/gpu/*.cpp"), [common, *static])

@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 #ifdef __cplusplus
-#define NORMKIT_API extern "C"
+#define NORMKIT_API extern "C" __attribute__((visibility("default")))
 #else
 #define NORMKIT_API
 #endif

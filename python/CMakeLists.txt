@@ -15,8 +15,9 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 # A domain gives the functions a type that no other extension shares, which __init__.py registers with pickle.
 nanobind_add_module(normkit_python NB_DOMAIN normkit NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_include_directories(normkit_python PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(normkit_python PRIVATE normkit_c_static)
-# Like libnormkit_c.so, the module shows none of its arm_compute symbols to the rest of the process.
+# Like libnormkit_c.so, the module shows none of the library's symbols to the rest of the process.
 target_link_options(normkit_python PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(normkit_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY normkit)
 

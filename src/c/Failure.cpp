@@ -50,7 +50,9 @@ normkit_status report(normkit_status status, const char *text) noexcept
     {
         char *const copy = text != out_of_memory ? strdup(text) : nullptr;
         void *const earlier = pthread_getspecific(key - 1);
-        free_message(pthread_setspecific(key - 1, copy != nullptr ? copy : out_of_memory) == 0 ? earlier : copy);
+        const bool is_kept = pthread_setspecific(key - 1, copy != nullptr ? copy : out_of_memory) == 0;
+        free_message(is_kept ? earlier : copy);
+        return is_kept && copy != nullptr ? status : NORMKIT_OUT_OF_MEMORY;
     }
     return status;
 }

@@ -2,6 +2,7 @@
 
 function(normkit_add_fuzzer name library)
     add_executable(fuzz_${name} ${name}.cpp)
+    target_include_directories(fuzz_${name} PRIVATE "${PROJECT_SOURCE_DIR}")
     target_link_libraries(fuzz_${name} PRIVATE ${library})
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endfunction()

@@ -6,7 +6,7 @@ target_link_libraries(process_probe PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 if(CMAKE_CROSSCOMPILING)
     # These differ by architecture. QEMU 7.2 could not run the others, which start threads in the child of a fork.
-    set(sources)
+    set(sources floating_point_mode.cpp)
 else()
     file(GLOB sources CONFIGURE_DEPENDS [a-z]*.cpp)
 endif()

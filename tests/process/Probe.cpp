@@ -75,7 +75,7 @@ void Call::add(normkit_role role, normkit_type type, const std::vector<int64_t> 
     {
         count *= size;
     }
-    std::vector<unsigned char> bytes(count * size_of(type));
+    std::vector<char> bytes(count * size_of(type));
     uint32_t random = role + 1;
     for (size_t i = 0; i < count && low != high; ++i)
     {
@@ -109,7 +109,7 @@ Call &Call::remember()
         check(false, library.last_error(), name.c_str(), 0);
     }
     _expected = _data[1];
-    CHECK(std::any_of(_expected.begin(), _expected.end(), [](unsigned char byte) { return byte != 0; }));
+    CHECK(std::any_of(_expected.begin(), _expected.end(), [](char byte) { return byte != 0; }));
     is_right();
     return *this;
 }

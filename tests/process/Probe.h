@@ -57,6 +57,7 @@ public:
 
     /// Computes the output that is_right() then expects.
     Call &remember();
+    std::string_view expected() const { return {_expected.data(), _expected.size()}; }
     /// Whether the output has the remembered bits. It clears the output, and allocates nothing.
     bool is_right();
     bool works() { return compute() == NORMKIT_OK && is_right(); }
@@ -72,8 +73,8 @@ private:
     void add(normkit_role role, normkit_type type, const std::vector<int64_t> &shape, float low, float high);
 
     std::vector<std::vector<int64_t>> _shapes;
-    std::vector<std::vector<unsigned char>> _data;
-    std::vector<unsigned char> _expected;
+    std::vector<std::vector<char>> _data;
+    std::vector<char> _expected;
 };
 
 /// A layer normalization that is large enough for several threads, with its output remembered.

@@ -1,4 +1,5 @@
 #include "src/core/plan/Aliasing.h"
+#include "src/core/plan/Build.h"
 #include "src/core/plan/Validation.h"
 
 #include <algorithm>
@@ -200,6 +201,11 @@ private:
 
     void check_type(View &view) const
     {
+        if (!is_built(view.encoding.storage))
+        {
+            _layer.refuse("%s has type %s, which this build of normkit leaves out; NORMKIT_TYPES is " NORMKIT_TYPES,
+                          name(view), view.type_name);
+        }
         const Kind kind = _layer.options.kind;
         const bool is_like_input = view.type_name == input().type_name;
         OperandRule::Types types = operand_rules[view.operand].types;

@@ -1,3 +1,4 @@
+#include "src/core/plan/Build.h"
 #include "src/core/plan/Validation.h"
 
 namespace normkit
@@ -53,6 +54,10 @@ void validate_epilogue(const Description &layer)
 void validate_options(const Description &layer)
 {
     const Options &options = layer.options;
+    if (!is_built(options.kind))
+    {
+        layer.refuse("this build of normkit leaves the layer out; NORMKIT_LAYERS is " NORMKIT_LAYERS);
+    }
     require_non_negative(layer, "epsilon", options.epsilon);
     require_finite(layer, "gamma", options.gamma);
     require_finite(layer, "beta", options.beta);

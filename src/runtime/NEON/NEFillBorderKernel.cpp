@@ -32,7 +32,7 @@ Bytes saturated(double value)
     {
         return bytes_of(Limits::max());
     }
-    return std::isnan(value) ? Bytes{} : bytes_of(static_cast<Integer>(std::max<double>(value, Limits::min())));
+    return __builtin_isnan(value) ? Bytes{} : bytes_of(static_cast<Integer>(std::max<double>(value, Limits::min())));
 }
 
 Bytes encode(double value, DataType type)

@@ -1,0 +1,288 @@
+#pragma once
+
+/// @file
+/// The C interface, in `libnormkit_c.so`. This header needs nothing else of normkit's or of OpenCL's.
+///
+/// Shapes and axes are in NumPy's order, slowest first. Every function may be called from any thread, unless it says
+/// otherwise. One that fails returns a status other than `NORMKIT_OK` and leaves a message for `normkit_last_error`.
+///
+/// Tensors and options grow only at their ends, and carry the size that the caller compiled. A program runs with any
+/// later library, and with an earlier one as long as it leaves the members that that one lacks at zero.
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define NORMKIT_API extern "C"
+#else
+#define NORMKIT_API
+#endif
+
+/// The result of a call.
+typedef int32_t normkit_status;
+enum
+{
+    NORMKIT_OK = 0,
+    NORMKIT_INVALID_ARGUMENT = 1,    ///< Nothing was written.
+    NORMKIT_UNSUPPORTED_STRIDES = 2, ///< Nothing was written. Dense copies of the same tensors can be walked.
+    NORMKIT_OUT_OF_MEMORY = 3,       ///< Host memory ran out.
+    NORMKIT_BACKEND_ERROR = 4        ///< Such as no OpenCL device, or an error from its driver.
+};
+
+/// The layers. Each names the tensors that it needs besides the input.
+typedef int32_t normkit_kind;
+enum
+{
+    /// Per channel: from `NORMKIT_MEAN` and `NORMKIT_VARIANCE`, or without them from the batch's own statistics.
+    NORMKIT_BATCH = 1,
+    NORMKIT_INSTANCE = 2,       ///< Each channel of each sample.
+    NORMKIT_GROUP = 3,          ///< Each group of consecutive channels of each sample.
+    NORMKIT_LAYER = 4,          ///< Over `num_axes` axes from `axis` on.
+    NORMKIT_RMS = 5,            ///< x / sqrt(mean(x^2) + epsilon) over the same axes.
+    NORMKIT_L2 = 6,             ///< x / norm(x) over the same axes.
+    NORMKIT_MEAN_STDDEV = 7,    ///< `NORMKIT_LAYER` with the default epsilon of ACL's mean-stddev layer.
+    NORMKIT_LOCAL_RESPONSE = 8, ///< x / (kappa + alpha * S)^beta, where S sums the squares in a window.
+    NORMKIT_PLANAR_YUV = 9,     ///< (x - mean) / deviation per channel; the deviation goes in `NORMKIT_VARIANCE`.
+
+    /// Folds `NORMKIT_MEAN`, `NORMKIT_VARIANCE`, gamma and beta into the convolution weights that are its input, and
+    /// into `NORMKIT_BIAS` or `NORMKIT_FUSED_BIAS`.
+    NORMKIT_FUSE_BATCH = 10,
+    NORMKIT_ACTIVATION = 11, ///< The activation alone.
+    NORMKIT_MULTIPLY = 12    ///< x * `NORMKIT_FACTOR` * scale. They broadcast as in NumPy, to the output's shape.
+};
+
+/// What a tensor is to a layer, which computes
+/// `activation(normalize(input + residual_before) * gamma + beta + residual_after)`.
+typedef int32_t normkit_role;
+enum
+{
+    // These have the input's shape, and any strides:
+    NORMKIT_INPUT = 0,
+    NORMKIT_OUTPUT = 1, ///< Without one, the layer runs in place.
+    NORMKIT_RESIDUAL_BEFORE = 2,
+    NORMKIT_FACTOR = NORMKIT_RESIDUAL_BEFORE,
+    NORMKIT_SUM = 3, ///< Receives input + residual_before.
+    NORMKIT_RESIDUAL_AFTER = 4,
+
+    // These are dense. Gamma and beta hold a value per channel, or per position along the normalized axes.
+    // Statistics are [C] for batch, [N, C] for instance, [N, groups] for group, and the other axes for layer and RMS.
+    NORMKIT_GAMMA = 5,
+    NORMKIT_BETA = 6,
+    NORMKIT_MEAN = 7,              ///< Used instead of the input's own.
+    NORMKIT_VARIANCE = 8,          ///< Used instead of the input's own.
+    NORMKIT_SAVED_MEAN = 9,        ///< Receives the input's own, in F32.
+    NORMKIT_SAVED_VARIANCE = 10,   ///< Receives the input's own, in F32, divided by n and without epsilon.
+    NORMKIT_RUNNING_MEAN = 11,     ///< Updated in place by `NORMKIT_BATCH`.
+    NORMKIT_RUNNING_VARIANCE = 12, ///< Updated in place by `NORMKIT_BATCH`.
+    NORMKIT_BIAS = 13,             ///< The convolution's own. Without `NORMKIT_FUSED_BIAS` it is updated in place.
+    NORMKIT_FUSED_BIAS = 14
+};
+
+/// How elements are stored. Arithmetic is always F32.
+typedef int32_t normkit_type;
+enum
+{
+    NORMKIT_F32 = 0,
+    NORMKIT_F16 = 1,
+    NORMKIT_BF16 = 2,
+    NORMKIT_S8 = 3, ///< Stands for scale * (element - zero_point).
+    NORMKIT_U8 = 4  ///< Stands for scale * (element - zero_point).
+};
+
+/// What a tensor's `data` is.
+typedef int32_t normkit_memory;
+enum
+{
+    NORMKIT_HOST_POINTER = 0,
+    NORMKIT_CL_MEM = 1 ///< A buffer in the context of `normkit_get_opencl_queue`. For `NORMKIT_BACKEND_OPENCL` only.
+};
+
+typedef int32_t normkit_backend;
+enum
+{
+    NORMKIT_BACKEND_CPU = 0,
+    NORMKIT_BACKEND_OPENCL = 1
+};
+
+/// The activations, with `a` and `b` from the options.
+typedef int32_t normkit_activation;
+enum
+{
+    NORMKIT_IDENTITY = 0,
+    NORMKIT_LOGISTIC = 1,        ///< 1 / (1 + exp(-x))
+    NORMKIT_TANH = 2,            ///< a * tanh(b * x)
+    NORMKIT_RELU = 3,            ///< max(0, x)
+    NORMKIT_BOUNDED_RELU = 4,    ///< min(a, max(0, x))
+    NORMKIT_LU_BOUNDED_RELU = 5, ///< min(a, max(b, x))
+    NORMKIT_LEAKY_RELU = 6,      ///< x if x > 0, else a * x
+    NORMKIT_SOFT_RELU = 7,       ///< log(1 + exp(x))
+    NORMKIT_ELU = 8,             ///< x if x > 0, else a * (exp(x) - 1)
+    NORMKIT_ABS = 9,
+    NORMKIT_SQUARE = 10,
+    NORMKIT_SQRT = 11,
+    NORMKIT_LINEAR = 12,     ///< a * x + b
+    NORMKIT_HARD_SWISH = 13, ///< x * clamp(x + 3, 0, 6) / 6
+    NORMKIT_SWISH = 14,      ///< x / (1 + exp(-a * x))
+    NORMKIT_GELU = 15        ///< x * (1 + erf(x / sqrt(2))) / 2
+};
+
+/// Where L2 normalization applies epsilon to S, the sum of squares.
+typedef int32_t normkit_l2_rule;
+enum
+{
+    NORMKIT_L2_MAX_SQUARES = 0, ///< x / sqrt(max(S, epsilon)): ACL and TensorFlow.
+    NORMKIT_L2_ADD_SQUARES = 1, ///< x / sqrt(S + epsilon).
+    NORMKIT_L2_MAX_NORM = 2,    ///< x / max(sqrt(S), epsilon): PyTorch.
+    NORMKIT_L2_ADD_NORM = 3     ///< x / (sqrt(S) + epsilon).
+};
+
+/// What a local response window spans.
+typedef int32_t normkit_window;
+enum
+{
+    NORMKIT_ACROSS_CHANNELS = 0,
+    NORMKIT_ALONG_WIDTH = 1, ///< The last axis that is not the channels.
+    NORMKIT_OVER_PLANE = 2   ///< The last two such axes.
+};
+
+/// Whose definition to follow where they differ.
+typedef int32_t normkit_convention;
+enum
+{
+    /// Running statistics become running * momentum + batch * (1 - momentum), and the batch's variance divides by n.
+    /// An even window reaches further towards higher indices.
+    NORMKIT_ONNX = 0,
+    /// Running statistics become running * (1 - momentum) + batch * momentum, and the batch's variance divides by
+    /// n - 1. An even window reaches further towards lower indices.
+    NORMKIT_PYTORCH = 1
+};
+
+enum
+{
+    NORMKIT_MAX_RANK = 16
+};
+
+/// A view of the caller's memory. normkit keeps none of its pointers after a call returns.
+typedef struct normkit_tensor
+{
+    uint32_t struct_size; ///< `sizeof(normkit_tensor)`.
+    normkit_role role;
+    normkit_type type;
+    int32_t rank;
+    normkit_memory memory;
+    int32_t zero_point; ///< Of 8-bit types.
+    float scale;        ///< Of 8-bit types.
+    uint32_t reserved;  ///< Zero.
+    const int64_t *shape;
+    /// In elements, or null for a dense tensor. They are not negative, and the tensors of the input's shape have
+    /// stride 1 along the same axis, which need not be the last.
+    const int64_t *strides;
+    void *data;       ///< Ignored by `normkit_create`, and in an empty tensor.
+    size_t offset;    ///< From `data` to the first element, in bytes.
+    const char *name; ///< What messages about its shape call it, or null for the name of its role.
+} normkit_tensor;
+
+/// A layer's options. Fill them with `normkit_options_init`, and then change what differs. Each kind reads its own.
+typedef struct normkit_options
+{
+    uint32_t struct_size;
+    normkit_kind kind;
+    normkit_backend backend;
+    /// Negative values count from the end. For layer, RMS, L2 and mean-stddev: the first normalized axis, by default
+    /// -1. For the others: the channels, by default 1 (0 for `NORMKIT_FUSE_BATCH`), so -1 means channels-last. Axis 0
+    /// is the batch unless it is the channels.
+    int32_t axis;
+    int32_t num_axes; ///< How many axes are normalized together. Default 1.
+    int32_t groups;   ///< Default 1.
+    float epsilon;    ///< Default 1e-5; 1e-12 for L2 and 1e-8 for mean-stddev.
+    float scale;      ///< Multiplies the result before `NORMKIT_RESIDUAL_AFTER` and the activation. Default 1.
+    normkit_activation activation;
+    float activation_a;
+    float activation_b;
+    int32_t unit_offset; ///< If not zero, RMS normalization scales by 1 + gamma, as Gemma does.
+    normkit_l2_rule l2_rule;
+    normkit_convention convention;
+    float momentum; ///< Default 0.9.
+    normkit_window window;
+    int32_t window_size;     ///< Default 5.
+    float alpha;             ///< Default 1e-4. It is divided by the number of elements in the window.
+    int32_t alpha_undivided; ///< If not zero, alpha is used as it is, as in TensorFlow.
+    float beta;              ///< The local response exponent. Default 0.75.
+    float kappa;             ///< Default 1.
+} normkit_options;
+
+/// A CPU path, or an OpenCL device.
+typedef struct normkit_device
+{
+    char name[128];    ///< Such as "neon", or the driver's name for the device.
+    char details[256]; ///< Of an OpenCL device: its type, its platform and its version.
+    int32_t is_active; ///< Whether new layers use it.
+} normkit_device;
+
+/// A configured layer. It holds no tensors.
+typedef struct normkit_layer normkit_layer;
+
+/// A dense tensor in host memory, with scale 1. It borrows `shape`.
+static inline normkit_tensor normkit_dense(normkit_role role, normkit_type type, const void *data, int32_t rank,
+                                           const int64_t *shape)
+{
+    // NOLINTBEGIN(modernize-use-nullptr): this is C too.
+    normkit_tensor tensor = {sizeof(normkit_tensor), role, type, rank, NORMKIT_HOST_POINTER, 0, 1.f, 0, shape, NULL,
+                             (void *)data,           0,    NULL};
+    // NOLINTEND(modernize-use-nullptr)
+    return tensor;
+}
+
+/// Fills `options` with the defaults of a kind of layer. `size` is `sizeof(normkit_options)`.
+NORMKIT_API normkit_status normkit_options_init(normkit_options *options, size_t size, normkit_kind kind);
+
+/// Sets the activation, with its `a` and `b`, from a name that PyTorch gives it: identity, relu, relu6, hardtanh,
+/// leaky_relu, elu, sigmoid, tanh, softplus, hardswish, silu, gelu, abs, square, sqrt or linear (a = 1, b = 0).
+NORMKIT_API normkit_status normkit_options_set_activation(normkit_options *options, const char *name);
+
+/// Checks and configures a layer for `count` tensors, in any order, and builds its OpenCL programs if it has any. On
+/// failure `*layer` is null.
+NORMKIT_API normkit_status normkit_create(const normkit_options *options, const normkit_tensor *tensors, size_t count,
+                                          normkit_layer **layer);
+
+/// Runs a layer on tensors with the roles and types that it was created with. Their shapes, strides and scales may
+/// differ; it is quickest when they do not. Many threads may run one layer at once.
+///
+/// A written tensor may be exactly an input, but may not overlap another tensor in any other way.
+///
+/// On OpenCL, host tensors are copied to the device, and the call waits for those that it has to copy back. With
+/// `NORMKIT_CL_MEM` tensors alone it only enqueues.
+NORMKIT_API normkit_status normkit_run(const normkit_layer *layer, const normkit_tensor *tensors, size_t count);
+
+/// Frees a layer that no thread is running. Null is allowed.
+NORMKIT_API void normkit_destroy(normkit_layer *layer);
+
+/// Creates, runs and destroys a layer in one call.
+NORMKIT_API normkit_status normkit_compute(const normkit_options *options, const normkit_tensor *tensors, size_t count);
+
+/// Why this thread's latest failed call failed, or "". The text lasts until another of its calls fails.
+NORMKIT_API const char *normkit_last_error(void);
+
+/// The library's version, such as "0.1.0".
+NORMKIT_API const char *normkit_version(void);
+
+/// Lists the CPU paths that this CPU can run, or the OpenCL devices. `*count` receives their number, and `devices` the
+/// first `capacity` of them. Without OpenCL it fails, and the message says what was tried.
+NORMKIT_API normkit_status normkit_list_devices(normkit_backend backend, normkit_device *devices, size_t capacity,
+                                                size_t *count);
+
+/// Sets how many threads a CPU layer may use, the caller's included. 0 means one for each CPU that the process may
+/// run on, which is the default.
+NORMKIT_API normkit_status normkit_set_num_threads(int32_t count);
+NORMKIT_API normkit_status normkit_get_num_threads(int32_t *count);
+
+/// Makes OpenCL layers work in the context, on the device and through the in-order `cl_command_queue` given, which
+/// normkit retains. Call it while no OpenCL layer exists.
+NORMKIT_API normkit_status normkit_set_opencl_queue(void *queue);
+
+/// The `cl_command_queue` that OpenCL layers use: the one that was set, or else normkit's own on the default device.
+/// The caller does not own it.
+NORMKIT_API normkit_status normkit_get_opencl_queue(void **queue);
+
+/// Names the folder that keeps built OpenCL programs; "" keeps none. `NORMKIT_CL_CACHE` overrides it.
+NORMKIT_API normkit_status normkit_set_opencl_cache(const char *folder);
