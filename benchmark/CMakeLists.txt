@@ -12,6 +12,8 @@ set(reference_sources Contract.cpp Formulas.cpp Grouping.cpp Values.cpp)
 list(TRANSFORM reference_sources PREPEND "${PROJECT_SOURCE_DIR}/tests/support/")
 add_library(benchmark_common STATIC ${common_sources} ${reference_sources})
 target_link_libraries(benchmark_common PUBLIC normkit::normkit Threads::Threads)
+# With the C interface's objects, C and C++ calls share one library and one pool of threads.
+target_link_libraries(benchmark_common PRIVATE normkit_c_objects)
 
 # Debian's Google Benchmark is a shared library for the host, so static and cross builds compile its sources.
 if(NORMKIT_GOOGLE_BENCHMARK_SOURCE)
@@ -21,20 +23,19 @@ if(NORMKIT_GOOGLE_BENCHMARK_SOURCE)
     add_subdirectory("${NORMKIT_GOOGLE_BENCHMARK_SOURCE}" google-benchmark EXCLUDE_FROM_ALL)
     set(link_mode -static)
 elseif(NOT CMAKE_CROSSCOMPILING)
-    find_package(benchmark REQUIRED)
+    find_package(benchmark) # Only normkit_benchmark needs it.
 endif()
 if(TARGET benchmark::benchmark)
     file(GLOB program_sources CONFIGURE_DEPENDS program/*.cpp)
     add_executable(normkit_benchmark ${program_sources})
-    # With the C interface's objects, C and C++ calls share one library and one pool of threads.
-    target_link_libraries(normkit_benchmark PRIVATE benchmark_common normkit_c_objects benchmark::benchmark ${link_mode})
+    target_link_libraries(normkit_benchmark PRIVATE benchmark_common benchmark::benchmark ${link_mode})
     set_source_files_properties(program/Throughput.cpp PROPERTIES
-        COMPILE_DEFINITIONS "NORMKIT_WORKLOADS=\"${CMAKE_CURRENT_SOURCE_DIR}/workloads.txt\""
-        OBJECT_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/workloads.txt")
+        COMPILE_DEFINITIONS "NORMKIT_BENCHMARK_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}\""
+        OBJECT_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/workloads.txt;${CMAKE_CURRENT_SOURCE_DIR}/neighbours.txt")
 endif()
 
 add_executable(normkit_sweep EXCLUDE_FROM_ALL shapes/Sweep.cpp)
-target_link_libraries(normkit_sweep PRIVATE benchmark_common normkit_c_objects)
+target_link_libraries(normkit_sweep PRIVATE benchmark_common)
 
 if(CMAKE_CROSSCOMPILING AND NOT BUILD_SHARED_LIBS)
     # Static, so that the trace's addresses are the file's and no system library changes the counts.

@@ -16,8 +16,9 @@ from statistics import geometric_mean, median
 from typing import NamedTuple
 
 from common import project
+from common.case import Case
 from common.report import number, print_table, ratio
-from shapes.cases import QUANTIZED, SMOOTH_ACTIVATIONS, Case, draw
+from shapes.cases import QUANTIZED, SMOOTH_ACTIVATIONS, draw
 
 VENV = project.ROOT / "build/venv"
 # For each case through C++ and C, there are this many through the other interfaces.
@@ -37,7 +38,7 @@ class Result(NamedTuple):
 
     @property
     def nanoseconds(self) -> float:
-        return self.seconds / math.prod(self.case.shape) * 1e9
+        return self.seconds / self.case.elements * 1e9
 
     @property
     def types(self) -> str:
@@ -64,7 +65,7 @@ def time_foreign(case: Case, programs: Path, threads: int) -> Result:
 
     with tempfile.TemporaryDirectory() as name:
         project.output_of(programs / "normkit_sweep", "0", "1", name, str(case))
-        if case.interface == "cli":
+        if case.name == "cli":
             copy, seconds = foreign.time_command_line(case, Path(name), programs / "normkit", threads)
             return Result("Command line", case, copy, seconds)
         normkit = importlib.import_module("normkit")
@@ -74,8 +75,8 @@ def time_foreign(case: Case, programs: Path, threads: int) -> Result:
 
 
 def run(cases: list[Case], threads: int) -> list[Result]:
-    native = [case for case in cases if case.interface == "native"]
-    others = [case for case in cases if case.interface != "native"]
+    native = [case for case in cases if case.name == "native"]
+    others = [case for case in cases if case.name != "native"]
     targets, options = ["normkit_sweep"], []
     if others:
         if Path(sys.prefix).resolve() != VENV.resolve():
@@ -103,7 +104,7 @@ def print_ranking(title: str, results: list[Result], score: Callable[[Result], f
     rows = (
         [
             result.interface,
-            str(result.case).partition(" ")[2],
+            result.case.description,
             number(result.seconds * 1e6),
             number(result.nanoseconds),
             ratio(score(result)),
@@ -145,7 +146,7 @@ def report(results: list[Result], top: int) -> None:
         own = [result for result in results if result.interface == interface]
         print_ranking(f"{interface}: the worst cases", own, over_copy, "Over copy", top // 4)
     # Narrow types and exponentials are always far from a copy. A cliff is a case that is far from its own kind.
-    native = [result for result in results if result.case.interface == "native"]
+    native = [result for result in results if result.case.name == "native"]
     usual = {key: median(result.nanoseconds for result in group) for key, group in grouped(native, kind).items()}
     title = "Cliffs: time per element over the median of the same layer, with or without an exponential"
     print_ranking(title, native, lambda result: result.nanoseconds / usual[kind(result)], "Over median", top)

@@ -1,6 +1,6 @@
 #include "benchmark/common/CCall.h"
 
-#include "arm_compute/normkit.h"
+#include "benchmark/common/Calls.h"
 
 #include <stdexcept>
 
@@ -8,14 +8,6 @@ namespace bench
 {
 namespace
 {
-void require(normkit_status status)
-{
-    if (status != NORMKIT_OK)
-    {
-        throw std::runtime_error(normkit_last_error());
-    }
-}
-
 normkit_options options_of(const Workload &w)
 {
     // In the order of `Layer`. The composed LRN is a C++ class, so C runs the plain one in its place.
@@ -27,6 +19,8 @@ normkit_options options_of(const Workload &w)
     require(normkit_options_init(&options, sizeof(options), kinds[static_cast<size_t>(w.layer)]));
     require(normkit_options_set_activation(&options, w.activation_name()));
     options.axis = w.layout == Layout::ChannelsFirst ? 1 : -1;
+    options.axes = w.is_packed() ? 1U << 1 | 1U << w.shape.size() : 0;
+    options.fast_math = w.fast_math;
     options.groups = static_cast<int32_t>(w.groups);
     options.epsilon = w.epsilon;
     options.unit_offset = w.unit_offset;
@@ -39,52 +33,57 @@ normkit_options options_of(const Workload &w)
     return options;
 }
 
-std::vector<int64_t> as_signed(const std::vector<size_t> &values)
-{
-    return {values.begin(), values.end()};
-}
-
-class Created
+class Created : public CDescription
 {
 public:
-    explicit Created(const Problem &problem)
-        : _shape(as_signed(problem.workload.stored_shape())),
-          _input_strides(as_signed(problem.workload.stored_strides(true))),
-          _channels(static_cast<int64_t>(problem.workload.channels()))
+    explicit Created(const Problem &problem) : CDescription(problem)
     {
-        for (const auto &[role, buffer] : problem.buffers)
-        {
-            normkit_tensor tensor =
-                normkit_dense(static_cast<normkit_role>(role), static_cast<normkit_type>(buffer.type()), buffer.data(),
-                              is_stream(role) ? static_cast<int32_t>(_shape.size()) : 1,
-                              is_stream(role) ? _shape.data() : &_channels);
-            tensor.scale = buffer.scale();
-            tensor.zero_point = buffer.zero_point();
-            if (role == Role::Input && problem.workload.token_stride != 0)
-            {
-                tensor.strides = _input_strides.data();
-            }
-            _tensors.push_back(tensor);
-        }
-        const normkit_options options = options_of(problem.workload);
-        normkit_layer *layer = nullptr;
-        require(normkit_create(&options, _tensors.data(), _tensors.size(), &layer));
-        _layer.reset(layer);
+        require(normkit_create(&options, tensors.data(), tensors.size(), &_layer));
     }
+    ~Created() { normkit_destroy(_layer); }
 
-    void run() const { require(normkit_run(_layer.get(), _tensors.data(), _tensors.size())); }
+    void run() const { require(normkit_run(_layer, tensors.data(), tensors.size())); }
 
 private:
-    std::vector<int64_t> _shape;
-    std::vector<int64_t> _input_strides;
-    int64_t _channels;
-    std::vector<normkit_tensor> _tensors;
-    std::unique_ptr<normkit_layer, void (*)(normkit_layer *)> _layer{nullptr, normkit_destroy};
+    normkit_layer *_layer = nullptr;
 };
 } // namespace
 
-Call c_call(const Problem &problem)
+void require(normkit_status status)
 {
-    return [created = std::make_shared<Created>(problem)] { created->run(); };
+    if (status != NORMKIT_OK)
+    {
+        throw std::runtime_error(normkit_last_error());
+    }
+}
+
+CDescription::CDescription(const Problem &problem) : options(options_of(problem.workload))
+{
+    bind(problem);
+}
+
+void CDescription::bind(const Problem &problem)
+{
+    const Workload &w = problem.workload;
+    const auto as_signed = [](const std::vector<size_t> &values)
+    { return std::vector<int64_t>(values.begin(), values.end()); };
+    _shape = as_signed(w.stored_shape());
+    _input_strides = as_signed(w.stored_strides(true));
+    _channels = static_cast<int64_t>(w.channels());
+    tensors.clear();
+    for (const auto &[role, buffer] : problem.buffers)
+    {
+        normkit_tensor &tensor = tensors.emplace_back(normkit_dense(
+            static_cast<normkit_role>(role), static_cast<normkit_type>(buffer.type()), buffer.data(),
+            is_stream(role) ? static_cast<int32_t>(_shape.size()) : 1, is_stream(role) ? _shape.data() : &_channels));
+        tensor.scale = buffer.scale();
+        tensor.zero_point = buffer.zero_point();
+        tensor.strides = role == Role::Input && w.token_stride != 0 ? _input_strides.data() : nullptr;
+    }
+}
+
+Call c_call(const Problem &problem, const Rehearsal &rehearsal)
+{
+    return rehearsed<Created>(problem, rehearsal);
 }
 } // namespace bench

@@ -1,8 +1,7 @@
 #include "benchmark/common/Check.h"
 
+#include "benchmark/common/CCall.h"
 #include "benchmark/common/CppCall.h"
-#include "benchmark/common/Described.h"
-#include "src/runtime/Operator.h"
 #include "tests/support/Formulas.h"
 
 #include <algorithm>
@@ -20,9 +19,39 @@ constexpr size_t usual_parts = 4;
 constexpr size_t huge_part = 100'000;
 /// A prime, so that the probes visit every lane and channel.
 constexpr size_t probe_step = 509;
+/// The contract's 2e-3, times the largest gamma of a problem.
+constexpr double fast_math_tolerance = 2e-3 * 1.5;
 
 /// A sample, a channel and a position.
 using Point = std::array<size_t, 3>;
+
+Operand operand_of(Role role)
+{
+    const auto has_role = [&](const auto &rule) { return static_cast<Role>(rule.role) == role; };
+    const auto *first = &normkit::operand_rules[0];
+    return static_cast<Operand>(std::find_if(first, first + num_operands, has_role) - first);
+}
+
+LayerDescriptor describe(const Workload &w)
+{
+    // In the order of `Layer`.
+    const LayerKind kinds[] = {
+        LayerKind::Batch,         LayerKind::BatchTraining, LayerKind::Instance,  LayerKind::Group,
+        LayerKind::Layer,         LayerKind::RMS,           LayerKind::L2,        LayerKind::Layer,
+        LayerKind::LocalResponse, LayerKind::LocalResponse, LayerKind::FuseBatch, LayerKind::PlanarYUV,
+        LayerKind::Activation,    LayerKind::Multiplication};
+    LayerDescriptor layer;
+    layer.kind = kinds[static_cast<size_t>(w.layer)];
+    layer.epsilon = w.epsilon;
+    layer.activation = activation_info(w);
+    layer.unit_offset = w.unit_offset;
+    layer.num_groups = w.groups;
+    layer.first_axis = channel_dimension(w);
+    layer.l2_rule = static_cast<arm_compute::L2EpsilonRule>(w.l2_rule);
+    layer.weights = arm_compute::FuseBatchNormalizationType::DEPTHWISECONVOLUTION;
+    layer.local_response = local_response_info(w);
+    return layer;
+}
 
 size_t index_of(const Workload &w, Role role, const Point &point)
 {
@@ -31,14 +60,13 @@ size_t index_of(const Workload &w, Role role, const Point &point)
     {
         return channel;
     }
-    const size_t dense = w.layout == Layout::ChannelsFirst
-                             ? (sample * w.channels() + channel) * w.positions() + position
-                             : (sample * w.positions() + position) * w.channels() + channel;
+    const size_t pack = w.pack();
+    const size_t dense = ((sample * w.channels() + channel) / pack * w.positions() + position) * pack + channel % pack;
     if (role != Role::Input || w.token_stride == 0)
     {
         return dense;
     }
-    return dense / w.elements_from(2) * w.token_stride + dense % w.elements_from(2);
+    return dense / w.token_size() * w.token_stride + dense % w.token_size();
 }
 
 /// A smaller workload whose result is a block of the whole one's.
@@ -136,7 +164,7 @@ private:
         const Workload &w = _problem.workload;
         const Buffer &buffer = _problem[role];
         const Point extent = is_stream(role) ? _extent : Point{1, _extent[1], 1};
-        const size_t step = w.layout == Layout::ChannelsFirst ? 1 : w.channels();
+        const size_t step = role == Role::Input && w.token_stride != 0 ? w.token_stride : w.pack();
         Values values;
         for (size_t line = 0; line < extent[0] * extent[1]; ++line)
         {
@@ -159,8 +187,7 @@ private:
 Checker::Checker(const Problem &problem) : _problem(problem)
 {
     // The reference is defined only for valid calls.
-    const Described described(problem);
-    validate_layer(described.layer, arm_compute::detail::infos_of(described.tensors)).throw_if_error();
+    CDescription(problem).validate();
 
     const Workload &whole = problem.workload;
     const Workload part = part_of(whole);
@@ -180,11 +207,14 @@ Checker::~Checker() = default;
 
 void Checker::check(Strictness strictness) const
 {
+    const Workload &w = _problem.workload;
+    const bool is_peer = strictness == Strictness::Peer || w.interface == Interface::Loop;
+    const double tolerance = is_peer ? peer_tolerance(_problem) : w.fast_math ? fast_math_tolerance : 0;
     for (const auto &entry : _problem.buffers)
     {
         for (size_t i = 0; is_output(entry.first) && i < _parts.size(); ++i)
         {
-            _parts[i]->check(entry.first, strictness == Strictness::Peer ? peer_tolerance(_problem) : 0);
+            _parts[i]->check(entry.first, tolerance);
         }
     }
     const Buffer &output = _problem[Role::Output];

@@ -2,6 +2,7 @@
 
 #include "arm_compute/runtime/NEON/NEFunctions.h"
 #include "arm_compute/runtime/Tensor.h"
+#include "benchmark/common/Calls.h"
 
 #include <algorithm>
 #include <stdexcept>
@@ -26,9 +27,21 @@ public:
         {
             configure_beyond_acl();
         }
+    }
+
+    void bind(const Problem &problem)
+    {
         for (auto &[role, tensor] : _tensors)
         {
-            tensor.allocator()->import_memory(problem[role].data()).throw_if_error();
+            if (tensor.buffer() != nullptr && tensor.buffer() != problem[role].data())
+            {
+                tensor.allocator()->free();
+                tensor.allocator()->init(tensor_info(problem, role));
+            }
+            if (tensor.buffer() == nullptr)
+            {
+                tensor.allocator()->import_memory(problem[role].data()).throw_if_error();
+            }
         }
     }
 
@@ -52,7 +65,7 @@ private:
         const Workload &w = _workload;
         ITensor *output = tensor(Role::Output);
         const bool is_plain = w.parameters == Parameters::None && w.activation == Activation::Identity;
-        if (w.residual != Residual::None)
+        if (w.residual != Residual::None || w.fast_math)
         {
             return false;
         }
@@ -93,8 +106,9 @@ private:
     }
 #else
     template <typename Function, typename Info>
-    bool configure_with_extras(const Info &info)
+    bool configure_with_extras(Info info)
     {
+        info.fast_math = _workload.fast_math;
         NormalizationExtras<ITensor> extras;
         extras.residual_before = tensor(Role::ResidualBefore);
         extras.sum = tensor(Role::Sum);
@@ -134,7 +148,7 @@ private:
             return configure<NENormalizePlanarYUVLayer>(tensor(Role::Output), tensor(Role::Mean),
                                                         tensor(Role::Variance));
         default:
-            throw std::invalid_argument("this layer takes no residual: " + w.description);
+            throw std::invalid_argument("this layer takes no residual and no fast_math: " + w.description);
         }
     }
 #endif
@@ -217,8 +231,8 @@ TensorInfo tensor_info(const Problem &problem, Role role)
     return info;
 }
 
-Call cpp_call(const Problem &problem)
+Call cpp_call(const Problem &problem, const Rehearsal &rehearsal)
 {
-    return [configured = std::make_shared<Configured>(problem)] { configured->run(); };
+    return rehearsed<Configured>(problem, rehearsal);
 }
 } // namespace bench

@@ -17,5 +17,5 @@ arm_compute::NormalizationLayerInfo local_response_info(const Workload &w);
 arm_compute::TensorInfo tensor_info(const Problem &problem, Role role);
 
 /// Configures the layer's function object, and returns its `run`.
-Call cpp_call(const Problem &problem);
+Call cpp_call(const Problem &problem, const Rehearsal &rehearsal = {});
 } // namespace bench

@@ -105,10 +105,8 @@ Problem::Problem(Workload description) : workload(std::move(description))
     const Workload &w = workload;
     const auto add = [&](Role role, Type type, size_t size, float scale = input_scale) -> Buffer &
     { return buffers.try_emplace(role, type, size, scale).first->second; };
-    // On values of order one, a local response with the usual alpha would be too near the identity to check.
-    const float unit = w.is_local_response() ? 30.f : 1.f;
     const auto add_stream = [&](Role role, size_t size)
-    { fill(add(role, w.input_type, size), role, (w.mean - 3) * unit, (w.mean + 3) * unit); };
+    { fill(add(role, w.input_type, size), role, (w.mean - 3) * w.deviation, (w.mean + 3) * w.deviation); };
     const auto add_vector = [&](Role role, float low, float high)
     { fill(add(role, w.parameter_type, w.channels()), role, low, high); };
 

@@ -89,4 +89,7 @@ struct Problem
 
 /// A prepared computation. It borrows its problem.
 using Call = std::function<void()>;
+
+/// Problems that differ only in shape. A layer is configured for the first, and runs on each in turn.
+using Rehearsal = std::vector<const Problem *>;
 } // namespace bench

@@ -17,6 +17,9 @@ const Names layer_names = {"batch",      "training", "instance", "group", "layer
 const Names type_names = {"f32", "f16", "bf16", "s8", "u8"};
 const Names activation_names = {"identity", "relu", "relu6", "leaky_relu", "silu", "gelu", "tanh"};
 
+/// On values of order one, a local response with the usual alpha would be too near the identity to check.
+constexpr float lrn_deviation = 30.f;
+
 template <typename Enum>
 void read_name(const std::string &word, const Names &names, Enum &result)
 {
@@ -84,7 +87,9 @@ void read_option(const std::string &option, Workload &w)
         {"add=", name(w.residual, {"none", "before", "sum", "after"})},
         {"beta=", number(w.lrn_beta)},
         {"eps=", number(w.epsilon)},
+        {"fast_math=", name(w.fast_math, {"0", "1"})},
         {"groups=", number(w.groups)},
+        {"history=", name(w.history, {"same", "alternating", "new"})},
         {"mean=", number(w.mean)},
         {"offset=", name(w.unit_offset, {"0", "1"})},
         {"out=", name(w.output_type, type_names)},
@@ -92,7 +97,9 @@ void read_option(const std::string &option, Workload &w)
         {"ptype=", name(w.parameter_type, type_names)},
         {"rule=", name(w.l2_rule, {"max_squares", "add_squares", "max_norm", "add_norm"})},
         {"size=", number(w.window_size)},
+        {"std=", number(w.deviation)},
         {"stride=", number(w.token_stride)},
+        {"via=", name(w.interface, {"cpp", "c", "loop"})},
         {"window=", name(w.window, {"channels", "width", "plane"})}};
     for (const auto &[key, read] : readers)
     {
@@ -120,19 +127,26 @@ Workload read_words(const std::vector<std::string> &words)
     {
         read_positive(extent, w.shape.emplace_back());
     }
-    read_name(words[3], {"nchw", "nhwc", "rows"}, w.layout);
+    read_name(words[3], {"nchw", "nhwc", "rows", "c4", "c8"}, w.layout);
     read_name(words[4], type_names, w.input_type);
     w.output_type = w.input_type;
     w.parameters = usual_parameters(w.layer);
+    w.interface = w.is_packed() ? Interface::C : Interface::Cpp;
+    w.deviation = w.is_local_response() ? lrn_deviation : 1.f;
     std::for_each(words.begin() + first_option, words.end(), [&](const std::string &word) { read_option(word, w); });
 
     if (w.shape.size() < (w.layout == Layout::Rows ? 2 : 3) || w.shape.size() > 5)
     {
         throw std::invalid_argument("rows have 2 to 5 axes, and images 3 to 5");
     }
-    if (w.token_stride != 0 && (w.layout != Layout::Rows || w.shape.size() < 3 || w.token_stride < w.elements_from(2)))
+    const bool has_tokens = w.layout == Layout::ChannelsLast || (w.layout == Layout::Rows && w.shape.size() >= 3);
+    if (w.token_stride != 0 && (!has_tokens || w.token_stride < w.token_size()))
     {
-        throw std::invalid_argument("a stride needs rows of 3 axes or more, and must step over a whole token");
+        throw std::invalid_argument("a stride needs nhwc or rows of 3 axes or more, and steps over a pixel or a token");
+    }
+    if (w.is_packed() && (w.channels() % w.pack() != 0 || w.interface != Interface::C))
+    {
+        throw std::invalid_argument("a packed layout needs whole packs of channels, and runs through C");
     }
     if (w.layer == Layer::MeanStdDev && w.layout == Layout::ChannelsFirst)
     {
@@ -147,6 +161,12 @@ size_t Workload::elements_from(size_t axis) const
     return std::accumulate(shape.begin() + axis, shape.end(), size_t{1}, std::multiplies<>());
 }
 
+size_t Workload::pack() const
+{
+    const size_t by_layout[] = {1, channels(), channels(), 4, 8};
+    return by_layout[static_cast<size_t>(layout)];
+}
+
 std::vector<size_t> Workload::stored_shape() const
 {
     std::vector<size_t> stored = shape;
@@ -154,17 +174,23 @@ std::vector<size_t> Workload::stored_shape() const
     {
         std::rotate(stored.begin() + 1, stored.begin() + 2, stored.end());
     }
+    if (is_packed())
+    {
+        stored[1] /= pack();
+        stored.push_back(pack());
+    }
     return stored;
 }
 
 std::vector<size_t> Workload::stored_strides(bool is_input) const
 {
     const std::vector<size_t> stored = stored_shape();
+    const size_t token_axis = layout == Layout::Rows ? 1 : stored.size() - 2;
     std::vector<size_t> strides(stored.size(), 1);
     for (size_t axis = stored.size() - 1; axis-- > 0;)
     {
         strides[axis] =
-            axis == 1 && is_input && token_stride != 0 ? token_stride : strides[axis + 1] * stored[axis + 1];
+            axis == token_axis && is_input && token_stride != 0 ? token_stride : strides[axis + 1] * stored[axis + 1];
     }
     return strides;
 }

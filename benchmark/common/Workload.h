@@ -31,7 +31,24 @@ enum class Layout
 {
     ChannelsFirst,
     ChannelsLast,
-    Rows ///< The last axis plays the part of the channels.
+    Rows,    ///< The last axis plays the part of the channels.
+    Packed4, ///< N, C/4, the spatial axes, and 4 channels.
+    Packed8
+};
+
+enum class Interface
+{
+    Cpp,
+    C,
+    Loop ///< What someone without a library would write.
+};
+
+/// The shapes that a traced layer has run on before.
+enum class History
+{
+    Same,
+    Alternating, ///< This one and three others, in turn.
+    New          ///< Many others, and never this one.
 };
 
 enum class Type
@@ -104,14 +121,18 @@ struct Workload
     Activation activation = Activation::Identity;
     Residual residual = Residual::None;
     float epsilon = 1e-5f;
-    float mean = 0.5f; ///< Of the input, whose standard deviation is 1.
+    float deviation = 1.f; ///< The input's.
+    float mean = 0.5f;     ///< The input's, in deviations.
     size_t groups = 1;
     bool unit_offset = false;
-    size_t token_stride = 0; ///< Elements between the input's steps along axis 1, or 0 if it is dense.
+    bool fast_math = false;
+    size_t token_stride = 0; ///< Elements from one of the input's tokens or pixels to the next, or 0 if it is dense.
     L2Rule l2_rule = L2Rule::MaxSquares;
     Window window = Window::Channels;
     size_t window_size = 5;
     float lrn_beta = 0.75f;
+    Interface interface = Interface::Cpp;
+    History history = History::Same;
 
     /// Every tensor is samples x channels x positions. Rows are samples with one position.
     size_t samples() const { return elements() / channels() / positions(); }
@@ -119,6 +140,11 @@ struct Workload
     size_t positions() const { return layout == Layout::Rows ? 1 : elements_from(2); }
     size_t elements() const { return elements_from(0); }
     size_t elements_from(size_t axis) const;
+    /// How many channels of one position lie side by side.
+    size_t pack() const;
+    bool is_packed() const { return layout == Layout::Packed4 || layout == Layout::Packed8; }
+    /// The elements of a token of rows (all that follows axis 1), or of a pixel.
+    size_t token_size() const { return layout == Layout::Rows ? elements_from(2) : channels(); }
 
     /// The shape in the order of memory, slowest first.
     std::vector<size_t> stored_shape() const;

@@ -13,11 +13,12 @@ ROOT = Path(__file__).resolve().parents[2]
 BENCHMARK = ROOT / "benchmark"
 
 
-def output_of(*command: str | Path, stdin: str | None = None) -> str:
-    """Runs a command and returns what it prints. If it fails, so does this program."""
-    result = subprocess.run(command, input=stdin, stdout=subprocess.PIPE, text=True, check=False)
+def output_of(*command: str | Path, stdin: str | None = None, quiet: bool = False) -> str:
+    """Runs a command and returns what it prints. If it fails, so does this program. `quiet` hides its warnings."""
+    errors = subprocess.PIPE if quiet else None
+    result = subprocess.run(command, input=stdin, stdout=subprocess.PIPE, stderr=errors, text=True, check=False)
     if result.returncode != 0:
-        sys.exit(f"error: {command[0]} failed with status {result.returncode}")
+        sys.exit(f"{result.stderr or ''}error: {command[0]} failed with status {result.returncode}")
     return result.stdout
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Iterable, Sequence
 
 
@@ -18,12 +19,12 @@ def ratio(value: float) -> str:
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
-    """Prints a table, unless it has no rows. The columns after `text_columns` are aligned to the right."""
+    """Prints a table, unless it has no rows. Columns after `text_columns` go right. Only a terminal gets padding."""
     lines = [header, *rows]
     if len(lines) == 1:
         return
-    widths = [max(3, *map(len, column)) for column in zip(*lines)]
-    lines.insert(1, ["-" * width if i < text_columns else "-" * (width - 1) + ":" for i, width in enumerate(widths)])
+    widths = [max(3, *map(len, column)) if sys.stdout.isatty() else 0 for column in zip(*lines)]
+    lines.insert(1, ["---" if i < text_columns else "--:" for i in range(len(header))])
     print(f"### {title}\n")
     for line in lines:
         cells = (cell.ljust(widths[i]) if i < text_columns else cell.rjust(widths[i]) for i, cell in enumerate(line))
@@ -42,6 +43,10 @@ class Targets:
 
     def at_most(self, measure: str, value: float, bound: float) -> None:
         self._add(measure, value, f"\N{LESS-THAN OR EQUAL TO} {bound:g}", value <= bound)
+
+    def within(self, measure: str, count: int, bound: int) -> None:
+        verdict = "met" if count <= bound else "missed"
+        self._rows.append([measure, f"{count:,}", f"\N{LESS-THAN OR EQUAL TO} {bound:,}", verdict])
 
     def print(self, title: str) -> None:
         print_table(title, ["Measure", "Result", "Target", "Verdict"], self._rows)

@@ -1,5 +1,5 @@
 /// @file
-/// A QEMU plugin that records what a single-threaded program executes between two markers. Its argument is
+/// A QEMU plugin that records what a program's main thread executes between two markers. Its argument is
 /// `out=FOLDER`, where it writes:
 ///
 /// - `N.trace` for the N-th marked region: the numbers of the blocks that ran, in order, as 32-bit integers;
@@ -47,9 +47,9 @@ std::vector<uint32_t> trace;
 bool is_recording = false;
 int regions = 0;
 
-void on_execute(unsigned /*cpu*/, void *number)
+void on_execute(unsigned thread, void *number)
 {
-    if (is_recording)
+    if (thread == 0 && is_recording)
     {
         trace.push_back(static_cast<uint32_t>(reinterpret_cast<uintptr_t>(number)));
     }

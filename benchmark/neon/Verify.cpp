@@ -1,9 +1,12 @@
 /// @file
-/// Checks the outputs that Traced.cpp saved. It is a program of its own because the reference uses normkit's types,
-/// which have the same names as ACL's.
+/// Checks the outputs that a traced program saved, and prints a line for each workload: its fault, or nothing. With
+/// `inputs` it saves the buffers instead, for a peer. It is a program of its own because the reference uses normkit's
+/// types, which have the same names as ACL's.
 
 #include "benchmark/common/Check.h"
 #include "benchmark/common/Main.h"
+
+#include <stdexcept>
 
 namespace bench
 {
@@ -11,11 +14,31 @@ namespace
 {
 void verify(const Arguments &arguments)
 {
+    std::unique_ptr<Problem> problem;
+    std::unique_ptr<Checker> checker;
     for (size_t i = 2; i < arguments.size(); ++i)
     {
-        const Problem problem(parse_workload(arguments[i]));
-        problem.load_outputs(arguments[1] + "/" + std::to_string(i - 1) + "-");
-        Checker(problem).check(arguments[0] == "peer" ? Strictness::Peer : Strictness::Contract);
+        const std::string prefix = arguments[1] + "/" + std::to_string(i - 1) + "-";
+        if (arguments[0] == "inputs")
+        {
+            Problem(parse_workload(arguments[i])).save(prefix + "given-", false);
+            continue;
+        }
+        if (arguments[i] != arguments[i - 1]) // A peer's ways share one reference.
+        {
+            problem = std::make_unique<Problem>(parse_workload(arguments[i]));
+            checker = std::make_unique<Checker>(*problem);
+        }
+        problem->load_outputs(prefix);
+        try
+        {
+            checker->check(arguments[0] == "peer" ? Strictness::Peer : Strictness::Contract);
+            std::puts("");
+        }
+        catch (const std::runtime_error &fault)
+        {
+            std::puts(fault.what());
+        }
     }
 }
 } // namespace
@@ -23,5 +46,5 @@ void verify(const Arguments &arguments)
 
 int main(int argc, char **argv)
 {
-    return bench::run_main(argc, argv, 3, "contract|peer FOLDER WORKLOAD...", bench::verify);
+    return bench::run_main(argc, argv, 3, "contract|peer|inputs FOLDER WORKLOAD...", bench::verify);
 }

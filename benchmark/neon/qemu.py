@@ -1,7 +1,8 @@
-"""Builds the traced program for Arm, and records what it executes under QEMU."""
+"""Builds the traced programs for Arm, and records what they execute under QEMU."""
 
 from __future__ import annotations
 
+import sys
 import tempfile
 from array import array
 from collections import Counter
@@ -12,23 +13,17 @@ from typing import NamedTuple
 
 from common import project
 
-
-@dataclass(frozen=True)
-class Toolchain:
-    triple: str
-    emulator: tuple[str, ...]
-    is_clang: bool = False
-
-
 TARGETS = ("normkit_traced", "normkit_verify")
-# An ARMv8.0 core, so that the C library picks none of the later atomics, which llvm-mca's A55 lacks.
-AARCH64 = ("qemu-aarch64", "-cpu", "cortex-a72")
-ARMV7 = ("qemu-arm", "-cpu", "cortex-a15")
-TOOLCHAINS = {
-    "aarch64-gcc": Toolchain("aarch64-linux-gnu", AARCH64),
-    "aarch64-clang": Toolchain("aarch64-linux-gnu", AARCH64, is_clang=True),
-    "armv7-gcc": Toolchain("arm-linux-gnueabihf", ARMV7),
-    "armv7-clang": Toolchain("arm-linux-gnueabihf", ARMV7, is_clang=True),
+TRIPLES = {"aarch64": "aarch64-linux-gnu", "armv7": "arm-linux-gnueabihf"}
+TOOLCHAINS = [f"{architecture}-{compiler}" for architecture in TRIPLES for compiler in ("gcc", "clang")]
+
+CPUS = {
+    # FP16 arithmetic and dot products, as Cortex-A55 and Cortex-A76 have too.
+    "n1": ("qemu-aarch64", "-cpu", "neoverse-n1"),
+    # Neoverse V2's identity and features, which add FHM, BF16 and SVE2 at 128 bits.
+    "v2": ("qemu-aarch64", "-cpu", "max,midr=0x410fd4f0,sve-max-vq=1,sme=off,pauth=off"),
+    "a72": ("qemu-aarch64", "-cpu", "cortex-a72"),
+    "a15": ("qemu-arm", "-cpu", "cortex-a15"),
 }
 
 
@@ -39,9 +34,8 @@ class Instruction(NamedTuple):
 
 @dataclass
 class Trace:
-    """One run of a layer."""
+    """One run of a layer: the blocks that ran, in order."""
 
-    elements: int
     blocks: dict[int, list[Instruction]]
     order: Sequence[int]
 
@@ -54,32 +48,61 @@ class Trace:
             result.update({instruction.address: runs for instruction in self.blocks[block]})
         return result
 
-
-@dataclass
-class Program:
-    path: Path
-    emulator: tuple[str, ...]
-    verifier: tuple[str | Path, ...]
-
-    def trace(self, workloads: Sequence[str]) -> Iterator[Trace]:
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            # QEMU's options take a comma as a separator unless it is doubled.
-            plugin = ",".join(part.replace(",", ",,") for part in (str(build_plugin()), f"out={folder}"))
-            sizes = project.output_of(*self.emulator, "-plugin", plugin, self.path, folder, *workloads).split()
-            project.output_of(*self.verifier, folder, *workloads)
-            blocks = read_blocks(folder / "blocks.txt")
-            for region, elements in enumerate(sizes):
-                yield Trace(int(elements), blocks, array("I", (folder / f"{region}.trace").read_bytes()))
+    def without(self, idle: Trace) -> Trace:
+        """Less one run of a block for each time that the idle call ran it, which leaves out the caller's own code."""
+        left = Counter(idle.order)
+        order = array("I")
+        for block in self.order:
+            if left.get(block):
+                left[block] -= 1
+            else:
+                order.append(block)
+        return Trace(self.blocks, order)
 
 
-def read_blocks(path: Path) -> dict[int, list[Instruction]]:
+def record(cpu: str, folder: Path, *command: str | Path) -> Iterator[Trace]:
+    """Runs a program, which may follow further options for QEMU, and returns its marked regions."""
+    # QEMU's options take a comma as a separator unless it is doubled.
+    plugin = ",".join(part.replace(",", ",,") for part in (str(build_plugin()), f"out={folder}"))
+    project.output_of(*CPUS[cpu], "-plugin", plugin, *command, quiet=True)
     blocks = {}
-    for line in path.read_text().splitlines():
+    for line in (folder / "blocks.txt").read_text().splitlines():
         number, *words = line.split()
         pairs = (word.split(":") for word in words)
         blocks[int(number)] = [Instruction(int(address), bytes.fromhex(code)) for address, code in pairs]
-    return blocks
+    regions = sorted(folder.glob("*.trace"), key=lambda path: int(path.stem))
+    return (Trace(blocks, array("I", path.read_bytes())) for path in regions)
+
+
+@dataclass
+class Build:
+    """The programs of one toolchain."""
+
+    toolchain: str
+    programs: Path
+
+    @property
+    def triple(self) -> str:
+        return TRIPLES[self.toolchain.partition("-")[0]]
+
+    @property
+    def usual_cpu(self) -> str:
+        return "n1" if self.toolchain.startswith("aarch64") else "a15"
+
+    def verify(self, mode: str, folder: Path, workloads: Sequence[str]) -> list[str]:
+        """Runs neon/Verify.cpp, and returns each workload's fault or an empty string."""
+        program = self.programs / "normkit_verify"
+        return project.output_of(*CPUS[self.usual_cpu], program, mode, folder, *workloads).splitlines()
+
+    def trace(self, cpu: str, workloads: Sequence[str], peer: Sequence[str | Path] = ()) -> Iterator[Trace]:
+        """Traces normkit, or a peer's build of neon/Traced.cpp. A wrong output ends the program."""
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            regions = record(cpu, folder, *(peer or [self.programs / "normkit_traced"]), folder, *workloads)
+            if faults := [*filter(None, self.verify("peer" if peer else "contract", folder, workloads))]:
+                sys.exit("\n".join(f"error: on {cpu}, {fault}" for fault in faults))
+            idle = next(regions)
+            yield from (region.without(idle) for region in regions)
 
 
 def build_plugin() -> Path:
@@ -90,29 +113,21 @@ def build_plugin() -> Path:
     return plugin
 
 
-def cross_build(name: str, targets: Sequence[str], *options: str) -> Path:
-    toolchain = TOOLCHAINS[name]
-    project.script("need", f"g++-{toolchain.triple}", "qemu-user", *(["clang-19"] if toolchain.is_clang else []))
-    if toolchain.is_clang:
-        system = ["-DCMAKE_SYSTEM_NAME=Linux", f"-DCMAKE_SYSTEM_PROCESSOR={name.partition('-')[0]}"]
-        compiler = [*system, "-DCMAKE_CXX_COMPILER=clang++-19", f"-DCMAKE_CXX_COMPILER_TARGET={toolchain.triple}"]
+def cross_build(toolchain: str, targets: Sequence[str], *options: str) -> Path:
+    architecture, compiler = toolchain.split("-")
+    triple = TRIPLES[architecture]
+    project.script("need", f"g++-{triple}", "qemu-user", *["clang-19"] * (compiler == "clang"))
+    if compiler == "clang":
+        system = ["-DCMAKE_SYSTEM_NAME=Linux", f"-DCMAKE_SYSTEM_PROCESSOR={architecture}"]
+        tools = [*system, "-DCMAKE_CXX_COMPILER=clang++-19", f"-DCMAKE_CXX_COMPILER_TARGET={triple}"]
     else:
-        compiler = [f"-DCMAKE_TOOLCHAIN_FILE={project.ROOT}/cmake/{toolchain.triple}.cmake"]
-    return project.build(f"count-{name}", targets, *compiler, *options)
+        tools = [f"-DCMAKE_TOOLCHAIN_FILE={project.ROOT}/cmake/{triple}.cmake"]
+    return project.build(f"count-{toolchain}", targets, *tools, *options)
 
 
-def build_normkit(toolchain: str, folder: Path | None) -> Program:
-    """The program over normkit, built in `folder` if that is given."""
+def build_normkit(toolchain: str, folder: Path | None) -> Build:
+    """Builds in `folder` if that is given."""
     if folder:
         project.output_of("cmake", "--build", folder, "--target", *TARGETS)
-    programs = (folder or cross_build(toolchain, TARGETS)) / "bin"
-    emulator = TOOLCHAINS[toolchain].emulator
-    return Program(programs / "normkit_traced", emulator, (*emulator, programs / "normkit_verify", "contract"))
-
-
-def build_acl(normkit: Program) -> Program:
-    """The same source over Debian's build of ACL, checked by the verifier of an AArch64 build of normkit."""
-    root = project.fetch("acl")
-    programs = cross_build("aarch64-gcc", ["acl_traced"], f"-DNORMKIT_ACL_ROOT={root}") / "bin"
-    emulator = (*AARCH64, "-L", str(root), "-E", "LD_BIND_NOW=1")
-    return Program(programs / "acl_traced", emulator, (*normkit.verifier[:-1], "peer"))
+    build_plugin()
+    return Build(toolchain, (folder or cross_build(toolchain, TARGETS)) / "bin")

@@ -1,13 +1,10 @@
 #include "benchmark/common/CCall.h"
+#include "benchmark/common/Calls.h"
 #include "benchmark/common/Check.h"
-#include "benchmark/common/CppCall.h"
-#include "benchmark/common/Described.h"
 #include "benchmark/common/Timing.h"
 #include "benchmark/program/Suite.h"
-#include "src/runtime/NEON/CpuExecutor.h"
 
 #include <algorithm>
-#include <cmath>
 #include <future>
 #include <malloc.h>
 #include <pthread.h>
@@ -17,75 +14,13 @@ namespace bench
 {
 namespace
 {
-float *floats(const Problem &problem, Role role)
-{
-    return reinterpret_cast<float *>(problem[role].data());
-}
-
-/// F32 layer normalization of rows, as someone without a library would write it.
-Call plain_loop(const Problem &problem)
-{
-    return [input = floats(problem, Role::Input), output = floats(problem, Role::Output),
-            gamma = floats(problem, Role::Gamma), beta = floats(problem, Role::Beta), rows = problem.workload.samples(),
-            width = problem.workload.channels(), epsilon = problem.workload.epsilon]
-    {
-        for (size_t row = 0; row < rows; ++row)
-        {
-            const float *x = input + row * width;
-            float sum = 0;
-            for (size_t i = 0; i < width; ++i)
-            {
-                sum += x[i];
-            }
-            const float mean = sum / width;
-            float squares = 0;
-            for (size_t i = 0; i < width; ++i)
-            {
-                squares += (x[i] - mean) * (x[i] - mean);
-            }
-            const float factor = 1 / std::sqrt(squares / width + epsilon);
-            for (size_t i = 0; i < width; ++i)
-            {
-                output[row * width + i] = (x[i] - mean) * factor * gamma[i] + beta[i];
-            }
-        }
-    };
-}
-
 Row measure_small_call(const Workload &workload, const Settings &settings)
 {
     const Problem problem(workload);
-    const Checker checker(problem);
-    const Call plain = checker.checked(plain_loop(problem), Strictness::Peer);
-    const Call layer = checker.checked(cpp_call(problem));
-    const unsigned threads[] = {1, 2, 4, 8, 1};
-    Row row = best_times({layer, layer, layer, layer, plain}, settings.budget(),
-                         [&](size_t call) { use_threads(threads[call]); });
-    const double slowest = *std::max_element(row.begin(), row.end() - 1);
-    const Row ratios = {slowest / row.front(), slowest / row.back()};
+    const Call layer = Checker(problem).checked(chosen_call(problem));
+    Row row = best_times({layer, layer, layer, layer}, settings.budget(), [](size_t call) { use_threads(1U << call); });
     std::for_each(row.begin(), row.end(), [](double &seconds) { seconds *= microseconds; });
-    row.insert(row.end(), ratios.begin(), ratios.end());
     return row;
-}
-
-Row measure_decode(const Workload &workload, const Settings &settings)
-{
-    using namespace arm_compute;
-    use_threads(0);
-    const Problem problem(workload);
-    const Described described(problem);
-    const detail::Operator checks(described.layer, detail::infos_of(described.tensors), normkit::cpu::make_executor);
-    detail::LayerPlan unused;
-    detail::Locations locations;
-    const detail::Pass &plan = checks.resolve(described.tensors, unused, locations).plan;
-    const auto executor = normkit::cpu::make_executor(plan);
-
-    const Checker checker(problem);
-    const std::vector<double> times = best_times({checker.checked([&] { executor->run(plan, locations); }),
-                                                  checker.checked(cpp_call(problem)), checker.checked(c_call(problem))},
-                                                 settings.budget());
-    return {times[0] * microseconds, times[1] * microseconds, times[2] * microseconds,
-            (times[1] - times[0]) * microseconds, (times[2] - times[0]) * microseconds};
 }
 
 size_t heap_in_use()
@@ -125,15 +60,13 @@ Row measure_scratch(const Workload &workload, const Settings & /*settings*/)
 {
     use_threads(0);
     const Problem problem(workload);
-    const Described described(problem);
     double heap = 0;
     double seconds = 0;
     const auto configure_and_run = [&]
     {
-        using namespace arm_compute;
         const size_t before = heap_in_use();
-        const detail::Operator layer(described.layer, detail::infos_of(described.tensors), normkit::cpu::make_executor);
-        seconds = seconds_of([&] { layer.run(described.tensors); });
+        const Call layer = c_call(problem);
+        seconds = seconds_of(layer);
         heap = static_cast<double>(heap_in_use()) - static_cast<double>(before);
     };
     stack_used_by(configure_and_run); // The pool's and the allocator's own memory belongs to no layer.
@@ -153,23 +86,17 @@ Suite small_call_suite()
 {
     return {"small",
             "Small calls, in µs",
-            {"1 thread", "2 threads", "4 threads", "8 threads", "Plain loop", "Slowest over 1 thread",
-             "Slowest over plain loop"},
+            {"1 thread", "2 threads", "4 threads", "8 threads"},
             R"(tiny    layer 1x32    rows f32
-               step    layer 1x384   rows f32
-               narrow  layer 4096x32 rows f32)",
+               tiny    layer 1x32    rows f32 via=loop
+               narrow  layer 4096x32 rows f32
+               narrow  layer 4096x32 rows f32 via=loop
+               decode  layer 1x384   rows f32
+               decode  layer 1x384   rows f32 via=loop
+               decode  rms   1x2048  rows f32
+               decode  rms   1x2048  rows f32 via=c
+               decode  rms   1x2048  rows f32 via=c add=sum)",
             measure_small_call};
-}
-
-Suite decode_suite()
-{
-    return {"decode",
-            "A decode step through each interface, and the executor alone, in µs",
-            {"Executor", "C++", "C", "C++ over executor", "C over executor"},
-            R"(step    rms 1x2048 rows f32
-               fused   rms 1x2048 rows f32 add=sum
-               no-work rms 1x16   rows f32)",
-            measure_decode};
 }
 
 Suite scratch_suite()

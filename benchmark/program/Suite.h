@@ -33,10 +33,10 @@ constexpr double microseconds = 1e6;
 
 // Throughput.cpp
 Suite model_suite();
+Suite neighbours_suite();
 Suite flatness_suite();
 // Overhead.cpp
 Suite small_call_suite();
-Suite decode_suite();
 Suite scratch_suite();
 // Threads.cpp
 Suite scaling_suite();

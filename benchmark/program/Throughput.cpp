@@ -1,17 +1,20 @@
+#include "benchmark/common/Calls.h"
 #include "benchmark/common/Check.h"
-#include "benchmark/common/CppCall.h"
 #include "benchmark/common/Timing.h"
 #include "benchmark/program/Suite.h"
 
+#include <algorithm>
 #include <new>
 #include <unistd.h>
 
 // The program carries its workloads, so that it is the only file that a board needs.
 asm(".pushsection .rodata\n"
-    "model_workloads: .incbin \"" NORMKIT_WORKLOADS "\"\n"
+    "model_workloads: .incbin \"" NORMKIT_BENCHMARK_FOLDER "/workloads.txt\"\n"
+    ".byte 0\n"
+    "neighbour_workloads: .incbin \"" NORMKIT_BENCHMARK_FOLDER "/neighbours.txt\"\n"
     ".byte 0\n"
     ".popsection");
-extern "C" __attribute__((visibility("hidden"))) const char model_workloads[];
+extern "C" __attribute__((visibility("hidden"))) const char model_workloads[], neighbour_workloads[];
 
 namespace bench
 {
@@ -40,7 +43,7 @@ Times time_beside_copy(const Workload &workload, const Settings &settings)
     require_memory(workload);
     use_threads(settings.threads);
     const Problem problem(workload);
-    std::vector<Call> calls = {Checker(problem).checked(cpp_call(problem)), copy_call(problem)};
+    std::vector<Call> calls = {Checker(problem).checked(chosen_call(problem)), copy_call(problem)};
     if (settings.threads > 1)
     {
         calls.push_back(copy_call(problem, settings.threads));
@@ -54,6 +57,19 @@ Row measure_model(const Workload &workload, const Settings &settings)
     const Times times = time_beside_copy(workload, settings);
     return {times.layer * microseconds, times.copy * microseconds, times.traffic / times.layer / 1e9,
             times.layer / times.copy};
+}
+
+Row measure_beside_neighbour(const Workload &workload, const Settings &settings)
+{
+    use_threads(settings.threads);
+    const std::vector<Workload> all = parse_workloads(neighbour_workloads);
+    const auto has_name = [&](const Workload &other) { return other.name == workload.name; };
+    const Problem problem(workload);
+    const Problem first(*std::find_if(all.begin(), all.end(), has_name));
+    const std::vector<double> times =
+        best_times({Checker(problem).checked(chosen_call(problem)), chosen_call(first)}, settings.budget());
+    const double own = times[0] / workload.elements();
+    return {times[0] * microseconds, own * 1e9, own / (times[1] / first.workload.elements())};
 }
 
 Row measure_flatness(const Workload &usual, const Settings &settings)
@@ -70,6 +86,15 @@ Row measure_flatness(const Workload &usual, const Settings &settings)
 Suite model_suite()
 {
     return {"model", "Model workloads", {"µs", "Copy, µs", "GB/s", "Over copy"}, model_workloads, measure_model, true};
+}
+
+Suite neighbours_suite()
+{
+    return {"neighbours",
+            "Cases beside the first of their name",
+            {"µs", "ns per element", "Over the first"},
+            neighbour_workloads,
+            measure_beside_neighbour};
 }
 
 Suite flatness_suite()

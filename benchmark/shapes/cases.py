@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
 from random import Random
+
+from common.case import Case
 
 FLOATS = ("f32", "f32", "f32", "f16", "f16", "bf16")
 QUANTIZED = ("s8", "u8")
@@ -22,20 +23,6 @@ LAYERS = {
 }
 
 
-@dataclass
-class Case:
-    interface: str
-    layer: str
-    shape: list[int]
-    layout: str
-    type: str
-    options: dict[str, str | int | float] = field(default_factory=dict)
-
-    def __str__(self) -> str:
-        words = [self.interface, self.layer, "x".join(map(str, self.shape)), self.layout, self.type]
-        return " ".join(words + [f"{key}={value}" for key, value in self.options.items()])
-
-
 def log_uniform(random: Random, low: float, high: float) -> int:
     return round(math.exp(random.uniform(math.log(low), math.log(high))))
 
@@ -49,7 +36,7 @@ def draw_extent(random: Random, awkward: tuple[int, ...], high: int) -> int:
 def draw_rows(random: Random, case: Case, elements: int) -> None:
     width = draw_extent(random, (3, 24, 32, 48, 96, 100, 128, 384, 768, 1152), 16384)
     case.shape = [max(1, elements // width), width]
-    if case.interface == "native" and case.layer in OVER_CHANNELS and case.shape[0] >= 8 and random.random() < 0.2:
+    if case.name == "native" and case.layer in OVER_CHANNELS and case.shape[0] >= 8 and random.random() < 0.2:
         heads = random.choice((1, 4, 8))
         case.shape = [1, case.shape[0] // heads, heads, width]
         case.options["stride"] = random.choice((3 * heads * width, 2 ** (heads * width).bit_length()))
@@ -76,7 +63,7 @@ def draw_image(random: Random, case: Case, elements: int) -> None:
 def draw_fusions(random: Random, case: Case) -> None:
     if random.random() < 0.4:
         case.options["act"] = random.choice(ACTIVATIONS)
-    if case.interface == "python":
+    if case.name == "python":
         return
     if random.random() < 0.15:
         case.type = random.choice(QUANTIZED)
@@ -91,14 +78,14 @@ def draw_fusions(random: Random, case: Case) -> None:
 
 
 def draw_window(random: Random, case: Case) -> None:
-    if case.interface != "python":
+    if case.name != "python":
         case.options["window"] = random.choice(("channels", "channels", "width", "plane"))
     case.options["size"] = random.choice((3, 5, 5, 7, 9))
     case.options["beta"] = random.choice((0.75, 0.75, 0.5, 1, 0.6))
 
 
 def draw(interface: str, seed: int, index: int) -> Case:
-    """The case depends on the arguments alone, so a longer sweep includes a shorter one."""
+    """The case is named after its interface. It depends on the arguments alone, so longer sweeps include shorter."""
     random = Random(f"{interface} {seed} {index}")
     layer = random.choice(LAYERS[interface])
     layouts = ("rows",) if layer == "meanstddev" else ("nchw", "nhwc", *["rows", "rows"] * (layer in OVER_CHANNELS))

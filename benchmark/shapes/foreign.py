@@ -12,10 +12,9 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from common.case import Case
 from common.project import output_of
 from numpy.typing import NDArray
-
-from shapes.cases import Case
 
 Array = NDArray[Any]
 

@@ -1,0 +1,44 @@
+"""A workload's line, taken apart. README.md gives the format."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+
+
+@dataclass
+class Case:
+    name: str
+    layer: str
+    shape: list[int]
+    layout: str
+    type: str
+    options: dict[str, str | int | float] = field(default_factory=dict)
+
+    @staticmethod
+    def parse(line: str) -> Case:
+        name, layer, shape, layout, element_type, *options = line.split()
+        pairs = (option.partition("=") for option in options)
+        return Case(name, layer, [*map(int, shape.split("x"))], layout, element_type, {k: v for k, _, v in pairs})
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.description}"
+
+    @property
+    def description(self) -> str:
+        """The line without its name."""
+        words = [self.layer, "x".join(map(str, self.shape)), self.layout, self.type]
+        return " ".join(words + [f"{key}={value}" for key, value in self.options.items()])
+
+    @property
+    def elements(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def channels(self) -> int:
+        return self.shape[-1 if self.layout == "rows" else 1]
+
+    def with_options(self, **changes: str | int | None) -> Case:
+        """A copy with other options. None removes one."""
+        merged = {**self.options, **changes}
+        return replace(self, options={key: value for key, value in merged.items() if value is not None})
