@@ -29,20 +29,20 @@ OperandSet check_roles(const Call &call)
     OperandSet given = 0;
     for (const normkit_tensor &tensor : call)
     {
-        const ptrdiff_t index = &tensor - call.begin();
+        const auto index = [&] { return &tensor - call.begin(); };
         if (tensor.struct_size != sizeof(normkit_tensor))
         {
             fail("normkit_tensor: its size is given as %" PRIu32 " in tensors[%td]; it must be that of tensors[0]",
-                 tensor.struct_size, index);
+                 tensor.struct_size, index());
         }
         if (static_cast<uint32_t>(tensor.role) >= num_operands)
         {
-            fail("normkit_tensor: tensors[%td] has role %d; it must be a normkit_role", index, tensor.role);
+            fail("normkit_tensor: tensors[%td] has role %d; it must be a normkit_role", index(), tensor.role);
         }
         const Operand operand = operands_by_role[tensor.role];
         if ((given & set_of(operand)) != 0)
         {
-            fail("normkit_tensor: tensors[%td] repeats the role %s", index, operand_rules[operand].name);
+            fail("normkit_tensor: tensors[%td] repeats the role %s", index(), operand_rules[operand].name);
         }
         given |= set_of(operand);
     }
@@ -119,7 +119,7 @@ void Call::describe(Description &layer) const
 {
     const OperandSet given = check_roles(*this);
     describe_options(_options, given, layer);
-    layer.reserve(__builtin_popcount(given | set_of(Output)));
+    layer.reserve(_count + ((given & set_of(Output)) == 0 ? 1 : 0));
     for (const normkit_tensor &tensor : *this)
     {
         View &view = layer.add(operands_by_role[tensor.role]);
@@ -141,9 +141,8 @@ void Call::describe(Description &layer) const
 void refuse_memory(const Description &layer, const View &view, const normkit_tensor &tensor)
 {
     const char *name = layer.name_of(view.operand);
-    tensor.data == nullptr
-        ? layer.refuse("%s has no memory", name)
-        : layer.refuse("%s has offset %zu, with which its size in bytes overflows", name, tensor.offset);
+    tensor.data == nullptr ? layer.refuse("%s has no memory", name)
+                           : layer.refuse("%s has offset %zu, which overflows", name, tensor.offset);
     __builtin_unreachable();
 }
 } // namespace normkit::c

@@ -17,30 +17,29 @@ public:
     {
     }
 
-    /// Of the first tensor, which is nearly always the input.
+    /// Of the sizes that usually vary, in the first tensor, which is nearly always the input.
     size_t digest() const
     {
-        size_t digest = 0;
-        if (_count != 0 && _tensors->shape != nullptr && static_cast<uint32_t>(_tensors->rank) <= NORMKIT_MAX_RANK)
+        if (_count == 0 || _tensors->shape == nullptr || _tensors->rank < 2 || _tensors->rank > NORMKIT_MAX_RANK)
         {
-            for (int32_t axis = 0; axis < _tensors->rank; ++axis)
-            {
-                digest = digest * 257 + _tensors->shape[axis];
-            }
+            return 0;
         }
-        return digest;
+        const int64_t *shape = _tensors->shape;
+        return shape[0] + (static_cast<size_t>(shape[1]) << 10) +
+               (static_cast<size_t>(shape[_tensors->rank - 2]) << 20);
     }
 
-    bool matches(const Description &layer) const
+    [[gnu::always_inline]] bool matches(const Description &layer) const
     {
         if (layer.num_given != _count)
         {
             return false;
         }
         const View *view = layer.views().data();
-        for (const normkit_tensor *tensor = _tensors, *end = tensor + _count; tensor != end; ++tensor, ++view)
+        const normkit_tensor *tensor = _tensors;
+        for (size_t left = _count; left != 0; --left)
         {
-            if (!matches(*view, *tensor))
+            if (!matches(*view++, *tensor++))
             {
                 return false;
             }
@@ -55,34 +54,39 @@ public:
     const normkit_tensor *end() const { return _tensors + _count; }
 
 private:
-    static bool matches(const View &view, const normkit_tensor &tensor)
+    [[gnu::always_inline]] static bool matches(const View &view, const normkit_tensor &tensor)
     {
         // A view's signature is all the members before the pointers.
         static_assert(sizeof(view.signature) == offsetof(normkit_tensor, shape));
-        decltype(view.signature) members;
-        std::memcpy(&members, &tensor, sizeof(members));
-        uint64_t differences = (members[0] ^ view.signature[0]) | (members[1] ^ view.signature[1]) |
-                               (members[2] ^ view.signature[2]) | (members[3] ^ view.signature[3]);
+        using Pair = uint64_t __attribute__((vector_size(16), aligned(alignof(uint32_t)), may_alias));
+        const auto *own = reinterpret_cast<const Pair *>(view.signature.data());
+        const auto *given = reinterpret_cast<const Pair *>(&tensor);
+        const Pair difference = (own[0] ^ given[0]) | (own[1] ^ given[1]);
+        if ((difference[0] | difference[1]) != 0)
+        {
+            return false;
+        }
         const size_t rank = view.shape.rank;
-        if (differences != 0 || rank == 0 || tensor.shape == nullptr)
+        if (rank == 0 || tensor.shape == nullptr)
         {
-            return differences == 0 && rank == 0;
+            return rank == 0;
         }
-        const int64_t *size = tensor.shape;
-        for (size_t axis = rank; axis != 0; ++size)
+        return are_reversed(tensor.shape, 1, view.shape.sizes, rank) &&
+               (tensor.strides == nullptr ? view.is_dense
+                                          : are_reversed(tensor.strides, view.element_size, view.strides, rank));
+    }
+
+    static bool are_reversed(const int64_t *given, size_t unit, const std::array<size_t, max_rank> &own, size_t rank)
+    {
+        const size_t *next = own.data() + rank;
+        do
         {
-            differences |= *size ^ uint64_t { view.shape.sizes[--axis] };
-        }
-        if (tensor.strides == nullptr)
-        {
-            return differences == 0 && view.is_dense;
-        }
-        const int64_t *stride = tensor.strides;
-        for (size_t axis = rank; axis != 0; ++stride)
-        {
-            differences |= uint64_t{view.strides[--axis]} ^ static_cast<uint64_t>(*stride) * view.element_size;
-        }
-        return differences == 0;
+            if (static_cast<uint64_t>(*given++) * unit != *--next)
+            {
+                return false;
+            }
+        } while (next != own.data());
+        return true;
     }
 
     const normkit_options &_options;
@@ -93,9 +97,10 @@ private:
 [[noreturn]] void refuse_memory(const Description &layer, const View &view, const normkit_tensor &tensor);
 
 /// Where a tensor that is not empty has its first element.
-inline uintptr_t host_address(const Description &layer, const View &view, const normkit_tensor &tensor)
+[[gnu::always_inline]] inline uintptr_t host_address(const Description &layer, const View &view,
+                                                     const normkit_tensor &tensor)
 {
-    if (tensor.data == nullptr || tensor.offset > PTRDIFF_MAX - view.span)
+    if (tensor.data == nullptr || tensor.offset > PTRDIFF_MAX)
     {
         refuse_memory(layer, view, tensor);
     }

@@ -24,7 +24,7 @@ const Device &device_of(normkit_backend backend, const char *origin);
 /// Texts that are too long are cut.
 normkit_device make_device(const std::string &name, const std::string &details, bool is_active);
 
-inline void locate_on_host(const Description &layer, const Call &call, Locations &locations)
+[[gnu::always_inline]] inline void locate_on_host(const Description &layer, const Call &call, Locations &locations)
 {
     const View *view = layer.views().data();
     for (const normkit_tensor &tensor : call)

@@ -181,16 +181,15 @@ normkit_status normkit_run(const normkit_layer *layer, const normkit_tensor *ten
         [&]
         {
             const Call call(layer->options, tensors, count);
-            layer->plans.with_plan(call,
-                                   [&](const Plan &plan)
-                                   {
-                                       if (!plan.is_empty())
-                                       {
-                                           Locations locations;
-                                           locate_on_host(plan.description(), call, locations);
-                                           plan.run(locations, default_context);
-                                       }
-                                   });
+            layer->plans.with_plan(
+                call, [call](const Plan &plan) __attribute__((always_inline)) {
+                    if (!plan.is_empty())
+                    {
+                        Locations locations;
+                        locate_on_host(plan.description(), call, locations);
+                        plan.run(locations, default_context);
+                    }
+                });
         });
 }
 

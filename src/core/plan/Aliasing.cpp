@@ -78,40 +78,76 @@ private:
     size_t _budget = 1 << 16; // Guessed: about a millisecond.
 };
 
+/// For a written view and one that it could replace, which has its shape or broadcasts to it.
 bool have_same_elements(const View &a, const View &b)
 {
-    bool is_same = a.shape == b.shape && a.element_size == b.element_size;
-    for (size_t axis = 0; is_same && !(a.is_dense && b.is_dense) && axis < a.shape.rank; ++axis)
+    bool is_same = a.count == b.count && a.element_size == b.element_size;
+    for (size_t axis = 0; is_same && !(a.is_dense && b.is_dense) && axis < max_rank; ++axis)
     {
         is_same = a.stride(axis) == b.stride(axis);
     }
     return is_same;
 }
 
-[[gnu::noinline]] bool share_a_byte(const View &a, uintptr_t a_address, const View &b, uintptr_t b_address)
+OperandSet replaceable_roles(const Description &layer, Operand written)
 {
-    return OverlapSearch(a, b).reaches(b_address + b.span - 1 - a_address);
+    // A window reads the squares around an element after that element is written.
+    return operand_rules[written].replaces &
+           (layer.options.kind == Kind::LocalResponseOfSquares ? set_of(Input) : all_operands);
+}
+
+/// For two views whose spans meet.
+void check_pair(const Description &layer, const Locations &locations, const View &written, const View &other)
+{
+    const uintptr_t start = locations[written.operand].address;
+    const uintptr_t other_start = locations[other.operand].address;
+    const bool could_be_same = (replaceable_roles(layer, written.operand) & set_of(other.operand)) != 0;
+    if (!(could_be_same && start == other_start && have_same_elements(written, other)) &&
+        OverlapSearch(written, other).reaches(other_start + other.span - 1 - start))
+    {
+        layer.refuse("%s overlaps %s; they must be apart%s", layer.name_of(written.operand),
+                     layer.name_of(other.operand), could_be_same ? ", or exactly the same elements" : "");
+    }
 }
 } // namespace
 
-void check_suspect(const Description &layer, const Locations &locations, const View &written, const View &other)
+QuickCheck::QuickCheck(const Description &layer)
 {
-    const uintptr_t written_address = locations[written.operand].address;
-    const uintptr_t other_address = locations[other.operand].address;
-    if ((other_address & (other.element_size - 1)) != 0)
+    if ((layer.present() & written_operands) != set_of(Output))
     {
-        layer.refuse("%s is not aligned to its elements of %zu bytes", layer.name_of(other.operand),
-                     other.element_size);
+        return;
     }
-    // A window reads the squares around an element after that element is written.
-    const OperandSet replaceable = operand_rules[written.operand].replaces &
-                                   (layer.options.kind == Kind::LocalResponseOfSquares ? set_of(Input) : all_operands);
-    const bool may_replace = (replaceable & set_of(other.operand)) != 0;
-    if (!(may_replace && written_address == other_address && have_same_elements(written, other)) &&
-        share_a_byte(written, written_address, other, other_address))
+    const View &output = layer[Output];
+    _first = layer.views().data();
+    _end = _first + layer.num_given;
+    _last_byte = output.span - 1;
+    _replaceable = set_of(Output);
+    for (const Operand input : OperandsIn(layer.present() & replaceable_roles(layer, Output)))
     {
-        layer.refuse("%s overlaps %s; they must be apart%s", layer.name_of(written.operand),
-                     layer.name_of(other.operand), may_replace ? ", or exactly the same elements" : "");
+        _replaceable |= have_same_elements(output, layer[input]) ? set_of(input) : 0;
+    }
+}
+
+void check_locations(const Description &layer, const Locations &locations)
+{
+    for (const View &view : layer.views())
+    {
+        if ((locations[view.operand].address & (view.element_size - 1)) != 0)
+        {
+            layer.refuse("%s is not aligned to its elements of %zu bytes", layer.name_of(view.operand),
+                         view.element_size);
+        }
+    }
+    for (const Operand operand : OperandsIn(layer.present() & written_operands))
+    {
+        const View &written = layer[operand];
+        for (const View &other : layer.views())
+        {
+            if (&other != &written && reaches_into(locations[operand], written.span, locations[other.operand], other))
+            {
+                check_pair(layer, locations, written, other);
+            }
+        }
     }
 }
 

@@ -17,27 +17,41 @@ inline bool reaches_into(const Location &bytes, size_t size, const Location &loc
            bytes.space == location.space;
 }
 
-/// For a misaligned view, or one whose span meets a written one's. It returns if that is no fault after all.
-void check_suspect(const Description &layer, const Locations &locations, const View &written, const View &other);
-
 /// Throws for misaligned elements, and for a written tensor that shares bytes with another, unless it exactly replaces
 /// an input that it may run in place of. Views that interleave without sharing an element are accepted.
-inline void check_locations(const Description &layer, const Locations &locations)
+void check_locations(const Description &layer, const Locations &locations);
+
+/// A quick test that passes most of what `check_locations` does, for a layer that writes its output alone.
+class QuickCheck
 {
-    for (const Operand operand : OperandsIn(layer.present() & written_operands))
+public:
+    QuickCheck() = default;
+    /// The description must outlive it, unchanged.
+    explicit QuickCheck(const Description &layer);
+
+    [[gnu::always_inline]] bool passes(const Locations &locations) const
     {
-        const View &written = layer[operand];
-        const Location bytes = locations[operand];
-        const size_t size = written.span;
-        for (const View &other : layer.views())
+        const uintptr_t output = locations[Output].address;
+        const uintptr_t last_address = output + _last_byte;
+        const View *view = _first;
+        while (view != _end)
         {
-            const Location &location = locations[other.operand];
-            if ((location.address & (other.element_size - 1)) != 0 ||
-                (&other != &written && reaches_into(bytes, size, location, other)))
+            const uintptr_t address = locations[view->operand].address;
+            const bool meets_output = last_address - address < view->span + _last_byte;
+            if ((address & (view->element_size - 1)) != 0 ||
+                (meets_output && (address != output || (_replaceable >> view->operand & 1) == 0)))
             {
-                check_suspect(layer, locations, written, other);
+                return false;
             }
+            ++view;
         }
+        return _end != nullptr;
     }
-}
+
+private:
+    const View *_first = nullptr; ///< The given views, or none if the layer writes more than its output.
+    const View *_end = nullptr;
+    size_t _last_byte = 0;       ///< Of the output.
+    OperandSet _replaceable = 0; ///< The output, and the inputs that it may be exactly.
+};
 } // namespace normkit

@@ -2,34 +2,6 @@
 
 namespace normkit
 {
-bool Shape::operator==(const Shape &other) const
-{
-    bool is_equal = rank == other.rank;
-    for (size_t axis = 0; is_equal && axis < rank; ++axis)
-    {
-        is_equal = sizes[axis] == other.sizes[axis];
-    }
-    return is_equal;
-}
-
-void Description::clear()
-{
-    _views.clear();
-    _present = given = 0;
-    num_given = 0;
-}
-
-View &Description::add(Operand operand)
-{
-    View &view = _views.emplace_back();
-    _positions[operand] = static_cast<uint8_t>(_views.size() - 1);
-    _present |= set_of(operand);
-    view.operand = operand;
-    view.is_dense = view.is_open = false;
-    view.name = nullptr;
-    return view;
-}
-
 void Description::set_axes(AxisSet named, AxisSet batch, size_t rank)
 {
     const KindRule::Axes meaning = rule().axes;

@@ -30,7 +30,15 @@ struct Shape
     /// 1 past the rank, which is what broadcasting takes it to be.
     size_t operator[](size_t axis) const { return axis < rank ? sizes[axis] : 1; }
     void append(size_t size) { sizes[rank++] = size; }
-    bool operator==(const Shape &other) const;
+    bool operator==(const Shape &other) const
+    {
+        bool is_equal = rank == other.rank;
+        for (size_t axis = 0; is_equal && axis < rank; ++axis)
+        {
+            is_equal = sizes[axis] == other.sizes[axis];
+        }
+        return is_equal;
+    }
 
     size_t rank = 0;
     std::array<size_t, max_rank> sizes;
@@ -39,24 +47,24 @@ struct Shape
 /// A tensor, without its memory.
 struct View
 {
-    /// Leaves the members unset, since a front fills them on every new shape.
-    View() {} // NOLINT(modernize-use-equals-default)
+    /// Leaves the arrays unset, since a front fills them on every new shape.
+    explicit View(Operand role) : operand(role) {}
 
     /// 0 where the size is 1.
     size_t stride(size_t axis) const { return shape[axis] > 1 ? strides[axis] : 0; }
     bool is_float() const { return normkit::is_float(encoding.storage); }
 
-    Operand operand;
-    bool is_dense;       ///< If a front sets it, validation fills in the strides.
-    bool is_open;        ///< An output whose type and shape validation is to choose.
-    size_t element_size; ///< Set by validation, as are the next two.
-    size_t span;         ///< Bytes from the first element to the end of the last.
-    size_t count;
-    Encoding encoding;
-    const char *type_name; ///< The front's, which is one pointer for each of its types.
-    const char *name;      ///< What validation's messages call it, or null for the operand's name.
     /// Whatever else the front compares, to know the tensor again.
     std::array<uint64_t, 4> signature;
+    Operand operand;
+    bool is_dense = false; ///< If a front sets it, validation fills in the strides.
+    bool is_open = false;  ///< An output whose type and shape validation is to choose.
+    size_t element_size;   ///< Set by validation, as are the next two.
+    size_t span;           ///< Bytes from the first element to the end of the last.
+    size_t count;
+    Encoding encoding;
+    const char *type_name;      ///< The front's, which is one pointer for each of its types.
+    const char *name = nullptr; ///< What validation's messages call it, or null for the operand's name.
     Shape shape;
     std::array<size_t, max_rank> strides; ///< In bytes.
 };
@@ -121,10 +129,28 @@ class Description
 {
 public:
     /// Forgets the tensors, and keeps the room for them.
-    void clear();
+    void clear()
+    {
+        _views.clear();
+        _present = given = 0;
+        num_given = 0;
+    }
     void reserve(size_t num_views) { _views.reserve(num_views); }
     /// A view for the front to fill. It lasts until the next is added.
-    View &add(Operand operand);
+    View &add(Operand operand)
+    {
+        _positions[operand] = static_cast<uint8_t>(_views.size());
+        _present |= set_of(operand);
+        return _views.emplace_back(operand);
+    }
+    /// The names are the caller's, and must not be read after the call that gave them.
+    void forget_names()
+    {
+        for (View &view : _views)
+        {
+            view.name = nullptr;
+        }
+    }
     /// Says which axes the caller named (see `KindRule::Axes`), and which are the batch, of `rank` in all.
     void set_axes(AxisSet named, AxisSet batch, size_t rank);
 

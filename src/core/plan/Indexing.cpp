@@ -43,13 +43,13 @@ public:
 
     bool fits(const View &view, bool may_be_flat, Indexing &indexing) const
     {
-        const bool is_flat = may_be_flat && view.count == count() && is_one_run(view);
+        const bool is_flat = may_be_flat && is_one_run(view) && view.count == count();
         const bool is_compact = is_flat || view.shape == compact_shape();
         if (!is_compact && !lines_up(view))
         {
             return false;
         }
-        std::fill_n(indexing.strides.begin(), _layer.shape.rank, 0);
+        indexing = {};
         size_t flat_stride = view.shape.rank != 0 ? view.stride(view.shape.rank - 1) : 0;
         size_t position = 0;
         for (AxisSet left = _axes; left != 0; left &= left - 1, ++position)
@@ -58,7 +58,10 @@ public:
             indexing.strides[axis] = is_flat ? flat_stride : view.stride(is_compact ? position : axis);
             flat_stride *= size(axis);
         }
-        join_channels(view, indexing);
+        if (_layer.channels != 0)
+        {
+            join_channels(view, indexing);
+        }
         return true;
     }
 

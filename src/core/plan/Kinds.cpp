@@ -12,10 +12,10 @@ constexpr Operation normalize = Operation::Normalize;
 constexpr OperandSet fusions = set_of(Gamma, Beta, ResidualBefore, Sum, ResidualAfter);
 constexpr OperandSet statistics = given_statistics | saved_statistics;
 constexpr unsigned int plain_floats = R::OnlyFloats | R::KeepsType | R::HasNoEpilogue;
+} // namespace
 
-// In the order of `Kind`.
 // clang-format off
-constexpr KindRule rules[] = {
+constexpr KindRule kind_rules[] = {
     {"BatchNormalization", normalize, R::Channels, given_statistics, fusions, R::Centres},
     {"BatchNormalization", normalize, R::Channels, 0, fusions | saved_statistics | running_statistics, R::Centres},
     {"InstanceNormalization", normalize, R::ChannelsOfSamples, 0, fusions | statistics, R::Centres},
@@ -34,11 +34,5 @@ constexpr KindRule rules[] = {
     {"LocalResponseNormalization", Operation::LocalResponse, R::Window, set_of(Squares), 0, plain_floats,
         {{{Squares, "input_squared"}}}}};
 // clang-format on
-static_assert(std::size(rules) == static_cast<size_t>(Kind::LocalResponseOfSquares) + 1);
-} // namespace
-
-const KindRule &rule_of(Kind kind)
-{
-    return rules[static_cast<size_t>(kind)];
-}
+static_assert(std::size(kind_rules) == static_cast<size_t>(Kind::LocalResponseOfSquares) + 1);
 } // namespace normkit

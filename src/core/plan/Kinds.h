@@ -61,5 +61,11 @@ struct KindRule
     std::array<Renaming, 2> renamings{}; ///< Operands that its `configure` calls something else.
 };
 
-const KindRule &rule_of(Kind kind);
+/// In the order of `Kind`.
+extern const KindRule kind_rules[];
+
+inline const KindRule &rule_of(Kind kind)
+{
+    return kind_rules[static_cast<size_t>(kind)];
+}
 } // namespace normkit

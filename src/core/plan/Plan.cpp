@@ -6,14 +6,14 @@
 
 namespace normkit
 {
-void Plan::make(const Backend &backend, const Callback<Description &> &describe)
+void Plan::make(const Backend &backend, const Callback<Description &> &describe, const Description *configured)
 {
     _backend = &backend;
     _description.clear();
     try
     {
         describe(_description);
-        plan_steps(_description, _steps);
+        plan_steps(_description, _steps, configured);
         prepare();
     }
     catch (...)
@@ -21,11 +21,7 @@ void Plan::make(const Backend &backend, const Callback<Description &> &describe)
         _description.clear();
         throw;
     }
-    // The names are the caller's, and a later run must not read them.
-    for (const Operand operand : OperandsIn(_description.present()))
-    {
-        _description[operand].name = nullptr;
-    }
+    _description.forget_names();
 }
 
 void Plan::reserve_like(const Plan &other)
@@ -60,6 +56,16 @@ void Plan::prepare()
     }
     const bool is_simple = _steps.all.size() == 1 && _demand.max_threads == 1 && aligned_size(1) == 0;
     _only_runner = is_simple ? _runners.front().get() : nullptr;
+    _quick_check = QuickCheck(_description);
+}
+
+void Plan::check_thoroughly(Locations &locations) const
+{
+    for (const Operand output : OperandsIn(_description.present() & ~_description.given))
+    {
+        locations[output] = locations[first_of(operand_rules[output].replaces)];
+    }
+    check_locations(_description, locations);
 }
 
 size_t Plan::aligned_size(size_t num_threads) const

@@ -27,7 +27,9 @@ class Plan
 public:
     /// Has a front fill in the description, then validates it and prepares its passes. It reuses the room that the plan
     /// has. If it throws, the plan's description has no given operands.
-    void make(const Backend &backend, const Callback<Description &> &describe);
+    /// @param configured If not null, the layer must differ from it in nothing but its tensors' sizes, strides and
+    /// scales.
+    void make(const Backend &backend, const Callback<Description &> &describe, const Description *configured = nullptr);
     /// Makes the room that another plan has needed.
     void reserve_like(const Plan &other);
 
@@ -44,18 +46,21 @@ public:
     void reserve_workspace(const Context &context, size_t num_callers = 1) const;
 
     /// Refuses the given operands' locations if they are misaligned or overlap, and adds those of implied outputs.
-    void check(Locations &locations) const
+    [[gnu::always_inline]] void check(Locations &locations) const
     {
-        for (const Operand output : OperandsIn(_description.present() & ~_description.given))
+        if ((_description.given & set_of(Output)) == 0)
         {
-            locations[output] = locations[first_of(operand_rules[output].replaces)];
+            locations[Output] = locations[Input];
         }
-        check_locations(_description, locations);
+        if (!_quick_check.passes(locations))
+        {
+            check_thoroughly(locations);
+        }
     }
 
     /// Checks the locations, and runs a plan that is not empty. Many threads may do so at once. If it refuses, it has
     /// written nothing.
-    void run(Locations &locations, const Context &context) const
+    [[gnu::always_inline]] void run(Locations &locations, const Context &context) const
     {
         check(locations);
         const DefaultFloatingPointMode mode;
@@ -68,11 +73,13 @@ public:
 
 private:
     void prepare();
+    void check_thoroughly(Locations &locations) const;
     size_t aligned_size(size_t num_threads) const;
     void run_with_workspace(const Locations &locations, const Context &context) const;
     void run_steps(const Locations &locations, const Context &context, size_t num_threads, Location workspace) const;
 
     const Runner *_only_runner = nullptr; ///< Set if there is one pass, which wants neither threads nor workspace.
+    QuickCheck _quick_check;
     Description _description;
     Steps _steps;
     const Backend *_backend = nullptr;

@@ -2,34 +2,6 @@
 
 namespace normkit
 {
-namespace
-{
-/// The back end has chosen its kernels for the configured operands and types.
-void check_like_configured(const Description &layer, const Description &configured)
-{
-    if (const OperandSet missing = configured.given & ~layer.present())
-    {
-        layer.refuse("%s was configured, but is missing from this run", layer.name_of(first_of(missing)));
-    }
-    for (const View &view : layer.views())
-    {
-        if (!configured.has(view.operand))
-        {
-            layer.refuse("%s is given to this run, but was not configured", layer.name_of(view.operand));
-        }
-        if (view.is_open)
-        {
-            layer.refuse("%s is not initialised; it needs a shape and a type", layer.name_of(view.operand));
-        }
-        if (const char *type = configured[view.operand].type_name; view.type_name != type)
-        {
-            layer.refuse("%s has type %s; it was configured with %s", layer.name_of(view.operand), view.type_name,
-                         type);
-        }
-    }
-}
-} // namespace
-
 void PlanCache::configure(const Callback<Description &> &describe)
 {
     _configured.make(*_backend, describe);
@@ -38,16 +10,6 @@ void PlanCache::configure(const Callback<Description &> &describe)
     {
         plan.reserve_like(_configured);
     }
-}
-
-void PlanCache::remake(Plan &plan, const Callback<Description &> &describe) const
-{
-    plan.make(*_backend,
-              [&](Description &description)
-              {
-                  describe(description);
-                  check_like_configured(description, _configured.description());
-              });
 }
 
 void PlanCache::plan_anew(size_t digest, const Callback<Description &> &describe,
@@ -65,7 +27,7 @@ void PlanCache::plan_anew(size_t digest, const Callback<Description &> &describe
         pin.take(users);
         try
         {
-            remake(_recent[index], describe);
+            _recent[index].make(*_backend, describe, &_configured.description());
         }
         catch (...)
         {
@@ -77,7 +39,7 @@ void PlanCache::plan_anew(size_t digest, const Callback<Description &> &describe
         return use(_recent[index]);
     }
     Plan own;
-    remake(own, describe);
+    own.make(*_backend, describe, &_configured.description());
     use(own);
 }
 } // namespace normkit

@@ -29,24 +29,15 @@ public:
     /// Calls `use` with the plan for a call, which must have the configured operands and types. An ordinary layer's new
     /// shape allocates nothing, unless other threads are using every plan.
     template <typename Call, typename Use>
-    void with_plan(const Call &call, const Use &use) const
+    [[gnu::always_inline]] void with_plan(const Call &call, const Use &use) const
     {
         const size_t digest = call.digest();
         Pin pin;
-        const Plan *plan = digest == _configured_digest ? &_configured : nullptr;
-        for (size_t next = 0; plan == nullptr || !call.matches(plan->description());)
+        const Plan *plan = digest == _configured_digest ? &_configured : find_recent(digest, pin);
+        if (plan == nullptr || !call.matches(plan->description()))
         {
             pin.release();
-            for (; next < capacity && _digests[next].load(std::memory_order_relaxed) != digest; ++next)
-            {
-            }
-            if (next == capacity)
-            {
-                return plan_anew(
-                    digest, [&](Description &description) { call.describe(description); }, use);
-            }
-            plan = pin.take(_users[next]) && _recent[next].description().given != 0 ? &_recent[next] : nullptr;
-            ++next;
+            return with_other_plan(call, use);
         }
         use(*plan);
     }
@@ -63,7 +54,7 @@ private:
         Pin() = default;
         Pin(const Pin &) = delete;
         Pin &operator=(const Pin &) = delete;
-        ~Pin() { release(); }
+        [[gnu::always_inline]] ~Pin() { release(); }
 
         /// Returns whether the plan may be read.
         bool take(std::atomic<int> &users)
@@ -71,7 +62,7 @@ private:
             _users = &users;
             return users.fetch_add(1, std::memory_order_acquire) >= 0;
         }
-        void release()
+        [[gnu::always_inline]] void release()
         {
             if (_users != nullptr)
             {
@@ -84,9 +75,42 @@ private:
         std::atomic<int> *_users = nullptr;
     };
 
+    /// A plan that is not busy, from the `first` on, that has the digest.
+    const Plan *find_recent(size_t digest, Pin &pin, size_t first = 0) const
+    {
+#pragma GCC unroll 4
+        for (size_t index = first; index < capacity; ++index)
+        {
+            if (_digests[index].load(std::memory_order_relaxed) == digest)
+            {
+                const Plan &plan = _recent[index];
+                return pin.take(_users[index]) && plan.description().given != 0 ? &plan : nullptr;
+            }
+        }
+        return nullptr;
+    }
+
+    /// Different calls may have one digest, so the first plan with it need not be the only one.
+    template <typename Call, typename Use>
+    [[gnu::noinline]] void with_other_plan(const Call call, const Use use) const
+    {
+        const size_t digest = call.digest();
+        for (size_t index = 0; index < capacity; ++index)
+        {
+            Pin pin;
+            const bool is_candidate = _digests[index].load(std::memory_order_relaxed) == digest;
+            if (const Plan *plan = is_candidate ? find_recent(digest, pin, index) : nullptr;
+                plan != nullptr && call.matches(plan->description()))
+            {
+                return use(*plan);
+            }
+        }
+        plan_anew(
+            digest, [&](Description &description) { call.describe(description); }, use);
+    }
+
     void configure(const Callback<Description &> &describe);
     void plan_anew(size_t digest, const Callback<Description &> &describe, const Callback<const Plan &> &use) const;
-    void remake(Plan &plan, const Callback<Description &> &describe) const;
 
     std::unique_ptr<Backend> _backend;
     size_t _configured_digest = 0;

@@ -185,14 +185,13 @@ private:
 };
 } // namespace
 
-void plan_steps(Description &layer, Steps &steps)
+void plan_steps(Description &layer, Steps &steps, const Description *configured)
 {
     const DefaultFloatingPointMode mode;
     steps.all.clear();
     steps.staged = 0;
     Indexings indexings;
-    validate_options(layer);
-    validate_operands(layer, indexings);
+    validate(layer, indexings, configured);
     if (layer[Output].count != 0)
     {
         Planner(layer, indexings, steps).plan();

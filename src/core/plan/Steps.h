@@ -35,5 +35,6 @@ struct Steps
 };
 
 /// Validates a layer, completing its description, and lists its passes. It allocates only if `steps` lacks the room.
-void plan_steps(Description &layer, Steps &steps);
+/// See `validate` for `configured`.
+void plan_steps(Description &layer, Steps &steps, const Description *configured = nullptr);
 } // namespace normkit

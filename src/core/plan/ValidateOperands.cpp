@@ -15,7 +15,8 @@ constexpr float max_quantization_offset = 1 << 23;
 class OperandChecker
 {
 public:
-    OperandChecker(Description &layer, Indexings &indexings) : _layer(layer), _rule(layer.rule()), _indexings(indexings)
+    OperandChecker(Description &layer, Indexings &indexings, const Description *configured)
+        : _layer(layer), _rule(layer.rule()), _indexings(indexings), _configured(configured)
     {
     }
 
@@ -23,7 +24,7 @@ public:
     {
         _layer.given = _layer.present();
         _layer.num_given = _layer.views().size();
-        check_presence();
+        _configured != nullptr ? check_like_configured() : check_presence();
         check_input();
         // In the operands' order, an implied or open output comes after the one that it takes after.
         for (const Operand operand : OperandsIn((_layer.given | implied_operands) & ~set_of(Input)))
@@ -72,17 +73,41 @@ private:
         }
     }
 
+    /// The back end has chosen its kernels for the configured operands and types.
+    void check_like_configured() const
+    {
+        if (const OperandSet missing = _configured->given & ~_layer.given)
+        {
+            _layer.refuse("%s was configured, but is missing from this run", _layer.name_of(first_of(missing)));
+        }
+        if (const OperandSet extra = _layer.given & ~_configured->present())
+        {
+            _layer.refuse("%s is given to this run, but was not configured", _layer.name_of(first_of(extra)));
+        }
+        for (const View &view : _layer.views())
+        {
+            if (view.is_open)
+            {
+                _layer.refuse("%s is not initialised; it needs a shape and a type", name(view));
+            }
+            if (const char *type = (*_configured)[view.operand].type_name; view.type_name != type)
+            {
+                _layer.refuse("%s has type %s; it was configured with %s", name(view), view.type_name, type);
+            }
+        }
+    }
+
     void check_input()
     {
         measure(_layer[Input]);
-        check_type(_layer[Input]);
+        check_encoding(_layer[Input]);
         _layer.shape = input().shape;
         if (_rule.operation == Operation::Multiply)
         {
             broadcast_with(_layer[Factor]);
         }
         const Options &options = _layer.options;
-        const size_t channels = count_channels(_layer);
+        const size_t channels = _layer.channels != 0 ? count_channels(_layer) : 1;
         if (options.kind == Kind::Group && (channels == 0 || channels % options.num_groups != 0))
         {
             _layer.refuse("num_groups is %zu; it must divide the %zu channels", options.num_groups, channels);
@@ -153,7 +178,7 @@ private:
             _layer.refuse("%s has shape %s; it must have shape %s", name(view), _layer.text_of(view.shape).c_str(),
                           _layer.text_of(_layer.shape).c_str());
         }
-        check_type(view);
+        check_encoding(view);
         if (rule.direction != OperandRule::Read && !view.is_dense && may_overlap_itself(view))
         {
             _layer.refuse("%s has strides under which its elements overlap or interleave", name(view));
@@ -164,39 +189,72 @@ private:
     void measure(View &view) const
     {
         const size_t element_size = view.element_size = size_of(view.encoding.storage);
+        const bool fills_strides = view.is_dense;
         size_t bytes = element_size;
-        size_t span = element_size;
         bool is_empty = false;
-        bool is_dense = true;
-        bool overflows = false;
-        for (size_t axis = 0; axis < view.shape.rank; ++axis)
+        view.is_dense = true;
+        for (size_t axis = 0, rank = view.shape.rank; axis < rank; ++axis)
         {
             const size_t size = view.shape.sizes[axis];
-            const size_t stride = view.strides[axis] = view.is_dense ? bytes : view.strides[axis];
-            is_empty |= size == 0;
-            if (size <= 1)
+            if (fills_strides)
             {
-                continue;
+                view.strides[axis] = bytes;
             }
-            size_t reach = 0;
-            is_dense &= stride == bytes;
-            overflows |= __builtin_mul_overflow(bytes, size, &bytes);
-            overflows |= __builtin_mul_overflow(stride, size - 1, &reach);
-            overflows |= __builtin_add_overflow(span, reach, &span);
-            if (!overflows && (stride & (element_size - 1)) != 0)
+            else if (size > 1 && view.strides[axis] != bytes)
             {
-                _layer.refuse("%s has a stride of %zu bytes in dimension %zu; it must be a multiple of %zu", name(view),
-                              stride, axis, element_size);
+                view.is_dense = false;
+            }
+            if (size == 0)
+            {
+                is_empty = true;
+            }
+            else if (__builtin_mul_overflow(bytes, size, &bytes))
+            {
+                refuse_overflow(view);
             }
         }
-        if (overflows || (span | bytes) > PTRDIFF_MAX)
+        const size_t span = view.is_dense ? bytes : strided_span(view);
+        if ((span | bytes) > PTRDIFF_MAX)
         {
-            _layer.refuse("%s has shape %s, whose size in bytes overflows with its strides", name(view),
-                          _layer.text_of(view.shape).c_str());
+            refuse_overflow(view);
         }
-        view.is_dense = is_dense;
         view.count = is_empty ? 0 : bytes / element_size;
         view.span = is_empty ? 0 : span;
+    }
+
+    size_t strided_span(const View &view) const
+    {
+        size_t span = view.element_size;
+        for (size_t axis = 0; axis < view.shape.rank; ++axis)
+        {
+            const size_t stride = view.stride(axis);
+            if (size_t reach = 0; __builtin_mul_overflow(stride, view.shape[axis] - 1, &reach) ||
+                                  __builtin_add_overflow(span, reach, &span))
+            {
+                refuse_overflow(view);
+            }
+            if (stride % view.element_size != 0)
+            {
+                _layer.refuse("%s has a stride of %zu bytes in dimension %zu; it must be a multiple of %zu", name(view),
+                              stride, axis, view.element_size);
+            }
+        }
+        return span;
+    }
+
+    [[noreturn]] void refuse_overflow(const View &view) const
+    {
+        _layer.refuse("%s has shape %s, whose size in bytes overflows with its strides", name(view),
+                      _layer.text_of(view.shape).c_str());
+    }
+
+    /// Only the scales of 8-bit tensors can differ from the configured ones.
+    void check_encoding(View &view) const
+    {
+        if (_configured == nullptr || !view.is_float())
+        {
+            check_type(view);
+        }
     }
 
     void check_type(View &view) const
@@ -268,11 +326,16 @@ private:
     Description &_layer;
     const KindRule &_rule;
     Indexings &_indexings;
+    const Description *_configured;
 };
 } // namespace
 
-void validate_operands(Description &layer, Indexings &indexings)
+void validate(Description &layer, Indexings &indexings, const Description *configured)
 {
-    OperandChecker(layer, indexings).check();
+    if (configured == nullptr)
+    {
+        validate_options(layer);
+    }
+    OperandChecker(layer, indexings, configured).check();
 }
 } // namespace normkit

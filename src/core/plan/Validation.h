@@ -10,9 +10,11 @@ namespace normkit
 /// Refuses options that no tensors could make right.
 void validate_options(const Description &layer);
 
-/// Refuses operands that do not fit the layer or each other. It completes the description: with the views' sizes in
+/// Refuses options and operands that do not fit each other. It completes the description: with the views' sizes in
 /// bytes, the outputs that were missing or open, and the output's shape.
-void validate_operands(Description &layer, Indexings &indexings);
+///
+/// `configured`, if not null, is a valid description with the same options. The operands and their types must be its.
+void validate(Description &layer, Indexings &indexings, const Description *configured);
 
 /// For an enumeration whose values run from 0 to `last`.
 template <typename Enum>

@@ -26,14 +26,15 @@ private:
     void locate(const normkit::Description &layer, const Tensors &tensors, const ByOperand<ITensorInfo> &infos,
                 normkit::Locations &locations) const override
     {
-        for (const normkit::Operand operand : normkit::OperandsIn(tensors.given))
+        const normkit::View *view = layer.views().data();
+        for (size_t index = 0, count = tensors.count; index != count; ++index, ++view)
         {
-            const auto buffer = reinterpret_cast<uintptr_t>(tensors[operand].buffer());
+            const auto buffer = reinterpret_cast<uintptr_t>(tensors.all[index]->buffer());
             if (buffer == 0)
             {
-                layer.refuse(no_memory, layer.name_of(operand));
+                layer.refuse(no_memory, layer.name_of(view->operand));
             }
-            locations[operand] = {nullptr, buffer + infos[operand].offset_first_element_in_bytes()};
+            locations[view->operand] = {nullptr, buffer + infos.all[index]->offset_first_element_in_bytes()};
         }
     }
 

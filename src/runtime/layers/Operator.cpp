@@ -12,25 +12,24 @@ using normkit::OperandsIn;
 
 namespace
 {
-ByOperand<ITensorInfo> infos_of(const Tensors &tensors)
+inline ByOperand<ITensorInfo> infos_of(const Tensors &tensors)
 {
     ByOperand<ITensorInfo> infos;
     infos.given = tensors.given;
-    for (const Operand operand : OperandsIn(tensors.given))
-    {
-        infos.all[operand] = tensors[operand].info();
-    }
+    infos.count = tensors.count;
+    std::transform(tensors.all.begin(), tensors.all.begin() + tensors.count, infos.all.begin(),
+                   [](const ITensor *tensor) { return tensor->info(); });
     return infos;
 }
 
-void unpack(const ITensorPack &pack, normkit::OperandSet operands, Tensors &tensors, size_t &num_left)
+Tensors unpack(const ITensorPack &pack, normkit::OperandSet operands)
 {
+    Tensors tensors;
     for (const Operand operand : OperandsIn(operands))
     {
-        const ITensor *tensor = pack.get_const_tensor(normkit::operand_rules[operand].pack_id);
-        tensors.set(operand, tensor);
-        num_left -= tensor != nullptr ? 1 : 0;
+        tensors.append(operand, pack.get_const_tensor(normkit::operand_rules[operand].pack_id));
     }
+    return tensors;
 }
 } // namespace
 
@@ -44,22 +43,21 @@ Operator::Operator(std::unique_ptr<normkit::Backend> backend, const LayerDescrip
 void Operator::run(const Tensors &tensors, const Setting &setting) const
 {
     const ByOperand<ITensorInfo> infos = infos_of(tensors);
-    _plans.with_plan(InfoCall(_layer, infos),
-                     [&](const normkit::Plan &plan)
-                     {
-                         if (plan.is_empty())
-                         {
-                             return;
-                         }
-                         normkit::Locations locations;
-                         locate(plan.description(), tensors, infos, locations);
-                         setting.workspace != nullptr ? run_in_workspace(plan, locations, setting)
-                                                      : plan.run(locations, setting.context);
-                         if (_flushes && setting.context.resources.queue == nullptr)
-                         {
-                             flush();
-                         }
-                     });
+    _plans.with_plan(
+        InfoCall(_layer, infos), [&](const normkit::Plan &plan) __attribute__((always_inline)) {
+            if (plan.is_empty())
+            {
+                return;
+            }
+            normkit::Locations locations;
+            locate(plan.description(), tensors, infos, locations);
+            setting.workspace != nullptr ? run_in_workspace(plan, locations, setting)
+                                         : plan.run(locations, setting.context);
+            if (_flushes && setting.context.resources.queue == nullptr)
+            {
+                flush();
+            }
+        });
 }
 
 void Operator::run_in_workspace(const normkit::Plan &plan, normkit::Locations &locations, const Setting &setting) const
@@ -83,16 +81,15 @@ void Operator::run_in_workspace(const normkit::Plan &plan, normkit::Locations &l
 
 void Operator::run(const ITensorPack &pack) const
 {
-    Tensors tensors;
     Setting setting{default_context()};
-    size_t num_left = pack.size();
-    const normkit::OperandSet expected = configured().description().given;
-    unpack(pack, expected, tensors, num_left);
-    if (num_left != 0)
+    const Tensors tensors = unpack(pack, configured().description().given);
+    if (tensors.count != pack.size())
     {
         setting.workspace = pack.get_const_tensor(ACL_INT_0);
-        unpack(pack, num_left > 1 || setting.workspace == nullptr ? normkit::all_operands & ~expected : 0, tensors,
-               num_left);
+        if (tensors.count + (setting.workspace != nullptr ? 1 : 0) != pack.size())
+        {
+            return run(unpack(pack, normkit::all_operands), setting);
+        }
     }
     run(tensors, setting);
 }

@@ -137,10 +137,11 @@ decltype(normkit::ResponseWindow::border) InfoCall::border() const
 void InfoCall::describe(Description &description) const
 {
     describe_options(description);
-    description.reserve(__builtin_popcount(_infos.given | normkit::set_of(Output)));
+    description.reserve(_infos.count + ((_infos.given & normkit::set_of(Output)) == 0 ? 1 : 0));
+    const ITensorInfo *const *info = _infos.all.data();
     for (const Operand operand : normkit::OperandsIn(_infos.given))
     {
-        describe_tensor(operand, description);
+        describe_tensor(operand, **info++, description);
     }
     if (description.has(Input))
     {
@@ -215,9 +216,8 @@ void InfoCall::describe_axes(Description &description) const
     description.set_axes(named_axes(_layer, data_layout), ~axes_from(0, count_spatial(data_layout) + 1), MAX_DIMS);
 }
 
-void InfoCall::describe_tensor(Operand operand, Description &description) const
+void InfoCall::describe_tensor(Operand operand, const ITensorInfo &info, Description &description) const
 {
-    const ITensorInfo &info = _infos[operand];
     View &view = description.add(operand);
     if (!info.is_initialised())
     {
@@ -237,12 +237,13 @@ void InfoCall::describe_tensor(Operand operand, Description &description) const
         description.refuse("%s has %zu components per element; it must have 1", description.name_of(operand),
                            info.num_channels());
     }
-    std::copy_n(info.tensor_shape().begin(), MAX_DIMS, view.shape.sizes.begin());
-    std::copy_n(info.strides_in_bytes().begin(), MAX_DIMS, view.strides.begin());
-    for (view.shape.rank = MAX_DIMS; view.shape.rank > 1 && view.shape.sizes[view.shape.rank - 1] == 1;)
+    std::memcpy(view.shape.sizes.data(), &info.tensor_shape()[0], MAX_DIMS * sizeof(size_t));
+    std::memcpy(view.strides.data(), &info.strides_in_bytes()[0], MAX_DIMS * sizeof(size_t));
+    size_t rank = MAX_DIMS;
+    for (; rank > 1 && info.dimension(rank - 1) == 1; --rank)
     {
-        --view.shape.rank;
     }
+    view.shape.rank = rank;
     if (view.is_float())
     {
         return;
@@ -271,7 +272,7 @@ OpenOutputs::OpenOutputs(const LayerDescriptor &layer, ByOperand<ITensorInfo> &i
             ITensorInfo &copy = *_originals_and_copies.emplace_back(original, original->clone()).second;
             const normkit::Shape &sizes = view.shape;
             initialise(copy, {sizes[0], sizes[1], sizes[2], sizes[3], sizes[4], sizes[5]}, type, infos[Input]);
-            infos.set(view.operand, &copy);
+            infos.all[infos.position_of(view.operand)] = &copy;
         }
     }
 }

@@ -8,7 +8,7 @@
 
 namespace arm_compute::detail
 {
-/// Tensors or tensor infos by `normkit::Operand`. Only those that are `given` are set.
+/// Tensors or tensor infos, side by side in the order of `normkit::Operand`, as are the views that describe them.
 template <typename T>
 struct ByOperand
 {
@@ -18,19 +18,25 @@ struct ByOperand
     {
         for (const normkit::Operand operand : normkit::OperandsIn(normkit::all_operands))
         {
-            set(operand, by_id.find(normkit::operand_rules[operand].pack_id));
+            append(operand, by_id.find(normkit::operand_rules[operand].pack_id));
         }
     }
 
-    /// Ignores null.
-    void set(normkit::Operand operand, const T *value)
+    /// Ignores null. Operands must come in their order.
+    void append(normkit::Operand operand, const T *value)
     {
-        all[operand] = value;
+        all[count] = value;
+        count += value != nullptr ? 1 : 0;
         given |= value != nullptr ? normkit::set_of(operand) : 0;
     }
-    const T &operator[](normkit::Operand operand) const { return *all[operand]; }
+    size_t position_of(normkit::Operand operand) const
+    {
+        return __builtin_popcount(given & (normkit::set_of(operand) - 1));
+    }
+    const T &operator[](normkit::Operand operand) const { return *all[position_of(operand)]; }
 
     normkit::OperandSet given = 0;
+    size_t count = 0;
     std::array<const T *, normkit::num_operands> all;
 };
 
@@ -49,20 +55,21 @@ public:
         {
             return 0;
         }
-        const TensorShape &shape = _infos[normkit::Input].tensor_shape();
+        const TensorShape &shape = _infos.all[0]->tensor_shape();
         return shape[0] + (shape[1] << 8) + (shape[2] << 16) + (shape[3] << 24);
     }
 
-    bool matches(const normkit::Description &description) const
+    [[gnu::always_inline]] bool matches(const normkit::Description &description) const
     {
         if (description.given != _infos.given)
         {
             return false;
         }
         const normkit::View *view = description.views().data();
-        for (const normkit::View *end = view + description.num_given; view != end; ++view)
+        const ITensorInfo *const *info = _infos.all.data();
+        for (size_t left = _infos.count; left != 0; --left)
         {
-            if (!matches(*view, _infos[view->operand]))
+            if (!matches(*view++, **info++))
             {
                 return false;
             }
@@ -80,7 +87,7 @@ private:
     }
     static uint64_t quantization_of(const ITensorInfo &info);
 
-    static bool matches(const normkit::View &view, const ITensorInfo &info)
+    [[gnu::always_inline]] static bool matches(const normkit::View &view, const ITensorInfo &info)
     {
         // Every run compares every operand, so this goes two entries at a time and takes no branch.
         using Pair = size_t __attribute__((vector_size(2 * sizeof(size_t))));
@@ -101,7 +108,7 @@ private:
     decltype(normkit::ResponseWindow::border) border() const;
     void describe_options(normkit::Description &description) const;
     void describe_axes(normkit::Description &description) const;
-    void describe_tensor(normkit::Operand operand, normkit::Description &description) const;
+    void describe_tensor(normkit::Operand operand, const ITensorInfo &info, normkit::Description &description) const;
 
     const LayerDescriptor &_layer;
     const ByOperand<ITensorInfo> &_infos;
