@@ -39,7 +39,7 @@ enum
     NORMKIT_GROUP = 3,          ///< Each group of consecutive channels of each sample.
     NORMKIT_LAYER = 4,          ///< Over `num_axes` axes from `axis` on, or over `axes`.
     NORMKIT_RMS = 5,            ///< x / sqrt(mean(x^2) + epsilon) over the same axes.
-    NORMKIT_L2 = 6,             ///< x / norm(x) over the same axes.
+    NORMKIT_L2 = 6,             ///< x / norm(x) over the same axes, for any `normkit_norm`.
     NORMKIT_MEAN_STDDEV = 7,    ///< `NORMKIT_LAYER` with the default epsilon of ACL's mean-stddev layer.
     NORMKIT_LOCAL_RESPONSE = 8, ///< x / (kappa + alpha * S)^beta, where S sums the squares in a window.
     NORMKIT_PLANAR_YUV = 9,     ///< (x - mean) / deviation per channel; the deviation goes in `NORMKIT_VARIANCE`.
@@ -48,11 +48,23 @@ enum
     /// into `NORMKIT_BIAS` or `NORMKIT_FUSED_BIAS`.
     NORMKIT_FUSE_BATCH = 10,
     NORMKIT_ACTIVATION = 11, ///< The activation alone.
-    NORMKIT_MULTIPLY = 12    ///< x * `NORMKIT_FACTOR` * scale. They broadcast as in NumPy, to the output's shape.
+    NORMKIT_MULTIPLY = 12,   ///< x * `NORMKIT_FACTOR` * scale. They broadcast as in NumPy, to the output's shape.
+
+    /// gamma * x * n + beta + x, as in ConvNeXt V2. n is the L2 norm of x's channel in its sample, over the mean of the
+    /// sample's channels' norms plus epsilon. x is the input after `input_activation`.
+    NORMKIT_GLOBAL_RESPONSE = 13,
+    /// (x - mean) / deviation on camera frames, with the deviation in `NORMKIT_VARIANCE`. The input is `NORMKIT_U8`,
+    /// and its last axis holds a pixel's 3 or 4 bytes, of which a fourth is dropped. The output has the input's other
+    /// axes, and 3 channels at `axis`: -1 for interleaved, or -3 for planar images.
+    NORMKIT_PIXELS = 14
 };
 
 /// What a tensor is to a layer, which computes
-/// `activation(normalize(input + residual_before) * gamma + beta + residual_after)`.
+///
+///     sum    = input + input_bias + residual_before
+///     output = activation((normalize(sum) * gamma + beta) * scale * SiLU(gate) + residual_after)
+///
+/// With `gate_first`, SiLU(gate) multiplies the sum instead, after that is written.
 typedef int32_t normkit_role;
 enum
 {
@@ -61,8 +73,10 @@ enum
     NORMKIT_OUTPUT = 1, ///< Without one, the layer runs in place.
     NORMKIT_RESIDUAL_BEFORE = 2,
     NORMKIT_FACTOR = NORMKIT_RESIDUAL_BEFORE,
-    NORMKIT_SUM = 3, ///< Receives input + residual_before.
+    NORMKIT_SUM = 3, ///< Has the type that the input and the earlier residual share, or else F32.
     NORMKIT_RESIDUAL_AFTER = 4,
+    NORMKIT_GATE = 16,
+    NORMKIT_INPUT_BIAS = 15, ///< This one broadcasts as in NumPy.
 
     // For layer, RMS and L2 normalization, gamma and beta have the normalized axes' shape, or are flat, or else
     // broadcast against the input as in NumPy. For the others they are [C], or for instance and group normalization
@@ -77,7 +91,14 @@ enum
     NORMKIT_RUNNING_MEAN = 11,     ///< Updated in place by `NORMKIT_BATCH`.
     NORMKIT_RUNNING_VARIANCE = 12, ///< Updated in place by `NORMKIT_BATCH`.
     NORMKIT_BIAS = 13,             ///< The convolution's own. Without `NORMKIT_FUSED_BIAS` it is updated in place.
-    NORMKIT_FUSED_BIAS = 14
+    NORMKIT_FUSED_BIAS = 14,
+
+    // These are F32, and take the place of an integer tensor's own `scale`. The first two have gamma's shapes.
+    NORMKIT_INPUT_SCALES = 17,
+    NORMKIT_OUTPUT_SCALES = 18,
+    /// Makes an 8-bit output dynamic. It has the output's shape, but its last size says how many equal blocks a row
+    /// has, and it receives each block's largest magnitude over 127.
+    NORMKIT_SCALES = 19
 };
 
 /// How elements are stored. Arithmetic is always F32.
@@ -87,8 +108,11 @@ enum
     NORMKIT_F32 = 0,
     NORMKIT_F16 = 1,
     NORMKIT_BF16 = 2,
-    NORMKIT_S8 = 3, ///< Stands for scale * (element - zero_point).
-    NORMKIT_U8 = 4  ///< Stands for scale * (element - zero_point).
+    // An integer stands for scale * (element - zero_point).
+    NORMKIT_S8 = 3,
+    NORMKIT_U8 = 4,
+    NORMKIT_S16 = 5,
+    NORMKIT_U16 = 6
 };
 
 /// What a tensor's `data` is.
@@ -128,7 +152,16 @@ enum
     NORMKIT_GELU = 15        ///< x * (1 + erf(x / sqrt(2))) / 2
 };
 
-/// Where L2 normalization applies epsilon to S, the sum of squares.
+/// What `NORMKIT_L2` divides by. With an epsilon of 0, a norm of 0 gives zeros, as in ONNX.
+typedef int32_t normkit_norm;
+enum
+{
+    NORMKIT_NORM_L2 = 0,
+    NORMKIT_NORM_L1 = 1, ///< The sum of the magnitudes.
+    NORMKIT_NORM_MAX = 2 ///< The largest magnitude.
+};
+
+/// Where L2 normalization applies epsilon to S, the sum of squares. The other norms take it as the last two do.
 typedef int32_t normkit_l2_rule;
 enum
 {
@@ -172,8 +205,8 @@ typedef struct normkit_tensor
     normkit_type type;
     int32_t rank;
     normkit_memory memory;
-    int32_t zero_point; ///< Of 8-bit types.
-    float scale;        ///< Of 8-bit types.
+    int32_t zero_point; ///< Of integers.
+    float scale;        ///< Of integers.
     uint32_t reserved;  ///< Zero.
     const int64_t *shape;
     /// In elements, or null for a dense tensor. They are not negative, and the tensors of the input's shape have
@@ -191,17 +224,17 @@ typedef struct normkit_options
     normkit_kind kind;
     normkit_backend backend;
     /// Negative values count from the end. For layer, RMS, L2 and mean-stddev: the first normalized axis, by default
-    /// -1. For the others: the channels, by default 1 (0 for `NORMKIT_FUSE_BATCH`), so -1 means channels-last. Axis 0
+    /// -1. For the others: the channels, by default 1 (0 for folding, -1 for pixels), so -1 means channels-last. Axis 0
     /// is the batch unless it is the channels.
     int32_t axis;
     int32_t num_axes; ///< How many axes are normalized together. Default 1.
     int32_t groups;   ///< Default 1.
-    float epsilon;    ///< Default 1e-5; 1e-12 for L2 and 1e-8 for mean-stddev.
+    float epsilon;    ///< Default 1e-5; 1e-12 for L2, 1e-8 for mean-stddev and 1e-6 for global response.
     float scale;      ///< Multiplies the result before `NORMKIT_RESIDUAL_AFTER` and the activation. Default 1.
     normkit_activation activation;
     float activation_a;
     float activation_b;
-    int32_t unit_offset; ///< If not zero, RMS normalization scales by 1 + gamma, as Gemma does.
+    int32_t unit_offset; ///< If not zero, the layer scales by 1 + gamma, as Gemma does.
     normkit_l2_rule l2_rule;
     normkit_convention convention;
     float momentum; ///< Default 0.9.
@@ -214,7 +247,14 @@ typedef struct normkit_options
     /// If not zero, it replaces `axis` and `num_axes` with any set of axes: bit i stands for axis i. Channels that are
     /// several axes are numbered through them, so the packed layout [N, C/4, H, W, 4] is `1 << 1 | 1 << 4`.
     uint32_t axes;
-    int32_t fast_math; ///< If not zero, an F16 output may use F16 arithmetic, within 2e-3 in place of 1e-5.
+    int32_t fast_math;       ///< If not zero, an F16 output may use F16 arithmetic, within 2e-3 in place of 1e-5.
+    int32_t gate_first;      ///< If not zero, the gate comes before the normalization, as in Mamba-2.
+    int32_t epsilon_outside; ///< If not zero, the layer divides by sqrt(variance) + epsilon. L2 has `l2_rule` instead.
+    normkit_norm norm;
+    int32_t reverses_channels;           ///< If not zero, `NORMKIT_PIXELS` turns BGR into RGB, or the reverse.
+    normkit_activation input_activation; ///< Comes before `NORMKIT_GLOBAL_RESPONSE`.
+    float input_activation_a;
+    float input_activation_b;
 } normkit_options;
 
 /// Calls `task(argument, index)` once for each index below `count`, and returns when all are done. The calls may be in
@@ -294,6 +334,8 @@ NORMKIT_API normkit_status normkit_options_init(normkit_options *options, size_t
 /// Sets the activation, with its `a` and `b`, from a name that PyTorch gives it: identity, relu, relu6, hardtanh,
 /// leaky_relu, elu, sigmoid, tanh, softplus, hardswish, silu, gelu, abs, square, sqrt or linear (a = 1, b = 0).
 NORMKIT_API normkit_status normkit_options_set_activation(normkit_options *options, const char *name);
+/// The same for `input_activation`.
+NORMKIT_API normkit_status normkit_options_set_input_activation(normkit_options *options, const char *name);
 
 /// Checks options and tensors as `normkit_create` does. It needs no device, and ignores the tensors' memory.
 NORMKIT_API normkit_status normkit_validate(const normkit_options *options, const normkit_tensor *tensors,

@@ -26,12 +26,16 @@ enum NormalizationTensorType : int32_t
     ACL_VARIANCE = ACL_SRC_5, ///< Also the standard deviation of planar YUV normalization.
     ACL_RESIDUAL_AFTER = ACL_SRC_6,
     ACL_INPUT_BIAS = ACL_SRC_6 + 1,
+    ACL_GATE,
+    ACL_INPUT_SCALES,
+    ACL_OUTPUT_SCALES,
     ACL_SUM = ACL_DST_1,
     ACL_SAVED_MEAN = ACL_DST_2,
     ACL_SAVED_VARIANCE,
     ACL_RUNNING_MEAN,
     ACL_RUNNING_VARIANCE,
-    ACL_FUSED_BIAS
+    ACL_FUSED_BIAS,
+    ACL_SCALES_OUT
 };
 
 namespace detail
@@ -50,7 +54,9 @@ enum class LayerKind
     FuseBatch,
     LocalResponse,
     Activation,
-    Multiplication
+    Multiplication,
+    GlobalResponse,
+    Pixels
 };
 
 /// A layer's options. Each kind reads only its own.
@@ -65,12 +71,17 @@ struct LayerDescriptor
     float beta = 0.f;         ///< Stands in for a missing beta tensor.
     bool unit_offset = false; ///< Scale by 1 + gamma.
     bool fast_math = false;
+    bool gate_first = false;
+    bool epsilon_outside = false;
     bool broadcasts_parameters = false; ///< Layer and RMS.
 
     unsigned int num_groups = 1; ///< Group.
     int64_t first_axis = 0;      ///< Layer, RMS and L2.
     int64_t num_axes = 1;        ///< Layer, RMS and L2.
     L2EpsilonRule l2_rule = L2EpsilonRule::MAX_SQUARES;
+    VectorNorm norm = VectorNorm::L2;
+    ActivationLayerInfo input_activation{}; ///< Global response.
+    bool reverses_channels = false;         ///< Pixels.
 
     RunningStatistics running = RunningStatistics::ONNX;
     float momentum = 0.9f;
@@ -81,6 +92,18 @@ struct LayerDescriptor
     bool takes_squares = false; ///< Whether a local response normalization is given the squares of its input.
     BorderSize border{};        ///< How much of their padding is part of the windows.
 };
+
+/// Of an info with an epsilon, an activation and `NormalizationOptions`.
+template <typename Info>
+LayerDescriptor describe_normalization(LayerKind kind, const Info &info)
+{
+    LayerDescriptor layer{kind, info.epsilon, info.act_info};
+    layer.unit_offset = info.unit_offset;
+    layer.fast_math = info.fast_math;
+    layer.gate_first = info.gate_first;
+    layer.epsilon_outside = info.epsilon_outside;
+    return layer;
+}
 
 inline LayerDescriptor describe_local_response(const NormalizationLayerInfo &info)
 {
@@ -120,7 +143,7 @@ private:
         const T *tensor;
     };
 
-    std::array<Entry, 16> _entries{};
+    std::array<Entry, 20> _entries{};
     size_t _size = 0;
 };
 
@@ -147,7 +170,12 @@ Operands<T> operands(const T *input, const T *output, const T *gamma, const T *b
         .with(ACL_SAVED_MEAN, extras.saved_mean)
         .with(ACL_SAVED_VARIANCE, extras.saved_variance)
         .with(ACL_RUNNING_MEAN, extras.running_mean)
-        .with(ACL_RUNNING_VARIANCE, extras.running_variance);
+        .with(ACL_RUNNING_VARIANCE, extras.running_variance)
+        .with(ACL_INPUT_BIAS, extras.input_bias)
+        .with(ACL_GATE, extras.gate)
+        .with(ACL_INPUT_SCALES, extras.input_scales)
+        .with(ACL_OUTPUT_SCALES, extras.output_scales)
+        .with(ACL_SCALES_OUT, extras.scales_out);
 }
 
 /// Whether the layer accepts these tensors. The answer is the same on every back end.

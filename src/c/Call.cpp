@@ -9,10 +9,10 @@ namespace normkit::c
 {
 namespace
 {
-static_assert(NORMKIT_MAX_RANK == max_rank && static_cast<Storage>(NORMKIT_U8) == Storage::U8);
+static_assert(NORMKIT_MAX_RANK == max_rank && static_cast<Storage>(NORMKIT_U16) == Storage::U16);
 
 /// In the order of `normkit_type`.
-constexpr const char *type_names[] = {"F32", "F16", "BFLOAT16", "S8", "U8"};
+constexpr const char *type_names[] = {"F32", "F16", "BFLOAT16", "S8", "U8", "S16", "U16"};
 
 constexpr auto operands_by_role = []
 {

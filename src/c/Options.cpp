@@ -36,9 +36,10 @@ constexpr NamedActivation named_activations[] = {{"identity", NORMKIT_IDENTITY},
                                                  {"linear", NORMKIT_LINEAR, 1.f}};
 
 // Each of these is in the order of the C enumeration.
-constexpr Kind kinds[] = {Kind::Batch,     Kind::Instance,  Kind::Group,      Kind::Layer,
-                          Kind::RMS,       Kind::L2,        Kind::MeanStdDev, Kind::LocalResponse,
-                          Kind::PlanarYUV, Kind::FuseBatch, Kind::Activation, Kind::Multiplication};
+constexpr Kind kinds[] = {
+    Kind::Batch,      Kind::Instance,       Kind::Group,          Kind::Layer,     Kind::RMS,
+    Kind::L2,         Kind::MeanStdDev,     Kind::LocalResponse,  Kind::PlanarYUV, Kind::FuseBatch,
+    Kind::Activation, Kind::Multiplication, Kind::GlobalResponse, Kind::Pixels};
 using Function = Activation::Function;
 constexpr Function functions[] = {
     Function::Identity,    Function::Logistic,      Function::Tanh,      Function::Relu,
@@ -46,6 +47,7 @@ constexpr Function functions[] = {
     Function::Elu,         Function::Abs,           Function::Square,    Function::Sqrt,
     Function::Linear,      Function::HardSwish,     Function::Swish,     Function::Gelu};
 constexpr L2Rule l2_rules[] = {L2Rule::MaxSquares, L2Rule::AddSquares, L2Rule::MaxNorm, L2Rule::AddNorm};
+constexpr Norm norms[] = {Norm::L2, Norm::L1, Norm::Max};
 constexpr Convention conventions[] = {Convention::Onnx, Convention::PyTorch};
 
 void check_range(const char *member, int32_t value, int32_t first, size_t count)
@@ -62,6 +64,11 @@ T look_up(const T (&table)[count], const char *member, int32_t value, int32_t fi
 {
     check_range(member, value, first, count);
     return table[value - first];
+}
+
+Activation activation_of(const char *member, normkit_activation function, float a, float b)
+{
+    return function == NORMKIT_IDENTITY ? Activation{} : Activation{look_up(functions, member, function), a, b};
 }
 
 size_t positive(const Description &layer, const char *member, int32_t value)
@@ -111,10 +118,13 @@ normkit_options default_options(normkit_kind kind)
     const KindRule &rule = rule_of(look_up(kinds, "kind", kind, NORMKIT_BATCH));
     normkit_options options{};
     options.kind = kind;
-    options.axis = kind == NORMKIT_FUSE_BATCH ? 0 : rule.axes == KindRule::Reduced ? -1 : 1;
+    options.axis = kind == NORMKIT_FUSE_BATCH ? 0 : rule.axes == KindRule::Reduced || kind == NORMKIT_PIXELS ? -1 : 1;
     options.num_axes = 1;
     options.groups = 1;
-    options.epsilon = kind == NORMKIT_L2 ? 1e-12f : kind == NORMKIT_MEAN_STDDEV ? 1e-8f : 1e-5f;
+    options.epsilon = kind == NORMKIT_L2                ? 1e-12f
+                      : kind == NORMKIT_MEAN_STDDEV     ? 1e-8f
+                      : kind == NORMKIT_GLOBAL_RESPONSE ? 1e-6f
+                                                        : 1e-5f;
     options.scale = 1.f;
     options.momentum = 0.9f;
     options.window_size = 5;
@@ -148,10 +158,13 @@ void describe_options(const normkit_options &options, OperandSet given, Descript
     own.kind = look_up(kinds, "kind", options.kind, NORMKIT_BATCH);
     own.epsilon = options.epsilon;
     own.scale = options.scale;
-    own.activation = options.activation == NORMKIT_IDENTITY
-                         ? Activation{}
-                         : Activation{look_up(functions, "activation", options.activation), options.activation_a,
-                                      options.activation_b};
+    own.activation = activation_of("activation", options.activation, options.activation_a, options.activation_b);
+    own.input_activation = activation_of("input_activation", options.input_activation, options.input_activation_a,
+                                         options.input_activation_b);
+    own.unit_offset = options.unit_offset != 0;
+    own.gate_first = options.gate_first != 0;
+    own.epsilon_outside = options.epsilon_outside != 0;
+    own.reverses_channels = options.reverses_channels != 0;
     own.convention = look_up(conventions, "convention", options.convention);
     own.fast_math = options.fast_math != 0;
     switch (options.kind)
@@ -163,10 +176,8 @@ void describe_options(const normkit_options &options, OperandSet given, Descript
     case NORMKIT_GROUP:
         own.num_groups = positive(layer, "groups", options.groups);
         break;
-    case NORMKIT_RMS:
-        own.unit_offset = options.unit_offset != 0;
-        break;
     case NORMKIT_L2:
+        own.norm = look_up(norms, "norm", options.norm);
         own.l2_rule = look_up(l2_rules, "l2_rule", options.l2_rule);
         break;
     case NORMKIT_LOCAL_RESPONSE:
@@ -190,7 +201,7 @@ void describe_axes(const normkit_options &options, Description &layer)
     const size_t rank = std::max<size_t>(layer[Input].shape.rank, 1);
     const AxisSet batch = axes_from(rank - 1, 1);
     AxisSet named = meaning != KindRule::None ? named_axes(options, layer, static_cast<int32_t>(rank)) : 0;
-    if (meaning == KindRule::Window && __builtin_popcount(named) > 1)
+    if ((meaning == KindRule::Window || options.kind == NORMKIT_PIXELS) && __builtin_popcount(named) > 1)
     {
         layer.refuse("axes is %#x; this layer's channels must be one axis", options.axes);
     }
@@ -230,5 +241,23 @@ normkit_status normkit_options_set_activation(normkit_options *options, const ch
             result.activation = named.activation;
             result.activation_a = named.a;
             result.activation_b = named.b;
+        });
+}
+
+normkit_status normkit_options_set_input_activation(normkit_options *options, const char *name)
+{
+    return guarded(
+        [&]
+        {
+            constexpr const char *function = "normkit_options_set_input_activation";
+            normkit_options &result = required(options, function, "options");
+            if (result.struct_size < offsetof(normkit_options, input_activation_b) + sizeof(float))
+            {
+                normkit::fail("%s: options of %u bytes have no such member", function, result.struct_size);
+            }
+            const NamedActivation &named = activation_named(&required(name, function, "name"));
+            result.input_activation = named.activation;
+            result.input_activation_a = named.a;
+            result.input_activation_b = named.b;
         });
 }

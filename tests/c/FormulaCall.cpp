@@ -2,6 +2,16 @@
 
 using namespace arm_compute;
 
+namespace
+{
+size_t operand_of(normkit_role role)
+{
+    const auto &rules = normkit::operand_rules;
+    return std::find_if(rules.begin(), rules.end(), [&](const auto &rule) { return rule.role == role; }) -
+           rules.begin();
+}
+} // namespace
+
 FormulaCase &FormulaCase::over(int32_t axis, int32_t num_axes)
 {
     options.axis = axis;
@@ -22,8 +32,9 @@ FormulaCall::FormulaCall(const FormulaCase &each, const Shape &shape, const std:
     {
         const bool is_parameter = role == NORMKIT_GAMMA || role == NORMKIT_BETA;
         const auto count = static_cast<int64_t>(is_parameter ? grouping.num_parameters() : grouping.num_groups());
-        _arrays.push_back(role < NORMKIT_GAMMA ? HostArray(role, shape, order, padding) : HostArray(role, {count}));
-        plain.values[role] = _arrays.back().values();
+        _arrays.push_back(operand_of(role) < normkit::num_streams ? HostArray(role, shape, order, padding)
+                                                                  : HostArray(role, {count}));
+        plain.values[operand_of(role)] = _arrays.back().values();
     }
     _before = plain.values;
     if (test::product(plain.sizes) != 0)
@@ -36,14 +47,14 @@ void FormulaCall::check() const
 {
     for (const HostArray &array : _arrays)
     {
-        const auto &expected = _expected[array.role()];
+        const auto &expected = _expected[operand_of(array.role())];
         if (!expected.empty())
         {
             EXPECT_EQ(test::compare(expected, array.values(), {}).fault, "") << "role " << array.role();
         }
         else
         {
-            EXPECT_EQ(array.values(), _before[array.role()]) << "role " << array.role();
+            EXPECT_EQ(array.values(), _before[operand_of(array.role())]) << "role " << array.role();
         }
         EXPECT_TRUE(array.has_untouched_padding());
     }
@@ -55,7 +66,8 @@ std::vector<double> FormulaCall::results() const
     for (const HostArray &array : _arrays)
     {
         const std::vector<double> values = array.values();
-        all.insert(all.end(), values.begin(), _expected[array.role()].empty() ? values.begin() : values.end());
+        all.insert(all.end(), values.begin(),
+                   _expected[operand_of(array.role())].empty() ? values.begin() : values.end());
     }
     return all;
 }

@@ -110,21 +110,11 @@ std::shared_ptr<Base> configure_with(const Case &spec, const std::array<T *, num
 template <typename Tensor>
 ITensorPack pack_of(const std::array<Tensor *, num_operands> &tensors)
 {
-    constexpr int ids[num_operands] = {ACL_SRC,
-                                       ACL_DST,
-                                       ACL_RESIDUAL_BEFORE,
-                                       ACL_SUM,
-                                       ACL_RESIDUAL_AFTER,
-                                       ACL_GAMMA,
-                                       ACL_BETA,
-                                       ACL_MEAN,
-                                       ACL_VARIANCE,
-                                       ACL_SAVED_MEAN,
-                                       ACL_SAVED_VARIANCE,
-                                       ACL_RUNNING_MEAN,
-                                       ACL_RUNNING_VARIANCE,
-                                       ACL_INPUT_BIAS,
-                                       ACL_FUSED_BIAS};
+    constexpr int ids[num_operands] = {
+        ACL_SRC,        ACL_DST,        ACL_RESIDUAL_BEFORE, ACL_SUM,           ACL_RESIDUAL_AFTER,
+        ACL_INPUT_BIAS, ACL_GATE,       ACL_GAMMA,           ACL_BETA,          ACL_MEAN,
+        ACL_VARIANCE,   ACL_SAVED_MEAN, ACL_SAVED_VARIANCE,  ACL_RUNNING_MEAN,  ACL_RUNNING_VARIANCE,
+        ACL_INPUT_BIAS, ACL_FUSED_BIAS, ACL_INPUT_SCALES,    ACL_OUTPUT_SCALES, ACL_SCALES_OUT};
     ITensorPack pack;
     for (size_t operand = 0; operand < num_operands; ++operand)
     {

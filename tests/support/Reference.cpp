@@ -30,8 +30,9 @@ const ITensor *destination(const Operands<ITensor> &tensors, Operand operand)
 const char *name_of(Operand operand)
 {
     constexpr const char *names[num_operands] = {
-        "Input",    "Output",    "ResidualBefore", "Sum",         "ResidualAfter",   "Gamma", "Beta",     "Mean",
-        "Variance", "SavedMean", "SavedVariance",  "RunningMean", "RunningVariance", "Bias",  "FusedBias"};
+        "Input",           "Output", "ResidualBefore", "Sum",         "ResidualAfter", "InputBias",     "Gate",
+        "Gamma",           "Beta",   "Mean",           "Variance",    "SavedMean",     "SavedVariance", "RunningMean",
+        "RunningVariance", "Bias",   "FusedBias",      "InputScales", "OutputScales",  "Scales"};
     return names[operand];
 }
 

@@ -61,10 +61,9 @@ public:
 private:
     static detail::LayerDescriptor describe(const BatchNormalizationLayerInfo &info, detail::LayerKind kind)
     {
-        detail::LayerDescriptor layer{kind, info.epsilon, info.act_info};
+        detail::LayerDescriptor layer = detail::describe_normalization(kind, info);
         layer.running = info.running;
         layer.momentum = info.momentum;
-        layer.fast_math = info.fast_math;
         return layer;
     }
 };

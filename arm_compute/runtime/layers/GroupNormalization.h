@@ -32,10 +32,9 @@ public:
 private:
     static detail::LayerDescriptor describe(const GroupNormalizationLayerInfo &info)
     {
-        detail::LayerDescriptor layer{detail::LayerKind::Group, info.epsilon, info.act_info};
+        detail::LayerDescriptor layer = detail::describe_normalization(detail::LayerKind::Group, info);
         layer.num_groups = info.num_groups;
         layer.scale = info.scale;
-        layer.fast_math = info.fast_math;
         return layer;
     }
 };

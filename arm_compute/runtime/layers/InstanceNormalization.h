@@ -51,10 +51,9 @@ private:
     static detail::LayerDescriptor describe(const InstanceNormalizationLayerInfo &info, float gamma = 1.f,
                                             float beta = 0.f)
     {
-        detail::LayerDescriptor layer{detail::LayerKind::Instance, info.epsilon, info.act_info};
+        detail::LayerDescriptor layer = detail::describe_normalization(detail::LayerKind::Instance, info);
         layer.gamma = gamma;
         layer.beta = beta;
-        layer.fast_math = info.fast_math;
         return layer;
     }
 };

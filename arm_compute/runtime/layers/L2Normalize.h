@@ -49,10 +49,10 @@ public:
 private:
     static detail::LayerDescriptor describe(const L2NormalizeLayerInfo &info)
     {
-        detail::LayerDescriptor layer{detail::LayerKind::L2, info.epsilon, info.act_info};
+        detail::LayerDescriptor layer = detail::describe_normalization(detail::LayerKind::L2, info);
         layer.first_axis = info.axis;
         layer.l2_rule = info.rule;
-        layer.fast_math = info.fast_math;
+        layer.norm = info.norm;
         return layer;
     }
 };

@@ -34,11 +34,10 @@ public:
 private:
     static detail::LayerDescriptor describe(const LayerNormalizationLayerInfo &info)
     {
-        detail::LayerDescriptor layer{detail::LayerKind::Layer, info.epsilon, info.act_info};
+        detail::LayerDescriptor layer = detail::describe_normalization(detail::LayerKind::Layer, info);
         layer.first_axis = info.first_axis;
         layer.num_axes = info.num_axes;
         layer.scale = info.scale;
-        layer.fast_math = info.fast_math;
         layer.broadcasts_parameters = info.broadcasts_parameters;
         return layer;
     }

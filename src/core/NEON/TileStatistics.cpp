@@ -25,7 +25,7 @@ void TileStatistics::take_given(const Tile &tile)
         shift[0] = *identity.shift;
         return;
     }
-    if (is_float(_work.storage(Input)) && !_pass.deviation.is_given_directly)
+    if (is_float(_work.storage(Input)) && _pass.deviation.given == Deviation::Given::Variance)
     {
         const size_t group = _tiling.slots_per_group();
         const size_t groups = tile.slots / group;
@@ -70,7 +70,10 @@ void TileStatistics::settle_hard_given(size_t slot)
     const size_t index = _tile.statistic + slot / _tiling.slots_per_group();
     const Encoding &input = _pass.encodings[Input];
     const double spread = _work.read(Variance, index);
-    const double given = _pass.deviation.is_given_directly ? spread : std::sqrt(spread + _pass.deviation.inside);
+    const double given = _pass.deviation.given == Deviation::Given::Divisor ? spread
+                         : _pass.deviation.given == Deviation::Given::Multiplier
+                             ? 1 / spread
+                             : std::sqrt(spread + _pass.deviation.inside) + _pass.deviation.outside;
     const double mean = _pass.is_centred ? _work.read(Mean, index) / input.scale : 0.0;
     // Halving would keep x - mean finite; more leaves room for a mean in the units of an 8-bit input.
     const double factor = std::abs(mean) > 0x1p100 ? 0x1p-16 : 1.0;

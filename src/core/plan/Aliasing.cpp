@@ -92,8 +92,10 @@ bool have_same_elements(const View &a, const View &b)
 OperandSet replaceable_roles(const Description &layer, Operand written)
 {
     // A window reads the squares around an element after that element is written.
-    return operand_rules[written].replaces &
-           (layer.options.kind == Kind::LocalResponseOfSquares ? set_of(Input) : all_operands);
+    const Kind kind = layer.options.kind;
+    return operand_rules[written].replaces & (kind == Kind::LocalResponseOfSquares ? set_of(Input)
+                                              : kind == Kind::Pixels               ? 0
+                                                                                   : all_operands);
 }
 
 /// For two views whose spans meet.

@@ -54,7 +54,10 @@ public:
     /// be spent on tuning them.
     virtual void end_configuration() {}
 
-    /// Of the workspace and its parts, in bytes.
+    /// About how many F32 elements stay in the cache between two passes, or 0 if passes are best run whole.
+    virtual size_t slab_elements() const { return 0; }
+
+    /// Of the workspace and its parts, in bytes. At most 128.
     virtual size_t alignment() const = 0;
     /// Calls `use` with workspace of normkit's own, for work on `queue`. It allocates only if it has none that is idle
     /// and large enough.

@@ -22,12 +22,12 @@ namespace normkit
 namespace
 {
 /// In the order of `Kind`, and as the command line calls them.
-constexpr const char *layer_option_names[] = {"batch", "batch",      "instance",   "group", "layer",
-                                              "rms",   "l2",         "meanstddev", "yuv",   "fuse",
-                                              "lrn",   "activation", "multiply",   "lrn"};
+constexpr const char *layer_option_names[] = {"batch",    "batch",      "instance", "group", "layer", "rms",
+                                              "l2",       "meanstddev", "yuv",      "fuse",  "lrn",   "activation",
+                                              "multiply", "grn",        "pixels",   "lrn"};
 static_assert(sizeof(layer_option_names) / sizeof(char *) == static_cast<size_t>(Kind::LocalResponseOfSquares) + 1);
 /// In the order of `Storage`.
-constexpr const char *type_option_names[num_storages] = {"f32", "f16", "bf16", "s8", "u8"};
+constexpr const char *type_option_names[num_storages] = {"f32", "f16", "bf16", "s8", "u8", "s16", "u16"};
 
 /// Whether the list's first entry is `name`.
 constexpr bool starts_with_entry(const char *list, const char *name)
@@ -69,11 +69,12 @@ constexpr uint32_t selection(const char *list, const char *const (&names)[count]
 }
 
 constexpr uint32_t built_kinds = selection(NORMKIT_LAYERS, layer_option_names);
-static_assert(built_kinds != 0, "NORMKIT_LAYERS is \"" NORMKIT_LAYERS "\"; it must be all, or some of batch, instance, "
-                                "group, layer, rms, l2, meanstddev, yuv, fuse, lrn, activation and multiply");
+static_assert(built_kinds != 0,
+              "NORMKIT_LAYERS is \"" NORMKIT_LAYERS "\"; it must be all, or some of batch, instance, "
+              "group, layer, rms, l2, meanstddev, yuv, fuse, lrn, activation, multiply, grn and pixels");
 constexpr uint32_t built_storages = selection(NORMKIT_TYPES, type_option_names);
 static_assert(built_storages != 0,
-              "NORMKIT_TYPES is \"" NORMKIT_TYPES "\"; it must be all, or some of f32, f16, bf16, s8 and u8");
+              "NORMKIT_TYPES is \"" NORMKIT_TYPES "\"; it must be all, or some of f32, f16, bf16, s8, u8, s16 and u16");
 
 /// Whether any of these kinds is built.
 template <typename... Kinds>

@@ -58,6 +58,17 @@ const char *Description::name_of(Operand operand) const
     return operand_rules[operand].name;
 }
 
+void Description::tidy(Shape &any) const
+{
+    if (style != ShapeStyle::NumPy)
+    {
+        for (; any.rank > 1 && any[any.rank - 1] == 1; --any.rank)
+        {
+        }
+        any.rank == 0 ? any.append(1) : void();
+    }
+}
+
 std::string Description::text_of(const Shape &any) const
 {
     const bool is_numpy = style == ShapeStyle::NumPy;

@@ -102,16 +102,21 @@ struct Options
     Kind kind = Kind::Batch;
     float epsilon = 0.f;
     float scale = 1.f; ///< Multiplies the result before the later residual and the activation.
-    Activation activation;
+    Activation activation{};
     float gamma = 1.f;        ///< Stands in for a missing gamma tensor.
     float beta = 0.f;         ///< Stands in for a missing beta tensor.
     bool unit_offset = false; ///< Scale by 1 + gamma.
     bool fast_math = false;
+    bool gate_first = false;
+    bool epsilon_outside = false;   ///< Divide by the deviation plus epsilon.
+    bool reverses_channels = false; ///< Of pixels.
+    Activation input_activation{};  ///< Of global response normalization.
+    Norm norm = Norm::L2;
     size_t num_groups = 1;
     L2Rule l2_rule = L2Rule::MaxSquares;
     Convention convention = Convention::Onnx;
     float momentum = 0.f;
-    Window window;
+    Window window{};
 };
 
 /// How a front's shapes are to be read and printed.
@@ -158,6 +163,12 @@ public:
     /// The operands that have views. After validation, those include implied outputs.
     OperandSet present() const { return _present; }
     bool has(Operand operand) const { return (_present & set_of(operand)) != 0; }
+    /// What input + bias + residual is rounded to.
+    Storage sum_storage() const
+    {
+        const Storage input = (*this)[Input].encoding.storage;
+        return has(ResidualBefore) && (*this)[ResidualBefore].encoding.storage != input ? Storage::F32 : input;
+    }
     /// The given operands whose memory a run writes to.
     OperandSet overwritten() const;
     const View &operator[](Operand operand) const { return _views[_positions[operand]]; }
@@ -170,6 +181,8 @@ public:
     /// The same, where dense copies of the tensors would be accepted.
     [[noreturn, gnu::cold, gnu::format(printf, 2, 3)]] void refuse_strides(const char *format, ...) const;
     const char *name_of(Operand operand) const;
+    /// Drops the axes that the front's shapes do.
+    void tidy(Shape &any) const;
     /// Such as "(7, 7, 512)".
     std::string text_of(const Shape &any) const;
 

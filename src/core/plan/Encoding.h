@@ -12,9 +12,11 @@ enum class Storage : uint8_t
     F16,
     BF16,
     S8,
-    U8
+    U8,
+    S16,
+    U16
 };
-constexpr size_t num_storages = 5;
+constexpr size_t num_storages = 7;
 
 constexpr bool is_float(Storage storage)
 {
@@ -23,7 +25,7 @@ constexpr bool is_float(Storage storage)
 
 constexpr size_t size_of(Storage storage)
 {
-    return storage == Storage::F32 ? 4 : is_float(storage) ? 2 : 1;
+    return storage == Storage::F32 ? 4 : storage == Storage::S8 || storage == Storage::U8 ? 1 : 2;
 }
 
 /// A stored element stands for the real value scale * (element - offset). Floats have scale 1 and offset 0.

@@ -20,7 +20,8 @@ bool is_contiguous(const Axis &axis, const Description &layer)
     bool is_contiguous = true;
     for (const Operand stream : OperandsIn(layer.present() & stream_operands))
     {
-        is_contiguous &= steps[stream] == layer[stream].element_size || (may_broadcast && steps[stream] == 0);
+        is_contiguous &= steps[stream] == layer[stream].element_size ||
+                         (steps[stream] == 0 && (may_broadcast || stream == InputBias));
     }
     return is_contiguous;
 }
@@ -225,6 +226,32 @@ void Geometry::arrange(Pass &pass) const
         pass.packs = _packs;
         pass.packs.step.parameter = pass.lanes.step.parameter * _pack_lanes;
     }
+}
+
+void Geometry::arrange_pixels(Pass &pass) const
+{
+    Loops pixels;
+    Offsets channel{};
+    for (const Loop &loop : _loops)
+    {
+        loop.is_reduced ? void(pixels.all[pixels.count++] = loop) : void(channel = loop.axis.step);
+    }
+    const size_t element_size = _layer[Output].element_size;
+    const bool is_interleaved = channel.bytes[Output] == element_size;
+    const size_t output_step = is_interleaved ? 3 * element_size : element_size;
+    nest(pixels, true, pass);
+    auto &steps = pass.lanes.step.bytes;
+    if (pixels.count == 0)
+    {
+        steps = {3, output_step};
+    }
+    if (channel.bytes[Input] != 1 || (steps[Input] != 3 && steps[Input] != 4) || steps[Output] != output_step)
+    {
+        _layer.refuse_strides("the input's pixels must be 3 or 4 bytes apart, and the output's dense along a row");
+    }
+    pass.pixels = {channel.bytes[Output], _layer.options.reverses_channels};
+    pass.group_size = _group_size;
+    pass.num_parameters = 1;
 }
 
 void Geometry::arrange_copy(Operand operand, bool is_inwards, Pass &pass) const

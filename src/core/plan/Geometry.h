@@ -40,6 +40,9 @@ public:
     /// Fills in the loops and the counts of a pass that has its operation, operands, encodings and statistics.
     void arrange(Pass &pass) const;
 
+    /// The same for `Operation::Pixels`, whose input is described along the output's axes.
+    void arrange_pixels(Pass &pass) const;
+
     bool is_staged(Operand operand) const;
     /// Of a staged operand, in elements.
     size_t staged_count(Operand operand) const;

@@ -31,13 +31,7 @@ public:
         {
             shape.append(size(__builtin_ctz(left)));
         }
-        if (_layer.style != ShapeStyle::NumPy)
-        {
-            for (; shape.rank > 1 && shape[shape.rank - 1] == 1; --shape.rank)
-            {
-            }
-            shape.rank == 0 ? shape.append(1) : void();
-        }
+        _layer.tidy(shape);
         return shape;
     }
 
@@ -151,12 +145,13 @@ bool broadcasts(const Description &layer, const View &view, Indexing &indexing)
 bool fits_other_channel_form(const Description &layer, const View &view, Indexing &indexing)
 {
     const AxisSet per_sample = layer.channels | layer.kept;
+    const bool is_response_gamma = layer.options.kind == Kind::GlobalResponse && view.operand == Gamma;
     const auto fits = [&](AxisSet axes, Form::Channels channels)
     { return Form(layer, axes, channels).fits(view, false, indexing); };
     return fits(layer.channels, Form::AsTheyAre) ||
-           (layer.options.kind != Kind::FuseBatch &&
+           (layer.options.kind != Kind::FuseBatch && !is_response_gamma &&
             (fits(per_sample, Form::Flattened) || fits(per_sample, Form::AsTheyAre) ||
-             (layer.options.kind == Kind::Group &&
+             (layer.options.kind == Kind::Group && (parameter_operands & set_of(view.operand)) != 0 &&
               (fits(layer.channels, Form::Grouped) || fits(per_sample, Form::Grouped))) ||
              (layer.style == ShapeStyle::NumPy && fits(0, Form::AsTheyAre))));
 }

@@ -9,7 +9,8 @@ namespace
 using R = KindRule;
 
 constexpr Operation normalize = Operation::Normalize;
-constexpr OperandSet fusions = set_of(Gamma, Beta, ResidualBefore, Sum, ResidualAfter);
+constexpr OperandSet fusions =
+    set_of(Gamma, Beta, ResidualBefore, Sum, ResidualAfter, InputBias, Gate) | scale_operands;
 constexpr OperandSet statistics = given_statistics | saved_statistics;
 constexpr unsigned int plain_floats = R::OnlyFloats | R::KeepsType | R::HasNoEpilogue;
 } // namespace
@@ -24,13 +25,17 @@ constexpr KindRule kind_rules[] = {
     {"RMSNormalization", normalize, R::Reduced, 0, fusions | set_of(Variance, SavedVariance), 0},
     {"L2Normalize", normalize, R::Reduced, 0, fusions, 0},
     {"MeanStdDevNormalization", normalize, R::Reduced, 0, fusions | statistics, R::Centres},
-    {"NormalizePlanarYUV", normalize, R::Channels, given_statistics, 0, R::Centres, {{{Variance, "std"}}}},
+    {"NormalizePlanarYUV", normalize, R::Channels, given_statistics, scale_operands, R::Centres, {{{Variance, "std"}}}},
     {"FuseBatchNormalization", normalize, R::Channels, given_statistics, set_of(Gamma, Beta, Bias, FusedBias),
         R::Centres | plain_floats, {{{Input, "input_weights"}, {Output, "fused_weights"}}}},
     {"LocalResponseNormalization", Operation::LocalResponse, R::Window, 0, 0, plain_floats},
     {"Activation", normalize, R::None, 0, 0, R::OnlyFloats | R::KeepsType},
     {"PixelWiseMultiplication", Operation::Multiply, R::None, set_of(Factor, Output), 0, R::OnlyFloats,
         {{{Input, "input1"}, {Factor, "input2"}}}},
+    {"GlobalResponseNormalization", normalize, R::ChannelsOfSamples, 0, set_of(Gamma, Beta, ResidualAfter),
+        R::OnlyFloats},
+    {"NormalizePixels", Operation::Pixels, R::Channels, given_statistics | set_of(Output), 0,
+        R::Centres | R::HasNoEpilogue, {{{Variance, "std"}}}},
     {"LocalResponseNormalization", Operation::LocalResponse, R::Window, set_of(Squares), 0, plain_floats,
         {{{Squares, "input_squared"}}}}};
 // clang-format on

@@ -22,6 +22,8 @@ enum class Kind
     LocalResponse,
     Activation,
     Multiplication,
+    GlobalResponse,
+    Pixels,
     LocalResponseOfSquares ///< It is given the input's squares too.
 };
 

@@ -17,6 +17,8 @@ enum Operand : uint8_t
     ResidualBefore,
     Sum,
     ResidualAfter,
+    InputBias, ///< It broadcasts.
+    Gate,
     // The parameters:
     Gamma,
     Beta,
@@ -28,10 +30,15 @@ enum Operand : uint8_t
     RunningMean,
     RunningVariance,
     Bias,
-    FusedBias
+    FusedBias,
+    // The scales of integers, which no pass has: see Composition.h.
+    InputScales,
+    OutputScales,
+    Scales ///< Those of a dynamic output.
 };
-constexpr size_t num_streams = ResidualAfter + 1;
-constexpr size_t num_operands = FusedBias + 1;
+constexpr size_t num_streams = Gate + 1;
+constexpr size_t num_operands = Scales + 1;
+constexpr size_t num_pass_operands = InputScales;
 
 // Layers that have no residual use its place for their own second input.
 constexpr Operand Factor = ResidualBefore;  ///< Of a multiplication.
@@ -80,15 +87,18 @@ struct OperandRule
     enum Shape : uint8_t
     {
         LikeOutput,
+        Broadcast, ///< To the output's shape.
         LikeParameters,
-        LikeStatistics
+        LikeStatistics,
+        LikeBlocks ///< The output's, with a divisor of its size along the fastest axis.
     };
     enum Types : uint8_t
     {
         AnyType,
-        InputsFloat, ///< The input's type, which must be a float.
-        InputsFloatOrF32,
-        OnlyF32
+        AnyFloat,
+        FloatBesideFloat, ///< Any float, and the input must be one too.
+        OnlyF32,
+        OfSum ///< The type that the input and the earlier residual share, or else F32.
     };
 
     const char *name;
@@ -111,20 +121,24 @@ inline constexpr std::array<OperandRule, num_operands> operand_rules = []
         {"input",            0,  0,  R::Read,    R::LikeOutput,     R::AnyType},
         {"output",           1,  30, R::Written, R::LikeOutput,     R::AnyType,
                                      0, set_of(Input, ResidualBefore, ResidualAfter), true},
-        {"residual_before",  2,  1,  R::Read,    R::LikeOutput,     R::InputsFloat},
-        {"sum",              3,  31, R::Written, R::LikeOutput,     R::InputsFloat,
-                                     set_of(ResidualBefore), set_of(Input, ResidualBefore)},
+        {"residual_before",  2,  1,  R::Read,    R::LikeOutput,     R::FloatBesideFloat},
+        {"sum",              3,  31, R::Written, R::LikeOutput,     R::OfSum, 0, set_of(Input, ResidualBefore)},
         {"residual_after",   4,  6,  R::Read,    R::LikeOutput,     R::AnyType},
-        {"gamma",            5,  2,  R::Read,    R::LikeParameters, R::InputsFloatOrF32},
-        {"beta",             6,  3,  R::Read,    R::LikeParameters, R::InputsFloatOrF32},
-        {"mean",             7,  4,  R::Read,    R::LikeStatistics, R::InputsFloatOrF32, set_of(Variance)},
-        {"variance",         8,  5,  R::Read,    R::LikeStatistics, R::InputsFloatOrF32, set_of(Mean)},
+        {"input_bias",       15, 7,  R::Read,    R::Broadcast,      R::FloatBesideFloat},
+        {"gate",             16, 8,  R::Read,    R::LikeOutput,     R::FloatBesideFloat},
+        {"gamma",            5,  2,  R::Read,    R::LikeParameters, R::AnyFloat},
+        {"beta",             6,  3,  R::Read,    R::LikeParameters, R::AnyFloat},
+        {"mean",             7,  4,  R::Read,    R::LikeStatistics, R::AnyFloat, set_of(Variance)},
+        {"variance",         8,  5,  R::Read,    R::LikeStatistics, R::AnyFloat, set_of(Mean)},
         {"saved_mean",       9,  32, R::Written, R::LikeStatistics, R::OnlyF32},
         {"saved_variance",   10, 33, R::Written, R::LikeStatistics, R::OnlyF32},
-        {"running_mean",     11, 34, R::Updated, R::LikeStatistics, R::InputsFloatOrF32},
-        {"running_variance", 12, 35, R::Updated, R::LikeStatistics, R::InputsFloatOrF32},
-        {"input_bias",       13, 7,  R::Read,    R::LikeStatistics, R::InputsFloatOrF32},
-        {"fused_bias",       14, 36, R::Written, R::LikeStatistics, R::InputsFloatOrF32, 0, set_of(Bias), true}}};
+        {"running_mean",     11, 34, R::Updated, R::LikeStatistics, R::AnyFloat},
+        {"running_variance", 12, 35, R::Updated, R::LikeStatistics, R::AnyFloat},
+        {"input_bias",       13, 7,  R::Read,    R::LikeStatistics, R::AnyFloat},
+        {"fused_bias",       14, 36, R::Written, R::LikeStatistics, R::AnyFloat, 0, set_of(Bias), true},
+        {"input_scales",     17, 9,  R::Read,    R::LikeParameters, R::OnlyF32},
+        {"output_scales",    18, 10, R::Read,    R::LikeParameters, R::OnlyF32},
+        {"scales_out",       19, 37, R::Written, R::LikeBlocks,     R::OnlyF32}}};
     // clang-format on
 }();
 
@@ -141,8 +155,11 @@ constexpr OperandSet operands_where(Value OperandRule::*column, Value value)
 }
 
 constexpr OperandSet all_operands = (1U << num_operands) - 1;
-constexpr OperandSet stream_operands = operands_where(&OperandRule::shape, OperandRule::LikeOutput);
-constexpr OperandSet parameter_operands = operands_where(&OperandRule::shape, OperandRule::LikeParameters);
+constexpr OperandSet stream_operands = operands_where(&OperandRule::shape, OperandRule::LikeOutput) |
+                                       operands_where(&OperandRule::shape, OperandRule::Broadcast);
+constexpr OperandSet scale_operands = all_operands & ~((1U << num_pass_operands) - 1);
+constexpr OperandSet parameter_operands =
+    operands_where(&OperandRule::shape, OperandRule::LikeParameters) & ~scale_operands;
 constexpr OperandSet written_operands = all_operands & ~operands_where(&OperandRule::direction, OperandRule::Read);
 constexpr OperandSet read_operands = all_operands & ~operands_where(&OperandRule::direction, OperandRule::Written);
 constexpr OperandSet implied_operands = operands_where(&OperandRule::is_implied, true);

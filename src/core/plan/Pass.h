@@ -66,12 +66,37 @@ struct Nest
 
 enum class Operation
 {
-    /// y = act(((x + residual_before) - mean) * r * gamma + beta + residual_after), where r follows from the variance.
+    /// sum = (input + input_bias) + residual_before, in F32, rounded once to the storage of `encodings[Sum]`
+    /// x = sum, or sum * SiLU(gate) if `is_gate_first`, which is not rounded
+    /// y = (x - mean) * r * gamma + beta, where r follows from the variance; times SiLU(gate) unless it came first
+    /// output = act(y + residual_after)
+    ///
+    /// The bias may be broadcast along any axis, the lanes included. A pass without an output only measures: it has an
+    /// input and a saved variance alone.
     Normalize,
     /// y = x / (kappa + coefficient * S)^beta, where S sums the squares in a window.
     LocalResponse,
     /// y = act(x * factor * gamma.offset). Either factor may be broadcast along any axis, the lanes included.
-    Multiply
+    Multiply,
+    /// y = (x - mean) / variance for each of the three channels of U8 pixels: see `Pixels`.
+    Pixels
+};
+
+/// What a measured pass that is not centred takes in place of the root mean square.
+enum class Norm
+{
+    L2,
+    L1, ///< The mean of the magnitudes.
+    Max ///< The largest magnitude.
+};
+
+/// Lanes and rows count pixels. Along the lanes, the input's step is 3 or 4 bytes, of which the first three are the
+/// channels; a fourth may not exist after a row's last pixel. The output's is one element, or three if they are the
+/// pixel's channels. The mean and the variance have an element for each of the output's channels.
+struct Pixels
+{
+    size_t channel_step = 0;  ///< In the output, in bytes.
+    bool is_reversed = false; ///< The output's first channel comes from the input's third.
 };
 
 enum class Traversal
@@ -92,7 +117,7 @@ enum class Statistics
 
 /// Every epsilon rule as one formula: r = gain / (max(sqrt(variance + inside), floor) + outside).
 ///
-/// Measured statistics, and so these constants, are in the input's stored units. For an 8-bit input that means
+/// Measured statistics, and so these constants, are in the input's stored units. For an integer input that means
 /// code - offset, which is exact: the scale cancels, apart from its effect on epsilon. Given statistics are real
 /// values.
 struct Deviation
@@ -101,7 +126,13 @@ struct Deviation
     float floor = 0.f;
     float outside = 0.f;
     float gain = 1.f;
-    bool is_given_directly = false; ///< The variance operand holds the deviation: r = 1 / operand.
+    /// What the variance operand holds. For the last two the constants above do not count.
+    enum class Given : uint8_t
+    {
+        Variance,
+        Divisor,   ///< r = 1 / operand
+        Multiplier ///< r = operand, which may be 0 or negative
+    } given = Given::Variance;
 };
 
 /// The value to use for gamma or beta is (tensor[index] + offset) * scale, formed in that order, since the sum may
@@ -151,11 +182,15 @@ struct Pass
     Nest rows;
     Nest items;
 
-    OperandSet operands;                          ///< One bit for each operand in use; the output always is.
-    std::array<Encoding, num_operands> encodings; ///< Of the operands in use.
+    OperandSet operands; ///< One bit for each operand in use.
+    /// Of the operands in use, and of the sum whenever there is a bias or an earlier residual.
+    std::array<Encoding, num_pass_operands> encodings;
 
     Statistics statistics;
-    bool is_centred;        ///< If not, the mean is 0 and the variance is the mean square.
+    bool is_centred; ///< If not, the mean is 0 and the variance is the mean square.
+    bool is_gate_first = false;
+    bool saves_divisor = false; ///< The saved variance receives 1 / r instead, which is 0 for zeros without an epsilon.
+    Norm norm = Norm::L2;
     size_t lanes_per_group; ///< All the lanes when the traversal is Along.
     size_t group_size;      ///< Elements in a group.
     size_t num_parameters;  ///< Elements in gamma and in beta, or 1 without either.
@@ -164,6 +199,7 @@ struct Pass
     Parameter beta;
     RunningUpdate running;
     ResponseWindow window;
+    Pixels pixels;
     Activation activation;
     bool allows_fast_math; ///< For F16 output, applying may use F16 arithmetic, within 2e-3 in place of 1e-5.
 

@@ -13,7 +13,7 @@ void Plan::make(const Backend &backend, const Callback<Description &> &describe,
     try
     {
         describe(_description);
-        plan_steps(_description, _steps, configured);
+        plan_steps(_description, _steps, backend.slab_elements(), configured);
         prepare();
     }
     catch (...)
@@ -28,6 +28,7 @@ void Plan::reserve_like(const Plan &other)
 {
     const size_t num_steps = std::max<size_t>(other._steps.all.size(), 1);
     _description.reserve(other._description.views().size());
+    _steps.stage.reserve(other._steps.stage.views().capacity());
     _steps.all.reserve(num_steps);
     while (_runners.size() < num_steps)
     {
@@ -49,10 +50,11 @@ void Plan::prepare()
                    std::max(_demand.scratch_per_thread, demand.scratch_per_thread),
                    std::max(_demand.max_threads, demand.max_threads)};
     }
-    _staging_size = 0;
-    for (const Operand operand : OperandsIn(_steps.staged))
+    _demand.shared_scratch += _steps.workspace_size;
+    if (_steps.slabs.count > 1)
     {
-        _staging_size += round_up(_steps.staged_bytes[operand], _backend->alignment());
+        // Each thread takes whole slabs, and two of them are about what a thread is worth waking for.
+        _demand = {0, _demand.shared_scratch + _demand.scratch_per_thread, divide_up(_steps.slabs.count, 2)};
     }
     const bool is_simple = _steps.all.size() == 1 && _demand.max_threads == 1 && aligned_size(1) == 0;
     _only_runner = is_simple ? _runners.front().get() : nullptr;
@@ -70,7 +72,7 @@ void Plan::check_thoroughly(Locations &locations) const
 
 size_t Plan::aligned_size(size_t num_threads) const
 {
-    return _staging_size + _demand.shared_scratch + num_threads * _demand.scratch_per_thread;
+    return _demand.shared_scratch + num_threads * _demand.scratch_per_thread;
 }
 
 size_t Plan::workspace_size(size_t num_threads) const
@@ -100,12 +102,12 @@ void Plan::run_with_workspace(const Locations &locations, const Context &context
     const size_t wanted = aligned_size(num_threads);
     if (wanted == 0)
     {
-        return run_steps(locations, context, num_threads, {});
+        return run_in({}, locations, context, num_threads);
     }
     if (context.workspace_size == 0 || context.workspace_size < workspace_size(1))
     {
         return _backend->lend_workspace(wanted, context.resources.queue,
-                                        [&](Location own) { run_steps(locations, context, num_threads, own); });
+                                        [&](Location own) { run_in(own, locations, context, num_threads); });
     }
 
     Location workspace = context.resources.scratch;
@@ -119,45 +121,78 @@ void Plan::run_with_workspace(const Locations &locations, const Context &context
     workspace.address = round_up(workspace.address, _backend->alignment());
     const size_t spare = context.workspace_size - workspace_size(1);
     const size_t fitting = _demand.scratch_per_thread != 0 ? 1 + spare / _demand.scratch_per_thread : num_threads;
-    run_steps(locations, context, std::min(num_threads, fitting), workspace);
+    run_in(workspace, locations, context, std::min(num_threads, fitting));
 }
 
-void Plan::run_steps(const Locations &locations, const Context &context, size_t num_threads, Location workspace) const
+void Plan::run_in(Location workspace, const Locations &locations, const Context &context, size_t num_threads) const
 {
-    // Shares do not wait for each other. So each stages its inputs for itself, and if the results must be gathered
-    // from one workspace, the first does all the work.
-    const bool can_be_shared = (_steps.staged & written_operands) == 0;
-    if (!can_be_shared && context.resources.share.index != 0)
+    const auto traced = [&](const char *name, const auto &work)
     {
-        return;
+        context.trace != nullptr ? context.trace(context.tracer, name, 1) : void();
+        work();
+        context.trace != nullptr ? context.trace(context.tracer, name, 0) : void();
+    };
+    const Share &share = context.resources.share;
+    if (_steps.slabs.count > 1)
+    {
+        const Range slabs = share.of(_steps.slabs.count);
+        const auto run_one = [&](size_t worker, size_t slab)
+        {
+            run_slab(slabs.first + slab, {workspace.space, workspace.address + worker * _demand.scratch_per_thread},
+                     locations);
+        };
+        return traced(_description.rule().name,
+                      [&]
+                      {
+                          for (size_t slab = 0; num_threads == 1 && slab < slabs.count; ++slab)
+                          {
+                              run_one(0, slab);
+                          }
+                          num_threads > 1 ? share_out(*context.resources.threads, num_threads, slabs.count, run_one)
+                                          : void();
+                      });
     }
-    Resources resources = context.resources;
-    resources.num_threads = num_threads;
-    resources.scratch = {workspace.space, workspace.address + _staging_size};
+    // Shares do not wait for each other. If one pass needs all that another wrote, the first does all the work.
+    for (size_t index = 0; (_steps.can_be_shared || share.index == 0) && index < _steps.all.size(); ++index)
+    {
+        Resources resources = context.resources;
+        resources.num_threads = num_threads;
+        resources.share = _steps.can_be_shared && !_steps.all[index].stages_input ? share : Share{};
+        traced(_steps.all[index].name, [&] { run_step(index, workspace, locations, resources); });
+    }
+}
 
-    Locations staged = locations;
-    for (const Operand operand : OperandsIn(_steps.staged))
+void Plan::run_slab(size_t index, Location workspace, Locations locations) const
+{
+    const Slabs &slabs = _steps.slabs;
+    const size_t last_size = slabs.axes[slabs.rank - 1].size;
+    const size_t border = slabs.first_for_remainder != 0 ? slabs.first_for_remainder : _steps.all.size();
+    const bool is_remainder = slabs.first_for_remainder != 0 && index % last_size == last_size - 1;
+    for (size_t axis = slabs.rank; axis-- > 0; index /= slabs.axes[axis].size)
     {
-        staged[operand] = workspace;
-        workspace.address += round_up(_steps.staged_bytes[operand], _backend->alignment());
-    }
-    for (size_t index = 0; index < _steps.all.size(); ++index)
-    {
-        const Step &step = _steps.all[index];
-        const auto find = [&](Operand operand, Step::Purpose callers_own)
-        { return (operand < num_streams || step.purpose == callers_own ? locations : staged)[operand]; };
-        staged[Input] = find(step.input, Step::Purpose::StageIn);
-        staged[Output] = find(step.output, Step::Purpose::StageOut);
-        resources.share = can_be_shared && step.purpose == Step::Purpose::Compute ? context.resources.share : Share{};
-        if (context.trace != nullptr)
+        for (const Operand operand : OperandsIn(_description.present()))
         {
-            context.trace(context.tracer, step.name, 1);
-        }
-        _runners[index]->run(staged, resources);
-        if (context.trace != nullptr)
-        {
-            context.trace(context.tracer, step.name, 0);
+            locations[operand].address += index % slabs.axes[axis].size * slabs.axes[axis].steps[operand];
         }
     }
+    for (size_t step = is_remainder ? border : 0; step < (is_remainder ? _steps.all.size() : border); ++step)
+    {
+        run_step(step, workspace, locations, Context().resources);
+    }
+}
+
+/// The workspace starts with what lies between the passes, and the runner has the rest.
+void Plan::run_step(size_t index, Location workspace, const Locations &locations, Resources resources) const
+{
+    const Step &step = _steps.all[index];
+    Locations found;
+    for (const Operand operand : OperandsIn(step.pass.operands))
+    {
+        const Place &place = step.places[operand];
+        found[operand] = place.is_in_workspace ? Location{workspace.space, workspace.address + place.offset}
+                                               : locations[place.operand];
+    }
+    resources.scratch = {workspace.space, workspace.address + _steps.workspace_size};
+    _runners[index]->run(found, resources);
 }
 } // namespace normkit

@@ -76,7 +76,9 @@ private:
     void check_thoroughly(Locations &locations) const;
     size_t aligned_size(size_t num_threads) const;
     void run_with_workspace(const Locations &locations, const Context &context) const;
-    void run_steps(const Locations &locations, const Context &context, size_t num_threads, Location workspace) const;
+    void run_in(Location workspace, const Locations &locations, const Context &context, size_t num_threads) const;
+    void run_slab(size_t index, Location workspace, Locations locations) const;
+    void run_step(size_t index, Location workspace, const Locations &locations, Resources resources) const;
 
     const Runner *_only_runner = nullptr; ///< Set if there is one pass, which wants neither threads nor workspace.
     QuickCheck _quick_check;
@@ -84,7 +86,6 @@ private:
     Steps _steps;
     const Backend *_backend = nullptr;
     std::vector<std::unique_ptr<Runner>> _runners; ///< One for each step, and any that an earlier shape needed.
-    size_t _staging_size = 0;                      ///< The workspace starts with the staged operands.
-    Demand _demand;                                ///< The most of any pass.
+    Demand _demand;                                ///< The most of any pass, and what lies between the passes.
 };
 } // namespace normkit

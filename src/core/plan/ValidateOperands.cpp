@@ -1,17 +1,12 @@
 #include "src/core/plan/Aliasing.h"
-#include "src/core/plan/Build.h"
 #include "src/core/plan/Validation.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace normkit
 {
 namespace
 {
-/// Up to here, a code minus the offset is exact in F32.
-constexpr float max_quantization_offset = 1 << 23;
-
 class OperandChecker
 {
 public:
@@ -52,6 +47,10 @@ private:
         {
             required |= set_of(Variance);
         }
+        if (_layer.has(Sum) && !_layer.has(InputBias))
+        {
+            required |= set_of(ResidualBefore) & _rule.allowed();
+        }
         if (const OperandSet missing = required & ~given)
         {
             const char *operand = _layer.name_of(first_of(missing));
@@ -66,6 +65,11 @@ private:
         {
             _layer.refuse("%s is given, but statistics that are inputs cannot be saved",
                           _layer.name_of(first_of(given & saved_statistics)));
+        }
+        if (_layer.has(OutputScales) && _layer.has(Scales))
+        {
+            _layer.refuse(
+                "output_scales and scales_out are both given; the output's scales are either read or written");
         }
         if (_layer.options.kind == Kind::FuseBatch && (given & set_of(Bias, FusedBias)) == 0)
         {
@@ -106,6 +110,10 @@ private:
         {
             broadcast_with(_layer[Factor]);
         }
+        if (_rule.operation == Operation::Pixels)
+        {
+            place_pixels_channels();
+        }
         const Options &options = _layer.options;
         const size_t channels = _layer.channels != 0 ? count_channels(_layer) : 1;
         if (options.kind == Kind::Group && (channels == 0 || channels % options.num_groups != 0))
@@ -136,6 +144,23 @@ private:
         }
     }
 
+    /// The output has three channels, wherever the caller named them, and the input's other axes.
+    void place_pixels_channels()
+    {
+        if (input().encoding.storage != Storage::U8 || (input().shape[0] != 3 && input().shape[0] != 4))
+        {
+            _layer.refuse("input has type %s and shape %s; it must be unsigned bytes, 3 or 4 to a pixel",
+                          input().type_name, _layer.text_of(input().shape).c_str());
+        }
+        const size_t channel_axis = __builtin_ctz(_layer.channels);
+        _layer.shape.rank = std::max(input().shape.rank, channel_axis + 1);
+        for (size_t axis = 0; axis < _layer.shape.rank; ++axis)
+        {
+            _layer.shape.sizes[axis] = axis == channel_axis ? 3 : input().shape[axis + (axis < channel_axis)];
+        }
+        _layer.tidy(_layer.shape);
+    }
+
     /// Adds a missing output as the input that it replaces, if the layer has that.
     bool imply(Operand output)
     {
@@ -149,39 +174,68 @@ private:
         return _layer.has(output);
     }
 
-    /// Gives an open output its type and shape.
+    /// Gives an open output its type and shape. A front has named F32 as its type.
     void close(View &view) const
     {
         const OperandRule &rule = operand_rules[view.operand];
-        const bool is_stream = rule.shape == OperandRule::LikeOutput;
-        const View &like = _layer[is_stream || !_layer.has(Mean) ? Input : Mean];
-        view.encoding = rule.types == OperandRule::OnlyF32 ? Encoding{} : like.encoding;
-        view.type_name = rule.types == OperandRule::OnlyF32 ? view.type_name : like.type_name;
-        view.shape = is_stream ? _layer.shape : statistics_shape(_layer);
+        const View &like = _layer[rule.shape == OperandRule::LikeStatistics && _layer.has(Mean) ? Mean : Input];
+        const bool is_f32 = rule.types == OperandRule::OnlyF32 || _rule.operation == Operation::Pixels ||
+                            (rule.types == OperandRule::OfSum && _layer.sum_storage() == Storage::F32);
+        view.encoding = is_f32 ? Encoding{} : like.encoding;
+        view.type_name = is_f32 ? view.type_name : like.type_name;
+        view.shape = rule.shape == OperandRule::LikeStatistics ? statistics_shape(_layer) : _layer.shape;
+        if (rule.shape == OperandRule::LikeBlocks)
+        {
+            view.shape.sizes[0] = 1;
+        }
         view.is_dense = true;
     }
 
     void check_operand(View &view)
     {
-        const OperandRule &rule = operand_rules[view.operand];
         if (view.is_open)
         {
             close(view);
         }
         measure(view);
-        if (rule.shape != OperandRule::LikeOutput)
-        {
-            find_indexing(_layer, view, _indexings[view.operand]);
-        }
-        else if (!(view.shape == _layer.shape) && !(view.operand == Factor && _rule.operation == Operation::Multiply))
-        {
-            _layer.refuse("%s has shape %s; it must have shape %s", name(view), _layer.text_of(view.shape).c_str(),
-                          _layer.text_of(_layer.shape).c_str());
-        }
+        check_shape(view);
         check_encoding(view);
-        if (rule.direction != OperandRule::Read && !view.is_dense && may_overlap_itself(view))
+        if (operand_rules[view.operand].direction != OperandRule::Read && !view.is_dense && may_overlap_itself(view))
         {
             _layer.refuse("%s has strides under which its elements overlap or interleave", name(view));
+        }
+    }
+
+    void check_shape(const View &view) const
+    {
+        const Shape &output = _layer.shape;
+        const auto refuse = [&](const char *rule)
+        {
+            _layer.refuse("%s has shape %s; it must %s %s", name(view), _layer.text_of(view.shape).c_str(), rule,
+                          _layer.text_of(output).c_str());
+        };
+        bool fits = true;
+        switch (operand_rules[view.operand].shape)
+        {
+        case OperandRule::LikeOutput:
+            fits = view.shape == output || (view.operand == Factor && _rule.operation == Operation::Multiply);
+            return fits ? void() : refuse("have shape");
+        case OperandRule::Broadcast:
+            for (size_t axis = 0; axis < view.shape.rank; ++axis)
+            {
+                fits &= view.shape[axis] == 1 || view.shape[axis] == output[axis];
+            }
+            return fits ? void() : refuse("broadcast to");
+        case OperandRule::LikeBlocks:
+            fits = output.rank < max_rank && (view.shape[0] != 0 ? output[0] % view.shape[0] : output[0]) == 0;
+            for (size_t axis = 1; axis < max_rank; ++axis)
+            {
+                fits &= view.shape[axis] == output[axis];
+            }
+            return fits ? void()
+                        : refuse("have a number of blocks that divides a row, in place of the row's length in");
+        default:
+            return find_indexing(_layer, view, _indexings[view.operand]);
         }
     }
 
@@ -248,78 +302,12 @@ private:
                       _layer.text_of(view.shape).c_str());
     }
 
-    /// Only the scales of 8-bit tensors can differ from the configured ones.
+    /// Only the scales of integers can differ from the configured ones.
     void check_encoding(View &view) const
     {
         if (_configured == nullptr || !view.is_float())
         {
-            check_type(view);
-        }
-    }
-
-    void check_type(View &view) const
-    {
-        if (!is_built(view.encoding.storage))
-        {
-            _layer.refuse("%s has type %s, which this build of normkit leaves out; NORMKIT_TYPES is " NORMKIT_TYPES,
-                          name(view), view.type_name);
-        }
-        const Kind kind = _layer.options.kind;
-        const bool is_like_input = view.type_name == input().type_name;
-        OperandRule::Types types = operand_rules[view.operand].types;
-        if (view.operand == Output && _rule.has(KindRule::KeepsType))
-        {
-            types = OperandRule::InputsFloat;
-        }
-        else if (view.operand == Squares && kind == Kind::LocalResponseOfSquares)
-        {
-            types = OperandRule::InputsFloatOrF32;
-        }
-        else if (types == OperandRule::InputsFloatOrF32 && !input().is_float())
-        {
-            if (kind == Kind::PlanarYUV && is_like_input)
-            {
-                view.encoding = input().encoding; // As in ACL, whatever its own info says.
-                return;
-            }
-            types = OperandRule::OnlyF32;
-        }
-
-        const bool is_f32 = view.encoding.storage == Storage::F32;
-        const View &needs_float = types == OperandRule::InputsFloat ? input() : view;
-        if ((types == OperandRule::InputsFloat || _rule.has(KindRule::OnlyFloats)) && !needs_float.is_float())
-        {
-            const bool is_for_another = &needs_float != &view;
-            _layer.refuse("%s has type %s; it must be F32, F16 or BFLOAT16%s%s", name(needs_float),
-                          needs_float.type_name, is_for_another ? " to take " : "", is_for_another ? name(view) : "");
-        }
-        if (types == OperandRule::OnlyF32 && !is_f32)
-        {
-            _layer.refuse("%s has type %s; it must be F32", name(view), view.type_name);
-        }
-        const bool may_be_f32 = types != OperandRule::InputsFloat;
-        if (types != OperandRule::AnyType && !is_like_input && !(may_be_f32 && is_f32))
-        {
-            _layer.refuse("%s has type %s; it must have %s's type, %s%s", name(view), view.type_name, name(input()),
-                          input().type_name, may_be_f32 && input().encoding.storage != Storage::F32 ? ", or F32" : "");
-        }
-        if (!view.is_float())
-        {
-            check_quantization(view);
-        }
-    }
-
-    void check_quantization(const View &view) const
-    {
-        if (!__builtin_isnormal(view.encoding.scale) || view.encoding.scale < 0.f)
-        {
-            _layer.refuse("%s has quantization scale %g; it must be positive and finite", name(view),
-                          view.encoding.scale);
-        }
-        if (std::abs(view.encoding.offset) > max_quantization_offset)
-        {
-            _layer.refuse("%s has quantization offset %.0f; it must be from -%.0f to %.0f", name(view),
-                          view.encoding.offset, max_quantization_offset, max_quantization_offset);
+            validate_type(_layer, view);
         }
     }
 

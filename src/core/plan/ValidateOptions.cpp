@@ -29,19 +29,29 @@ void require_some(const Description &layer, const char *name, size_t count)
     }
 }
 
+void validate_activation(const Description &layer, const char *name, const Activation &activation)
+{
+    require_enumerator(layer, name, activation.function, Activation::Function::Gelu);
+    if (__builtin_isnan(activation.a) || __builtin_isnan(activation.b))
+    {
+        layer.refuse("%s has a = %g and b = %g; neither may be NaN", name, activation.a, activation.b);
+    }
+    if (activation.function == Activation::Function::LuBoundedRelu && activation.b > activation.a)
+    {
+        layer.refuse("%s's lower bound b = %g is above its upper bound a = %g", name, activation.b, activation.a);
+    }
+}
+
 void validate_epilogue(const Description &layer)
 {
     using Function = Activation::Function;
     const Activation &activation = layer.options.activation;
     require_finite(layer, "scale", layer.options.scale);
-    require_enumerator(layer, "the activation", activation.function, Function::Gelu);
-    if (__builtin_isnan(activation.a) || __builtin_isnan(activation.b))
+    validate_activation(layer, "the activation", activation);
+    validate_activation(layer, "the input's activation", layer.options.input_activation);
+    if (layer.options.kind != Kind::GlobalResponse && layer.options.input_activation.function != Function::Identity)
     {
-        layer.refuse("the activation has a = %g and b = %g; neither may be NaN", activation.a, activation.b);
-    }
-    if (activation.function == Function::LuBoundedRelu && activation.b > activation.a)
-    {
-        layer.refuse("the activation's lower bound b = %g is above its upper bound a = %g", activation.b, activation.a);
+        layer.refuse("an input activation is given, but only global response normalization applies one");
     }
     if (layer.rule().has(KindRule::HasNoEpilogue) &&
         (activation.function != Function::Identity || layer.options.scale != 1.f))
@@ -72,6 +82,7 @@ void validate_options(const Description &layer)
         require_enumerator(layer, "running", options.convention, Convention::PyTorch);
         return require_finite(layer, "momentum", options.momentum);
     case Kind::L2:
+        require_enumerator(layer, "the norm", options.norm, Norm::Max);
         return require_enumerator(layer, "the epsilon rule", options.l2_rule, L2Rule::AddNorm);
     case Kind::LocalResponse:
     case Kind::LocalResponseOfSquares:

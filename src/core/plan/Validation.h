@@ -10,6 +10,10 @@ namespace normkit
 /// Refuses options that no tensors could make right.
 void validate_options(const Description &layer);
 
+/// Refuses an operand's type, or its quantization. The input comes first. An integer tensor whose scales are another
+/// operand's business gets the encoding that passes are to use.
+void validate_type(const Description &layer, View &view);
+
 /// Refuses options and operands that do not fit each other. It completes the description: with the views' sizes in
 /// bytes, the outputs that were missing or open, and the output's shape.
 ///

@@ -84,12 +84,13 @@ OperatorFactory cl_operators(const CLCompileContext &context, const LayerDescrip
 
 void ClFunction::bind(const Context &context, const LayerDescriptor &layer, const Operands<ICLTensor> &tensors)
 {
-    _bound = std::make_shared<BoundOperator>(layer, tensors, cl_operators(context, layer), _memory_manager);
+    _bound =
+        std::make_shared<BoundOperator>(layer, Tensors(layer, tensors), cl_operators(context, layer), _memory_manager);
 }
 
 void ClOperator::bind(const Context &context, const LayerDescriptor &layer, const Operands<ITensorInfo> &infos)
 {
-    _operator = configure_operator(layer, infos, cl_operators(context, layer));
+    _operator = configure_operator(layer, {layer, infos}, cl_operators(context, layer));
 }
 
 experimental::MemoryRequirements ClOperator::workspace() const
@@ -116,7 +117,7 @@ void CLBatchNormalizationLayerKernel::configure(const CLCompileContext &compile_
 {
     const auto tensors = with_statistics<ITensor>(operands<ITensor>(input, output, gamma, beta), mean, var);
     const LayerDescriptor layer{LayerKind::Batch, epsilon, act_info};
-    _bound = std::make_shared<BoundOperator>(layer, tensors, cl_operators(compile_context, layer));
+    _bound = std::make_shared<BoundOperator>(layer, Tensors(layer, tensors), cl_operators(compile_context, layer));
     IKernel::configure(Window());
 }
 

@@ -57,12 +57,12 @@ OperatorFactory cpu_operators(const LayerDescriptor &layer)
 
 void CpuFunction::bind(const Context & /*context*/, const LayerDescriptor &layer, const Operands<ITensor> &tensors)
 {
-    _bound = std::make_shared<BoundOperator>(layer, tensors, cpu_operators(layer), _memory_manager);
+    _bound = std::make_shared<BoundOperator>(layer, Tensors(layer, tensors), cpu_operators(layer), _memory_manager);
 }
 
 void CpuOperator::bind(const Context & /*context*/, const LayerDescriptor &layer, const Operands<ITensorInfo> &infos)
 {
-    _operator = configure_operator(layer, infos, cpu_operators(layer));
+    _operator = configure_operator(layer, {layer, infos}, cpu_operators(layer));
 }
 
 void CpuOperator::run(ITensorPack &tensors)

@@ -44,7 +44,7 @@ BorderSize window_border(const LayerDescriptor &layer, const ITensorInfo &input)
 
 void CpuLayerKernel::bind(const LayerDescriptor &layer, const Operands<ITensor> &tensors)
 {
-    const auto bound = std::make_shared<BoundOperator>(layer, tensors, cpu_operators(layer));
+    const auto bound = std::make_shared<BoundOperator>(layer, Tensors(layer, tensors), cpu_operators(layer));
     const normkit::Plan &plan = bound->op().configured();
     const size_t steps =
         std::clamp<size_t>(plan.description()[normkit::Output].count / elements_per_step, 1, max_steps);

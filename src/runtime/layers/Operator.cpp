@@ -88,7 +88,7 @@ void Operator::run(const ITensorPack &pack) const
         setting.workspace = pack.get_const_tensor(ACL_INT_0);
         if (tensors.count + (setting.workspace != nullptr ? 1 : 0) != pack.size())
         {
-            return run(unpack(pack, normkit::all_operands), setting);
+            return run(unpack(pack, operands_with_ids(_layer)), setting);
         }
     }
     run(tensors, setting);

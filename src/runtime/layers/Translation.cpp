@@ -19,7 +19,8 @@ using normkit::Output;
 using normkit::Storage;
 using normkit::View;
 
-static_assert(static_cast<Kind>(LayerKind::Multiplication) == Kind::Multiplication &&
+static_assert(static_cast<Kind>(LayerKind::Pixels) == Kind::Pixels &&
+                  static_cast<normkit::Norm>(VectorNorm::MAX) == normkit::Norm::Max &&
                   static_cast<int>(ActivationFunction::GELU) == static_cast<int>(normkit::Activation::Function::Gelu) &&
                   static_cast<normkit::L2Rule>(L2EpsilonRule::ADD_NORM) == normkit::L2Rule::AddNorm &&
                   static_cast<normkit::Convention>(RunningStatistics::PYTORCH) == normkit::Convention::PyTorch,
@@ -30,6 +31,11 @@ namespace
 const char *name_of(DataType type)
 {
     return string_from_data_type(type).c_str();
+}
+
+normkit::Activation activation_of(const ActivationLayerInfo &info)
+{
+    return {static_cast<normkit::Activation::Function>(info.activation()), info.a(), info.b()};
 }
 
 size_t count_spatial(DataLayout data_layout)
@@ -49,13 +55,20 @@ Storage storage_of(const Description &description, const View &view, DataType ty
         return Storage::BF16;
     case DataType::S8:
     case DataType::QSYMM8:
+    case DataType::QSYMM8_PER_CHANNEL:
     case DataType::QASYMM8_SIGNED:
         return Storage::S8;
     case DataType::U8:
     case DataType::QASYMM8:
         return Storage::U8;
+    case DataType::S16:
+    case DataType::QSYMM16:
+        return Storage::S16;
+    case DataType::U16:
+    case DataType::QASYMM16:
+        return Storage::U16;
     default:
-        description.refuse("%s has type %s; it must be F32, F16, BFLOAT16 or an 8-bit type with one scale",
+        description.refuse("%s has type %s; it must be F32, F16, BFLOAT16, or an integer of 8 or 16 bits",
                            description.name_of(view.operand), view.type_name);
     }
 }
@@ -67,16 +80,19 @@ void describe_quantization(const Description &description, const ITensorInfo &in
     const DataType type = info.data_type();
     if (quantization.scale().size() > 1 || quantization.offset().size() > 1)
     {
-        description.refuse("%s has %zu scales and %zu offsets; it must have one of each for the whole tensor",
-                           description.name_of(view.operand), quantization.scale().size(),
-                           quantization.offset().size());
+        description.refuse(
+            "%s has %zu scales and %zu offsets in its info; it may have one of each, and scales for each "
+            "channel go in the tensors input_scales and output_scales",
+            description.name_of(view.operand), quantization.scale().size(), quantization.offset().size());
     }
-    if (type == DataType::QSYMM8 && uniform.offset != 0)
+    const bool is_symmetric =
+        type == DataType::QSYMM8 || type == DataType::QSYMM8_PER_CHANNEL || type == DataType::QSYMM16;
+    if (is_symmetric && uniform.offset != 0)
     {
-        description.refuse("%s has quantization offset %d; QSYMM8 is symmetric, so it must be 0",
-                           description.name_of(view.operand), uniform.offset);
+        description.refuse("%s has quantization offset %d; %s is symmetric, so it must be 0",
+                           description.name_of(view.operand), uniform.offset, view.type_name);
     }
-    const bool is_plain_integer = (type == DataType::S8 || type == DataType::U8) && quantization.scale().empty();
+    const bool is_plain_integer = !is_data_type_quantized(type) && quantization.scale().empty();
     view.encoding.scale = is_plain_integer ? 1.f : uniform.scale;
     view.encoding.offset = static_cast<float>(uniform.offset);
 }
@@ -157,8 +173,12 @@ void InfoCall::describe_options(Description &description) const
     options.kind = layer.takes_squares ? Kind::LocalResponseOfSquares : static_cast<Kind>(layer.kind);
     options.epsilon = layer.epsilon;
     options.scale = layer.scale;
-    options.activation = {static_cast<normkit::Activation::Function>(layer.activation.activation()),
-                          layer.activation.a(), layer.activation.b()};
+    options.activation = activation_of(layer.activation);
+    options.input_activation = activation_of(layer.input_activation);
+    options.gate_first = layer.gate_first;
+    options.epsilon_outside = layer.epsilon_outside;
+    options.reverses_channels = layer.reverses_channels;
+    options.norm = static_cast<normkit::Norm>(layer.norm);
     options.gamma = layer.gamma;
     options.beta = layer.beta;
     options.unit_offset = layer.unit_offset;
@@ -196,7 +216,9 @@ void InfoCall::describe_axes(Description &description) const
         description.refuse("num_axes is %" PRId64 "; from axis %" PRId64 " it must be from 1 to %" PRId64,
                            _layer.num_axes, _layer.first_axis, rank - _layer.first_axis);
     }
-    const DataLayout data_layout = _infos[Input].data_layout();
+    // Pixels are interleaved whatever their info says, and it is the output's channels that have a choice.
+    const bool follows_output = _layer.kind == LayerKind::Pixels && description.has(Output);
+    const DataLayout data_layout = _infos[follows_output ? Output : Input].data_layout();
     const KindRule::Axes meaning = description.rule().axes;
     const bool reads_layout = meaning != KindRule::Reduced && meaning != KindRule::None;
     if (reads_layout && data_layout == DataLayout::UNKNOWN)
@@ -271,7 +293,8 @@ OpenOutputs::OpenOutputs(const LayerDescriptor &layer, ByOperand<ITensorInfo> &i
             auto *original = const_cast<ITensorInfo *>(&infos[view.operand]);
             ITensorInfo &copy = *_originals_and_copies.emplace_back(original, original->clone()).second;
             const normkit::Shape &sizes = view.shape;
-            initialise(copy, {sizes[0], sizes[1], sizes[2], sizes[3], sizes[4], sizes[5]}, type, infos[Input]);
+            initialise(copy, {sizes[0], sizes[1], sizes[2], sizes[3], sizes[4], sizes[5]}, type,
+                       layer.kind == LayerKind::Pixels ? *original : infos[Input]);
             infos.all[infos.position_of(view.operand)] = &copy;
         }
     }
@@ -289,7 +312,7 @@ Status validate_layer(const LayerDescriptor &layer, const Operands<ITensorInfo> 
 {
     try
     {
-        validated(layer, infos);
+        validated(layer, {layer, infos});
         return {};
     }
     catch (const normkit::Error &refusal)

@@ -8,15 +8,22 @@
 
 namespace arm_compute::detail
 {
+/// The operands that ids stand for in a layer. Its `input_bias` is one of two.
+inline normkit::OperandSet operands_with_ids(const LayerDescriptor &layer)
+{
+    return normkit::all_operands &
+           ~normkit::set_of(layer.kind == LayerKind::FuseBatch ? normkit::InputBias : normkit::Bias);
+}
+
 /// Tensors or tensor infos, side by side in the order of `normkit::Operand`, as are the views that describe them.
 template <typename T>
 struct ByOperand
 {
     ByOperand() = default;
     template <typename Derived>
-    ByOperand(const Operands<Derived> &by_id)
+    ByOperand(const LayerDescriptor &layer, const Operands<Derived> &by_id)
     {
-        for (const normkit::Operand operand : normkit::OperandsIn(normkit::all_operands))
+        for (const normkit::Operand operand : normkit::OperandsIn(operands_with_ids(layer)))
         {
             append(operand, by_id.find(normkit::operand_rules[operand].pack_id));
         }
