@@ -57,7 +57,7 @@ if env["opencl"]:
     env.Command("generated/EmbeddedKernels.inc", kernels, env.Action(embed_kernels, "Embedding the OpenCL kernels"))
     engine += compile_part("opencl")
     acl_front += compile_part("aclcl")
-c_objects = c_front + engine + (acl_front if env["opencl"] else [])  # That back end still uses CLScheduler.
+c_objects = c_front + engine
 
 c_static = env.StaticLibrary("normkit_c", c_objects)
 static = [*c_static, *env.StaticLibrary("normkit", acl_front + engine)]

@@ -96,7 +96,8 @@ typedef int32_t normkit_memory;
 enum
 {
     NORMKIT_HOST_POINTER = 0,
-    NORMKIT_CL_MEM = 1 ///< A buffer in the context of `normkit_get_opencl_queue`. For `NORMKIT_BACKEND_OPENCL` only.
+    NORMKIT_CL_MEM = 1, ///< A buffer in the layer's OpenCL context. For `NORMKIT_BACKEND_OPENCL` only, as is the next.
+    NORMKIT_IMPORT = 2  ///< A `normkit_import` in that context.
 };
 
 typedef int32_t normkit_backend;
@@ -258,6 +259,30 @@ typedef struct normkit_context
     void *tracer;        ///< Its first argument.
 } normkit_context;
 
+/// The memory that an OpenCL device can import.
+typedef int32_t normkit_external_kind;
+enum
+{
+    NORMKIT_EXTERNAL_HOST = 0,    ///< `pointer` is its address, aligned to 64 bytes.
+    NORMKIT_EXTERNAL_DMA_BUF = 1, ///< `pointer` is the start of its mapping if the host uses it too, or else null.
+    NORMKIT_EXTERNAL_HARDWARE_BUFFER = 2 ///< `pointer` is an `AHardwareBuffer`.
+};
+
+typedef struct normkit_external_memory
+{
+    uint32_t struct_size; ///< `sizeof(normkit_external_memory)`.
+    normkit_external_kind kind;
+    int32_t descriptor;   ///< Of a dma-buf.
+    int32_t is_read_only; ///< If not zero, layers refuse to write it.
+    int32_t is_uncached;  ///< Not zero for a dma-buf or a hardware buffer that was allocated without the CPU's caches.
+    uint32_t reserved;    ///< Zero.
+    void *pointer;
+    size_t size; ///< In bytes, from the start.
+} normkit_external_memory;
+
+/// External memory that an OpenCL device uses where it lies. Layers may share one, at any offsets.
+typedef struct normkit_import normkit_import;
+
 /// A CPU path, or an OpenCL device.
 typedef struct normkit_device
 {
@@ -320,8 +345,8 @@ NORMKIT_API normkit_status normkit_create(const normkit_options *options, const 
 ///
 /// A written tensor may be exactly an input, but may not overlap another tensor in any other way.
 ///
-/// On OpenCL, host tensors are copied to the device, and the call waits for those that it has to copy back. With
-/// `NORMKIT_CL_MEM` tensors alone it only enqueues.
+/// On OpenCL, host tensors are copied to the device, and the call waits for those that it has to copy back. Without
+/// host tensors it only enqueues.
 NORMKIT_API normkit_status normkit_run(const normkit_layer *layer, const normkit_tensor *tensors, size_t count);
 
 /// Frees a layer that no thread is running. Null is allowed.
@@ -357,13 +382,28 @@ NORMKIT_API normkit_status normkit_list_devices(normkit_backend backend, normkit
 NORMKIT_API normkit_status normkit_set_num_threads(int32_t count);
 NORMKIT_API normkit_status normkit_get_num_threads(int32_t *count);
 
-/// Makes OpenCL layers work in the context, on the device and through the in-order `cl_command_queue` given, which
-/// normkit retains. Call it while no OpenCL layer exists.
+/// Makes an in-order `cl_command_queue` the default one, and retains it. No thread may be using the old one meanwhile.
+/// Layers of another OpenCL context then run only where they are given a queue of theirs.
 NORMKIT_API normkit_status normkit_set_opencl_queue(void *queue);
 
-/// The `cl_command_queue` that OpenCL layers use: the one that was set, or else normkit's own on the default device.
+/// The default `cl_command_queue`: the one that was set, or else normkit's own on the default device.
 /// The caller does not own it.
 NORMKIT_API normkit_status normkit_get_opencl_queue(void **queue);
 
 /// Names the folder that keeps built OpenCL programs; "" keeps none. `NORMKIT_CL_CACHE` overrides it.
 NORMKIT_API normkit_status normkit_set_opencl_cache(const char *folder);
+
+/// Imports memory into the OpenCL context of the context's queue, and retains that queue. The memory stays its owner's,
+/// and must outlast the import. It starts unmapped, with its present contents. On failure `*import` is null.
+NORMKIT_API normkit_status normkit_import_memory(const normkit_context *context, const normkit_external_memory *memory,
+                                                 normkit_import **import);
+
+/// The host may use the memory only between these two, and layers only outside them. Mapping waits for the import's
+/// queue. Calls do not nest, and no other thread may be using the import meanwhile.
+/// @{
+NORMKIT_API normkit_status normkit_map_import(normkit_import *import);
+NORMKIT_API normkit_status normkit_unmap_import(normkit_import *import);
+/// @}
+
+/// Waits for the import's queue, and lets go of the memory. Map it first to see the results. Null is allowed.
+NORMKIT_API void normkit_release_import(normkit_import *import);

@@ -82,10 +82,6 @@ function(normkit_add_c_library name type)
     set_target_properties(normkit_${name} PROPERTIES EXPORT_NAME ${name} OUTPUT_NAME normkit_c)
     target_include_directories(normkit_${name} INTERFACE "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>")
     target_link_libraries(normkit_${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-    if(NORMKIT_OPENCL) # Its back end still uses CLScheduler.
-        target_sources(normkit_${name} PRIVATE $<TARGET_OBJECTS:normkit_acl_objects>)
-        target_link_libraries(normkit_${name} PRIVATE $<$<BOOL:${NORMKIT_OPENMP}>:OpenMP::OpenMP_CXX>)
-    endif()
 endfunction()
 
 normkit_add_c_library(c SHARED)

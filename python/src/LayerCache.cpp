@@ -31,18 +31,13 @@ uint64_t mixed(uint64_t hash, uint64_t value)
 
 normkit_status compute_with_cache(const normkit_options &options, const normkit_tensor *tensors, size_t count)
 {
-    // An OpenCL layer could outlive its driver here, and its copies dwarf its planning.
-    if (options.backend != NORMKIT_BACKEND_CPU)
-    {
-        return normkit_compute(&options, tensors, count);
-    }
     uint64_t roles_and_types = 0;
     for (size_t index = 0; index < count; ++index)
     {
         roles_and_types |= uint64_t(tensors[index].type + 1) << 4 * tensors[index].role;
     }
     // The geometry helps to choose the slot, since a layer is quickest on the one that it was created for.
-    uint64_t hash = mixed(roles_and_types, options.kind + 16 * options.activation);
+    uint64_t hash = mixed(roles_and_types, options.kind + 16 * options.activation + 256 * options.backend);
     for (int32_t axis = 0; axis < tensors[0].rank; ++axis)
     {
         hash = mixed(mixed(hash, tensors[0].shape[axis]), tensors[0].strides[axis]);

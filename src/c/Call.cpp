@@ -56,13 +56,14 @@ void check_members(const Description &layer, Operand operand, const normkit_tens
     {
         layer.refuse("%s has type %d; it must be a normkit_type", name(), tensor.type);
     }
-    if (tensor.memory != NORMKIT_HOST_POINTER && tensor.memory != NORMKIT_CL_MEM)
+    if (static_cast<uint32_t>(tensor.memory) > NORMKIT_IMPORT)
     {
         layer.refuse("%s has memory %d; it must be a normkit_memory", name(), tensor.memory);
     }
-    if (tensor.memory == NORMKIT_CL_MEM && backend != NORMKIT_BACKEND_OPENCL)
+    if (tensor.memory != NORMKIT_HOST_POINTER && backend != NORMKIT_BACKEND_OPENCL)
     {
-        layer.refuse("%s is a cl_mem; the CPU back end takes host pointers", name());
+        layer.refuse("%s is %s; the CPU back end takes host pointers", name(),
+                     tensor.memory == NORMKIT_CL_MEM ? "a cl_mem" : "an import");
     }
     if (tensor.reserved != 0)
     {

@@ -17,6 +17,9 @@ public:
     {
     }
 
+    /// The same call with as many other tensors.
+    Call with(const normkit_tensor *tensors) const { return {_options, tensors, _count}; }
+
     /// Of the sizes that usually vary, in the first tensor, which is nearly always the input.
     size_t digest() const
     {

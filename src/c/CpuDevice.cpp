@@ -11,7 +11,7 @@ std::unique_ptr<Backend> make_backend(const CallerContext & /*context*/)
     return cpu::make_backend();
 }
 
-void run(const Plan &plan, const Call &call, const CallerContext &context)
+void run(const Plan &plan, const PlanCache * /*plans*/, const Call &call, const CallerContext &context)
 {
     Locations locations;
     locate_on_host(plan.description(), call, locations);

@@ -2,6 +2,7 @@
 
 #include "src/c/Call.h"
 #include "src/c/Context.h"
+#include "src/core/plan/PlanCache.h"
 
 namespace normkit::c
 {
@@ -9,8 +10,8 @@ namespace normkit::c
 struct Device
 {
     std::unique_ptr<Backend> (*make_backend)(const CallerContext &context);
-    /// Locates the tensors and the workspace, and runs a plan that is not empty.
-    void (*run)(const Plan &plan, const Call &call, const CallerContext &context);
+    /// Locates the tensors and the workspace, and runs a plan that is not empty. `plans` are its layer's, or null.
+    void (*run)(const Plan &plan, const PlanCache *plans, const Call &call, const CallerContext &context);
     std::vector<normkit_device> (*list)();
 };
 

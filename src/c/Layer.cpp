@@ -86,11 +86,11 @@ struct Arguments
     size_t count;
 };
 
-void run(const Device &device, const Plan &plan, const Call &call, const CallerContext &context)
+void run(const Device &device, const Plan &plan, const PlanCache *plans, const Call &call, const CallerContext &context)
 {
     if (!plan.is_empty())
     {
-        device.run(plan, call, context);
+        device.run(plan, plans, call, context);
     }
 }
 } // namespace
@@ -164,8 +164,10 @@ normkit_status normkit_run_in(const normkit_context *context, const normkit_laye
             const normkit_layer &self = required(layer, "normkit_run", "layer");
             const CallerContext caller(context);
             with_call(self.options, tensors, count,
-                      [&](const Call &call)
-                      { self.plans.with_plan(call, [&](const Plan &plan) { run(self.device, plan, call, caller); }); });
+                      [&](const Call &call) {
+                          self.plans.with_plan(call, [&](const Plan &plan)
+                                               { run(self.device, plan, &self.plans, call, caller); });
+                      });
         });
 }
 
@@ -206,8 +208,8 @@ normkit_status normkit_compute_in(const normkit_context *context, const normkit_
         {
             const Arguments arguments("normkit_compute", options, tensors, count);
             const CallerContext caller(context);
-            arguments.with_plan(caller,
-                                [&](const Plan &plan, const Call &call) { run(arguments.device, plan, call, caller); });
+            arguments.with_plan(caller, [&](const Plan &plan, const Call &call)
+                                { run(arguments.device, plan, nullptr, call, caller); });
         });
 }
 

@@ -29,4 +29,26 @@ normkit_status normkit_set_opencl_cache(const char * /*folder*/)
     return normkit::c::guarded(unavailable<void>);
 }
 
+normkit_status normkit_import_memory(const normkit_context * /*context*/, const normkit_external_memory * /*memory*/,
+                                     normkit_import **import)
+{
+    if (import != nullptr)
+    {
+        *import = nullptr;
+    }
+    return normkit::c::guarded(unavailable<void>);
+}
+
+normkit_status normkit_map_import(normkit_import * /*import*/)
+{
+    return normkit::c::guarded(unavailable<void>);
+}
+
+normkit_status normkit_unmap_import(normkit_import * /*import*/)
+{
+    return normkit::c::guarded(unavailable<void>);
+}
+
+void normkit_release_import(normkit_import * /*import*/) {}
+
 #endif

@@ -1,180 +1,194 @@
 #ifdef NORMKIT_OPENCL
 
-#include "arm_compute/core/CL/CLDevices.h"
-#include "arm_compute/core/CL/CLKernelLibrary.h"
-#include "arm_compute/runtime/CL/CLScheduler.h"
 #include "src/c/Device.h"
 #include "src/c/Failure.h"
-#include "src/runtime/CL/ClBackend.h"
+#include "src/c/HostCopy.h"
+#include "src/c/Structs.h"
+#include "src/core/CL/BinaryCache.h"
+#include "src/core/CL/CallersBuffers.h"
+#include "src/core/CL/ClBackend.h"
+#include "src/core/CL/Devices.h"
+#include "src/core/CL/Import.h"
+#include "src/core/CL/Kernel.h"
 
-#include <algorithm>
-#include <numeric>
+struct normkit_import : normkit::opencl::Import
+{
+    using Import::Import;
+};
 
 namespace normkit::c
 {
-using namespace arm_compute;
-
 namespace
 {
-/// The same axes in the same order in memory, without the gaps between them.
-View without_gaps(View view)
+/// A host tensor's buffer is let go after the run if it is larger. Guessed: it holds any activation of a model that
+/// fits a phone, and one huge array does not tie up the device's memory for good.
+constexpr size_t max_kept_copy = size_t{256} << 20;
+
+cl_mem buffer_of(const Description &layer, const View &view, const normkit_tensor &tensor)
 {
-    if (view.span <= view.count * view.element_size)
+    if (tensor.memory == NORMKIT_CL_MEM)
     {
-        return view;
+        return static_cast<cl_mem>(tensor.data);
     }
-    std::array<size_t, max_rank> order;
-    const auto end = order.begin() + view.shape.rank;
-    std::iota(order.begin(), end, 0);
-    std::sort(order.begin(), end, [&](size_t a, size_t b) { return view.strides[a] < view.strides[b]; });
-    view.span = view.element_size;
-    std::for_each(order.begin(), end,
-                  [&](size_t axis)
-                  {
-                      if (view.stride(axis) != 0)
-                      {
-                          view.strides[axis] = std::exchange(view.span, view.span * view.shape[axis]);
-                      }
-                  });
-    return view;
+    const auto &import = *static_cast<const normkit_import *>(tensor.data);
+    if (import.is_mapped())
+    {
+        layer.refuse("%s is mapped; unmap it first", layer.name_of(view.operand));
+    }
+    return import.buffer();
 }
 
-/// Copies the elements along the first `rank` axes of two views of one shape, and leaves the gaps between them alone.
-void copy_elements(const View &from, const char *source, const View &to, char *destination, size_t rank)
+/// One run, with some of its tensors in host memory.
+class RunOnCopies
 {
-    const bool is_run = rank == 1 && from.stride(0) == from.element_size && to.stride(0) == from.element_size;
-    if (rank == 0 || is_run || from.span == to.span)
+public:
+    RunOnCopies(const opencl::ClBackend &backend, cl_command_queue queue)
+        : _programs(backend.programs()), _queue(queue), _memory(backend.memory_for(queue)),
+          _lock(_memory->host_copies_mutex)
     {
-        std::memcpy(destination, source,
-                    from.span == to.span ? from.span : from.element_size * (is_run ? from.shape[0] : 1));
-        return;
     }
-    for (size_t index = 0; index < from.shape[rank - 1]; ++index)
+    RunOnCopies(const RunOnCopies &) = delete;
+    RunOnCopies &operator=(const RunOnCopies &) = delete;
+    ~RunOnCopies()
     {
-        copy_elements(from, source + index * from.stride(rank - 1), to, destination + index * to.stride(rank - 1),
-                      rank - 1);
-    }
-}
-
-/// A host tensor's copy on the device.
-struct DeviceCopy
-{
-    void transfer(cl_command_queue queue, bool is_inwards) const
-    {
-        auto *mapped = static_cast<char *>(CREATED(clEnqueueMapBuffer, queue, buffer(), CL_TRUE,
-                                                   is_inwards ? CL_MAP_WRITE : CL_MAP_READ, 0, on_device.span, 0,
-                                                   nullptr, nullptr));
-        is_inwards ? copy_elements(*on_host, address, on_device, mapped, on_device.shape.rank)
-                   : copy_elements(on_device, mapped, *on_host, address, on_device.shape.rank);
-        CHECKED(clEnqueueUnmapMemObject, queue, buffer(), mapped, 0, nullptr, nullptr);
+        for (opencl::ReusedBuffer &buffer : _memory->host_copies)
+        {
+            if (buffer.size() > max_kept_copy)
+            {
+                buffer = {};
+            }
+        }
     }
 
-    const View *on_host;
-    char *address;
-    View on_device;
-    cl::Buffer buffer;
+    /// `locations` have passed the plan's checks. It writes to the host only after all is enqueued.
+    void run(const Plan &plan, const PlanCache *plans, const Call &call, Locations &locations, const Context &context)
+    {
+        const Description &layer = plan.description();
+        const Locations given = locations;
+        const auto copy_of = [&](Operand operand)
+        { return HostCopy(layer[operand], reinterpret_cast<char *>(given[operand].address)); };
+
+        std::array<normkit_tensor, num_operands> tensors;
+        std::array<std::array<int64_t, max_rank>, num_operands> strides;
+        std::copy(call.begin(), call.end(), tensors.begin());
+        OperandSet on_host = 0;
+        bool closes_gaps = false;
+        for (size_t index = 0; index < layer.num_given; ++index)
+        {
+            if (tensors[index].memory != NORMKIT_HOST_POINTER)
+            {
+                continue;
+            }
+            const Operand operand = layer.views()[index].operand;
+            const HostCopy copy = copy_of(operand);
+            cl_mem buffer = _memory->host_copies[operand].at_least(_programs, copy.size(), true);
+            locations[operand] = {buffer, 0};
+            on_host |= set_of(operand);
+            if (copy.closes_gaps())
+            {
+                copy.get_strides(strides[index].data());
+                tensors[index].strides = strides[index].data();
+                closes_gaps = true;
+            }
+            if ((read_operands & set_of(operand)) != 0)
+            {
+                copy.upload(_programs, _queue, buffer);
+            }
+        }
+
+        const auto enqueue = [&](const Plan &chosen) { chosen.run(locations, context); };
+        closes_gaps ? with_plan(plan.backend(), plans, call.with(tensors.data()), enqueue) : enqueue(plan);
+        for (const Operand operand : OperandsIn(on_host & layer.overwritten()))
+        {
+            copy_of(operand).download(_programs, _queue, static_cast<cl_mem>(locations[operand].space));
+        }
+    }
+
+private:
+    static void with_plan(const Backend &backend, const PlanCache *plans, const Call &call,
+                          const Callback<const Plan &> &use)
+    {
+        if (plans != nullptr)
+        {
+            return plans->with_plan(call, use);
+        }
+        Plan plan;
+        plan.make(backend, [&](Description &layer) { call.describe(layer); });
+        use(plan);
+    }
+
+    const opencl::Programs &_programs;
+    cl_command_queue _queue;
+    const std::shared_ptr<opencl::QueueMemory> _memory;
+    const std::lock_guard<opencl::Mutex> _lock;
 };
 
-Location locate(const Plan &plan, const char *name, void *buffer, size_t offset, size_t size)
-{
-    Location location{};
-    const auto &backend = static_cast<const opencl::ClBackend &>(plan.backend());
-    if (const char *problem = backend.locate(static_cast<cl_mem>(buffer), offset, size, location))
-    {
-        plan.description().refuse("%s %s", name, problem);
-    }
-    opencl::forget_buffers();
-    return location;
-}
-
-void run_on_buffers(const Plan &plan, Locations &locations, const CallerContext &context)
-{
-    const normkit_context &given = context.given();
-    plan.run(locations, given.workspace == nullptr
-                            ? context.get()
-                            : context.with_workspace(plan, locate(plan, "the workspace", given.workspace,
-                                                                  given.workspace_offset, given.workspace_size)));
-}
-
-void run(const Plan &plan, const Call &call, const CallerContext &context)
+void run(const Plan &plan, const PlanCache *plans, const Call &call, const CallerContext &caller)
 {
     const Description &layer = plan.description();
-    if (context.given().num_shares > 1)
+    const auto &backend = static_cast<const opencl::ClBackend &>(plan.backend());
+    const normkit_context &given = caller.given();
+    if (given.num_shares > 1)
     {
-        layer.refuse("num_shares is %d; only the CPU's work can be shared", context.given().num_shares);
+        layer.refuse("num_shares is %d; only the CPU's work can be shared", given.num_shares);
     }
-    auto *queue = static_cast<cl_command_queue>(context.given().opencl_queue);
-    queue = queue != nullptr ? queue : CLScheduler::get().queue()();
+    cl_command_queue queue = backend.queue_for(given.opencl_queue);
+
     Locations locations;
-    std::vector<DeviceCopy> copies;
+    size_t num_on_host = 0;
     for (const normkit_tensor &tensor : call)
     {
         const View &view = layer.views()[&tensor - call.begin()];
-        if (tensor.memory == NORMKIT_CL_MEM)
-        {
-            host_address(layer, view, tensor);
-            locations[view.operand] = locate(plan, layer.name_of(view.operand), tensor.data, tensor.offset, view.span);
-            continue;
-        }
-        locations[view.operand] = {nullptr, host_address(layer, view, tensor)};
-        copies.push_back({&view, reinterpret_cast<char *>(locations[view.operand].address), without_gaps(view), {}});
+        const uintptr_t address = host_address(layer, view, tensor);
+        const bool is_on_host = tensor.memory == NORMKIT_HOST_POINTER;
+        locations[view.operand] = is_on_host ? Location{nullptr, address}
+                                             : opencl::locate_operand(backend.programs(), layer, view.operand,
+                                                                      buffer_of(layer, view, tensor), tensor.offset);
+        num_on_host += is_on_host ? 1 : 0;
     }
-    if (copies.empty())
+    Location workspace{};
+    if (given.workspace != nullptr)
     {
-        run_on_buffers(plan, locations, context);
-        return CHECKED(clFlush, queue);
+        workspace = opencl::locate_workspace(backend.programs(), layer, static_cast<cl_mem>(given.workspace),
+                                             given.workspace_offset, given.workspace_size);
     }
+    if (num_on_host != layer.num_given || given.workspace != nullptr)
+    {
+        opencl::forget_buffers();
+        opencl::join_aliases(layer, locations, given.workspace != nullptr ? &workspace : nullptr);
+    }
+    const Context context = given.workspace != nullptr ? caller.with_workspace(plan, workspace) : caller.get();
 
-    // The plan will see only copies, so the caller's own tensors are held to its rules here.
-    plan.check(locations);
-    bool has_gaps = false;
-    for (DeviceCopy &copy : copies)
+    if (num_on_host == 0)
     {
-        const Operand operand = copy.on_device.operand;
-        const auto &backend = static_cast<const opencl::ClBackend &>(plan.backend());
-        copy.buffer = opencl::make_buffer(backend.programs(), copy.on_device.span, true);
-        locations[operand] = {copy.buffer(), 0};
-        has_gaps |= copy.on_device.span != copy.on_host->span;
-        if ((read_operands & set_of(operand)) != 0)
-        {
-            copy.transfer(queue, true);
-        }
+        plan.run(locations, context);
     }
-    Plan compact;
-    if (has_gaps)
+    else
     {
-        compact.make(plan.backend(),
-                     [&](Description &other)
-                     {
-                         call.describe(other);
-                         for (const DeviceCopy &copy : copies)
-                         {
-                             other[copy.on_device.operand].strides = copy.on_device.strides;
-                         }
-                     });
-    }
-    run_on_buffers(has_gaps ? compact : plan, locations, context);
-    for (const DeviceCopy &copy : copies)
-    {
-        if ((layer.overwritten() & set_of(copy.on_device.operand)) != 0)
-        {
-            copy.transfer(queue, false);
-        }
+        // The plan will see only copies, so the caller's own tensors are held to its rules here.
+        plan.check(locations);
+        RunOnCopies(backend, queue).run(plan, plans, call, locations, context);
     }
     CHECKED(clFlush, queue);
 }
 
-std::unique_ptr<Backend> make_backend(const CallerContext & /*context*/)
+std::unique_ptr<Backend> make_backend(const CallerContext &context)
 {
-    return std::make_unique<opencl::ClBackend>();
+    auto *queue = static_cast<cl_command_queue>(context.given().opencl_queue);
+    if (queue == nullptr)
+    {
+        return std::make_unique<opencl::ClBackend>(opencl::default_queue()->programs);
+    }
+    const opencl::QueuePlace place = opencl::place_of(queue);
+    return std::make_unique<opencl::ClBackend>(opencl::programs_of(place.context, place.device));
 }
 
 std::vector<normkit_device> list()
 {
-    const CLScheduler &scheduler = CLScheduler::get();
-    cl_device_id active = scheduler.is_initialised() ? scheduler.device()() : default_cl_device().id;
+    const std::shared_ptr<const opencl::DefaultQueue> usual = opencl::find_default_queue();
+    cl_device_id active = usual != nullptr ? usual->programs->device() : opencl::default_device().id;
     std::vector<normkit_device> devices;
-    for (const CLDeviceDescription &device : list_cl_devices())
+    for (const opencl::DeviceDescription &device : opencl::list_devices())
     {
         const std::string details = device.type + ", " + device.platform + ", " + device.version;
         devices.push_back(make_device(device.name, details, device.id == active));
@@ -186,8 +200,7 @@ std::vector<normkit_device> list()
 const Device opencl_device = {make_backend, run, list};
 } // namespace normkit::c
 
-using namespace arm_compute;
-namespace c = normkit::c;
+using namespace normkit;
 
 normkit_status normkit_set_opencl_queue(void *queue)
 {
@@ -198,7 +211,7 @@ normkit_status normkit_set_opencl_queue(void *queue)
             {
                 c::refuse_null("normkit_set_opencl_queue", "queue");
             }
-            CLScheduler::get().init(cl::CommandQueue(static_cast<cl_command_queue>(queue), true));
+            opencl::set_default_queue(static_cast<cl_command_queue>(queue));
         });
 }
 
@@ -208,15 +221,60 @@ normkit_status normkit_get_opencl_queue(void **queue)
         [&]
         {
             void *&result = c::required(queue, "normkit_get_opencl_queue", "queue") = nullptr;
-            CLScheduler::get().initialise_once();
-            result = CLScheduler::get().queue()();
+            result = opencl::default_queue()->queue.get();
         });
 }
 
 normkit_status normkit_set_opencl_cache(const char *folder)
 {
+    return c::guarded([&] { opencl::set_cache_folder(&c::required(folder, "normkit_set_opencl_cache", "folder")); });
+}
+
+normkit_status normkit_import_memory(const normkit_context *context, const normkit_external_memory *memory,
+                                     normkit_import **import)
+{
     return c::guarded(
-        [&] { CLKernelLibrary::set_cache_folder(&c::required(folder, "normkit_set_opencl_cache", "folder")); });
+        [&]
+        {
+            using Kind = opencl::ExternalMemory::Kind;
+            static_assert(static_cast<Kind>(NORMKIT_EXTERNAL_HARDWARE_BUFFER) == Kind::HardwareBuffer);
+            normkit_import *&result = c::required(import, "normkit_import_memory", "import") = nullptr;
+            const normkit_external_memory given =
+                c::current_version(c::required(memory, "normkit_import_memory", "memory"));
+            if (given.reserved != 0)
+            {
+                fail("normkit_external_memory: it sets its reserved member; it must be 0");
+            }
+            auto *queue = static_cast<cl_command_queue>(c::CallerContext(context).given().opencl_queue);
+            result = new normkit_import(queue != nullptr ? queue : opencl::default_queue()->queue.get(),
+                                        {static_cast<Kind>(given.kind), given.pointer, given.size, given.descriptor,
+                                         given.is_read_only != 0, given.is_uncached != 0});
+        });
+}
+
+normkit_status normkit_map_import(normkit_import *import)
+{
+    return c::guarded(
+        [&]
+        {
+            normkit_import &self = c::required(import, "normkit_map_import", "import");
+            self.map(self.queue(), true);
+        });
+}
+
+normkit_status normkit_unmap_import(normkit_import *import)
+{
+    return c::guarded(
+        [&]
+        {
+            normkit_import &self = c::required(import, "normkit_unmap_import", "import");
+            self.unmap(self.queue());
+        });
+}
+
+void normkit_release_import(normkit_import *import)
+{
+    delete import;
 }
 
 #endif

@@ -32,6 +32,10 @@ template <>
 inline constexpr StructVersions versions_of<normkit_context> = {"normkit_context",
                                                                 offsetof(normkit_context, tracer) + sizeof(void *),
                                                                 sizeof(normkit_context), alignof(normkit_context)};
+template <>
+inline constexpr StructVersions versions_of<normkit_external_memory> = {
+    "normkit_external_memory", offsetof(normkit_external_memory, size) + sizeof(size_t),
+    sizeof(normkit_external_memory), alignof(normkit_external_memory)};
 
 /// The struct as this library knows it.
 template <typename Struct>

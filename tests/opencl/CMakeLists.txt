@@ -1,7 +1,8 @@
 # The mock libraries that test_opencl opens, and the programs that check how normkit links.
 
-function(normkit_add_mock name source)
-    add_library(mock_${name} MODULE mock/${source})
+function(normkit_add_mock name sources)
+    list(TRANSFORM sources PREPEND mock/)
+    add_library(mock_${name} MODULE ${sources})
     set_target_properties(mock_${name} PROPERTIES
         OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mocks")
     target_include_directories(mock_${name} PRIVATE "${PROJECT_SOURCE_DIR}")
@@ -12,10 +13,14 @@ function(normkit_add_mock name source)
     add_dependencies(test_opencl mock_${name})
 endfunction()
 
-normkit_add_mock(driver MockDriver.cpp)
-normkit_add_mock(without_platforms MockDriver.cpp WITHOUT_PLATFORMS)
-normkit_add_mock(without_symbols MockDriver.cpp WITHOUT_SYMBOLS)
+normkit_add_mock(driver "MockDriver.cpp;MockMemory.cpp")
+normkit_add_mock(without_platforms "MockDriver.cpp;MockMemory.cpp" WITHOUT_PLATFORMS)
+normkit_add_mock(without_symbols "MockDriver.cpp;MockMemory.cpp" WITHOUT_SYMBOLS)
 normkit_add_mock(pixel Pixel.cpp)
+normkit_add_mock(vendor_support VendorSupport.cpp)
+
+# The C interface, on the same engine as the C++ classes, so that it has the mock driver too.
+target_sources(test_opencl PRIVATE $<TARGET_OBJECTS:normkit_c_objects>)
 
 if(NOT CMAKE_CROSSCOMPILING)
     add_executable(cpu_only linking/CpuOnly.cpp)

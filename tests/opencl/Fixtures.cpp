@@ -97,10 +97,12 @@ OnMock::OnMock() : mock(open_mock())
 
 OnMock::~OnMock()
 {
+    mock.on_call = nullptr;
     reset_scheduler();
     normkit::opencl::force_launch_entry(nullptr);
     normkit::opencl::driver() = _real_driver;
     EXPECT_EQ(mock.live_objects, 0);
+    EXPECT_EQ(mock.violations, std::vector<std::string>());
 }
 
 void OnMock::use_libraries(const std::vector<std::string> &libraries)

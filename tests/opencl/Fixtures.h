@@ -47,7 +47,7 @@ void overwrite(const std::string &path, const std::string &contents);
 /// Leaves CLScheduler as a new process has it.
 void reset_scheduler();
 
-/// A library that the build put beside the test program: "driver", "without_platforms", "without_symbols" or "pixel".
+/// A library that the build put beside the test program: see this folder's CMakeLists.txt.
 std::string mock_library(const std::string &name);
 
 /// Its tests have the mock library for a driver and a cache folder of their own, and must leave no object behind.

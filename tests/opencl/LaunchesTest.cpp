@@ -1,8 +1,9 @@
 // The accuracy contract under launch shapes that the shared suite's tensors are too small to get, or that only the
 // tuner picks, and in the specialized programs that GPUs run.
 
-#include "src/core/CL/Buffers.h"
+#include "arm_compute/core/CL/OpenCL.h"
 #include "src/core/CL/LaunchTable.h"
+#include "src/core/CL/Queues.h"
 #include "tests/opencl/Fixtures.h"
 #include "tests/support/Target.h"
 
@@ -134,7 +135,7 @@ TEST_F(Launches, SpecializedProgramsMeetTheContract)
     const DataType F16 = DataType::F16;
     const DataType S8 = DataType::QASYMM8_SIGNED;
     const ActivationLayerInfo silu(ActivationFunction::SWISH, 1);
-    CLScheduler::get().workspace().programs->set_specializes(true);
+    normkit::opencl::default_queue()->programs->set_specializes(true);
     // PoCL takes minutes over the unrolled tiles of the table's entries.
     const normkit::opencl::LaunchEntry entry{"small tiles", {}, {16, 8}, {4, 4}, 4, 2, {64, 64, 2}};
     // Each runs with vectors and without, along and across.

@@ -14,8 +14,8 @@ class Programs;
 
 namespace arm_compute
 {
-/// Where `configure` finds or builds its program. Copies share their programs, and many threads may use one at once.
-/// A default-constructed one stands for CLKernelLibrary's.
+/// Where `configure` finds or builds its programs. All those of one context and device share them, and many
+/// threads may use one at once. A default-constructed one stands for CLKernelLibrary's.
 class CLCompileContext
 {
 public:

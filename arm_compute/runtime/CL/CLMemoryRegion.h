@@ -5,6 +5,11 @@
 #include "arm_compute/core/CL/OpenCL.h"
 #include "arm_compute/runtime/IMemoryRegion.h"
 
+namespace normkit::opencl
+{
+class Import;
+}
+
 namespace arm_compute
 {
 /// A reference to an OpenCL buffer, and its mapping.
@@ -12,6 +17,8 @@ class CLBufferMemoryRegion final : public IMemoryRegion
 {
 public:
     explicit CLBufferMemoryRegion(const cl::Buffer &buffer);
+    /// For the library's use.
+    explicit CLBufferMemoryRegion(std::shared_ptr<normkit::opencl::Import> import);
     CLBufferMemoryRegion(const CLBufferMemoryRegion &) = delete;
     CLBufferMemoryRegion &operator=(const CLBufferMemoryRegion &) = delete;
     /// Unmaps the buffer if it is still mapped.
@@ -31,6 +38,7 @@ public:
 
 private:
     cl::Buffer _buffer;
+    std::shared_ptr<normkit::opencl::Import> _import; ///< If it is set, it does the mapping.
     cl::CommandQueue _mapping_queue;
     void *_mapping = nullptr;
     size_t _num_maps = 0;

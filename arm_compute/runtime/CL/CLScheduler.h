@@ -6,13 +6,6 @@
 #include "arm_compute/core/CL/ICLKernel.h"
 #include "arm_compute/runtime/CL/ICLTuner.h"
 
-#include <mutex>
-
-namespace normkit::opencl
-{
-struct Workspace;
-}
-
 namespace arm_compute
 {
 class CLGEMMHeuristicsHandle;
@@ -35,15 +28,15 @@ public:
               CLGEMMHeuristicsHandle *heuristics = nullptr, CLBackendType backend_type = CLBackendType::Native);
     /// The same, with the queue's own context and device.
     void init(const cl::CommandQueue &queue, ICLTuner *tuner = nullptr);
-    void set_queue(const cl::CommandQueue &queue) { init(queue, _tuner); }
+    void set_queue(const cl::CommandQueue &queue);
     /// The tuner, which may be null, must live as long as layers are configured.
     void set_tuner(ICLTuner *tuner);
     bool is_initialised() const;
 
     /// These three are null until the scheduler is initialised.
-    cl::Context &context() { return _context; }
-    cl::CommandQueue &queue() { return _queue; }
-    const cl::Device &device() const { return _device; }
+    cl::Context &context() { return objects().context; }
+    cl::CommandQueue &queue() { return objects().queue; }
+    const cl::Device &device() const { return objects().device; }
 
     /// Enqueues a kernel's whole window, and does not wait.
     void enqueue(ICLKernel &kernel, bool flush = true);
@@ -51,19 +44,22 @@ public:
     /// Waits for all that is on the queue.
     void sync();
 
-    /// For the library's use: default_init() that keeps the tuner. Returns that.
-    ICLTuner *initialise_once();
-    /// For the library's use: the scratch memory of the queue. Throws unless the scheduler is initialised.
-    normkit::opencl::Workspace &workspace();
+    /// For the library's use: default_init() that keeps the tuner.
+    void initialise_once();
 
 private:
+    struct Objects
+    {
+        cl::Context context;
+        cl::CommandQueue queue;
+        cl::Device device;
+    };
+
     CLScheduler() = default;
 
-    mutable std::recursive_mutex _mutex;
-    cl::Context _context;
-    cl::CommandQueue _queue;
-    cl::Device _device;
-    ICLTuner *_tuner = nullptr;
-    std::shared_ptr<normkit::opencl::Workspace> _workspace;
+    /// The back end's default queue, in the bindings' classes.
+    Objects &objects() const;
+
+    mutable Objects _objects;
 };
 } // namespace arm_compute

@@ -2,6 +2,7 @@
 /// How an OpenCL tensor gets its memory.
 #pragma once
 
+#include "arm_compute/core/CL/CLExternalMemory.h"
 #include "arm_compute/core/Error.h"
 #include "arm_compute/runtime/CL/CLMemoryRegion.h"
 #include "arm_compute/runtime/ITensorAllocator.h"
@@ -24,6 +25,10 @@ public:
     /// Uses the client's buffer in place of any other memory, and keeps a reference to it until free(). Refuses a null
     /// buffer, one that is too small or is not in CLScheduler's context, and a managed tensor.
     Status import_memory(const cl::Buffer &buffer);
+    /// The same for memory that is not OpenCL's, which the device then uses where it lies. The host may use it only
+    /// between map() and unmap(). free() waits for the queue that CLScheduler has now, so that the memory may then be
+    /// freed.
+    Status import_memory(const CLExternalMemory &memory);
 
 private:
     IAllocator &default_allocator() const override;

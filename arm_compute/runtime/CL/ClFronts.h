@@ -37,6 +37,8 @@ public:
     {
     }
 
+    void run() override;
+
 protected:
     void bind(const Context &context, const LayerDescriptor &layer, const Operands<ICLTensor> &tensors);
 };

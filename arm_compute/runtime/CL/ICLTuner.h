@@ -18,7 +18,7 @@ public:
 
     virtual ~ICLTuner() = default;
 
-    /// @param device   The device's name, as one line of text.
+    /// @param device   The device's name, and then in brackets what tells it from other models of that name.
     /// @param layer    One word that stands for the layer's types, fusions and sizes.
     /// @param standard The launch table's shape for the device.
     /// @param trial    Valid during this call only.

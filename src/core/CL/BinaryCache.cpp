@@ -1,13 +1,14 @@
 #include "src/core/CL/BinaryCache.h"
 
+#include "src/core/CL/Driver.h"
 #include "src/core/CL/Files.h"
+#include "src/core/threads/Immortal.h"
 
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <mutex>
 #include <system_error>
 
 #include <sys/stat.h>
@@ -46,14 +47,14 @@ std::string default_folder()
 
 struct NamedFolder
 {
-    std::mutex mutex;
+    Mutex mutex;
     std::optional<std::string> name;
 };
 
 NamedFolder &named_folder()
 {
-    static NamedFolder &folder = *new NamedFolder;
-    return folder;
+    static Immortal<NamedFolder> folder;
+    return folder.value;
 }
 } // namespace
 

@@ -5,7 +5,7 @@
 
 namespace normkit::opencl
 {
-cl::Buffer make_buffer(const Programs &programs, size_t size, bool is_mapped)
+Owned<cl_mem> make_buffer(const Programs &programs, size_t size, bool is_mapped)
 {
     const DeviceFacts &device = programs.facts();
     if (size > device.max_allocation)
@@ -17,23 +17,26 @@ cl::Buffer make_buffer(const Programs &programs, size_t size, bool is_mapped)
     }
     // On a device with memory of its own, that flag would leave the buffer across the bus.
     const cl_mem_flags flags = CL_MEM_READ_WRITE | (is_mapped && device.shares_host_memory ? CL_MEM_ALLOC_HOST_PTR : 0);
-    cl::Buffer buffer(CREATED(clCreateBuffer, programs.context()(), flags, size, nullptr));
+    Owned<cl_mem> buffer(CREATED(clCreateBuffer, programs.context(), flags, size, nullptr));
     forget_buffers();
     return buffer;
+}
+
+cl_mem ReusedBuffer::at_least(const Programs &programs, size_t size, bool is_mapped)
+{
+    if (size > _size)
+    {
+        // It grows by a quarter at least, so that a sequence that lengthens on each run seldom needs a new one.
+        size = std::max<uint64_t>(size, std::min<uint64_t>(_size + _size / 4, programs.facts().max_allocation));
+        *this = {};
+        _buffer = make_buffer(programs, size, is_mapped);
+        _size = size;
+    }
+    return _buffer.get();
 }
 
 Workspace::Workspace(std::shared_ptr<Programs> owner)
     : programs(std::move(owner)), partials(make_buffer(*programs, max_partials * sizeof(Moments), false))
 {
-}
-
-cl_mem Workspace::originals(size_t size)
-{
-    if (size > _originals_size)
-    {
-        _originals = make_buffer(*programs, size, false);
-        _originals_size = size;
-    }
-    return _originals();
 }
 } // namespace normkit::opencl

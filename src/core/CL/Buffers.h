@@ -1,31 +1,36 @@
 #pragma once
 
+/// @file
+/// normkit's own buffers.
+
 #include "src/core/CL/Programs.h"
 
 namespace normkit::opencl
 {
 /// A read-write buffer. One that `is_mapped` by the host is placed where that is free, if the device has such memory.
-cl::Buffer make_buffer(const Programs &programs, size_t size, bool is_mapped);
+Owned<cl_mem> make_buffer(const Programs &programs, size_t size, bool is_mapped);
 
-/// The scratch memory of one in-order queue, which all the layers on it share.
+/// A buffer that one in-order queue uses again and again. The driver keeps a replaced one until its commands are done.
+class ReusedBuffer
+{
+public:
+    /// Its contents are unspecified.
+    cl_mem at_least(const Programs &programs, size_t size, bool is_mapped);
+    size_t size() const { return _size; }
+
+private:
+    Owned<cl_mem> _buffer;
+    size_t _size = 0;
+};
+
+/// The scratch memory of the kernels on one in-order queue.
 struct Workspace
 {
     explicit Workspace(std::shared_ptr<Programs> owner);
 
-    /// Room for a copy of the input, for local response normalization in place. It grows to the largest one so far.
-    cl_mem originals(size_t size);
-
     const std::shared_ptr<Programs> programs;
-    const cl::Buffer partials;
-    std::mutex mutex; ///< Keeps the launches of one run together.
-
-    /// What the engine borrows, for the passes of one run.
-    cl::Buffer lent;
-    size_t lent_size = 0;
-    std::mutex lending_mutex;
-
-private:
-    cl::Buffer _originals;
-    size_t _originals_size = 0;
+    const Owned<cl_mem> partials;
+    ReusedBuffer originals; ///< A copy of the input, for local response normalization in place.
+    Mutex mutex;            ///< Keeps the launches of one run together.
 };
 } // namespace normkit::opencl

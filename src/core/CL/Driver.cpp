@@ -1,68 +1,107 @@
 #include "src/core/CL/Driver.h"
 
+#include "src/core/threads/Claim.h"
+#include "src/core/threads/Immortal.h"
+
 #include <dlfcn.h>
 
 namespace normkit::opencl
 {
 namespace
 {
-#define NAME(name, arity) #name,
-constexpr const char *entry_point_names[] = {ARM_COMPUTE_CL_ENTRY_POINTS(NAME)};
+#define NAME(name) #name,
+constexpr const char *entry_point_names[] = {NORMKIT_CL_ENTRY_POINTS(NAME)};
 #undef NAME
 
-/// Those without which no layer can run. Vendors' libraries leave out some of the rest.
-constexpr EntryPoint needed[] = {
-    EntryPoint::clGetPlatformIDs,
-    EntryPoint::clGetPlatformInfo,
-    EntryPoint::clGetDeviceIDs,
-    EntryPoint::clGetDeviceInfo,
-    EntryPoint::clCreateContext,
-    EntryPoint::clCreateCommandQueue,
-    EntryPoint::clCreateBuffer,
-    EntryPoint::clGetMemObjectInfo,
-    EntryPoint::clBuildProgram,
-    EntryPoint::clCreateProgramWithSource,
-    EntryPoint::clCreateKernel,
-    EntryPoint::clGetKernelWorkGroupInfo,
-    EntryPoint::clSetKernelArg,
-    EntryPoint::clEnqueueNDRangeKernel,
-    EntryPoint::clEnqueueMapBuffer,
-    EntryPoint::clEnqueueUnmapMemObject,
-    EntryPoint::clFlush,
-    EntryPoint::clFinish,
-};
+/// The `process_generation` in which a library is being opened, or was; else 0.
+std::atomic<unsigned int> driver_generation{0};
 
-std::vector<std::string> usual_libraries()
+// At exit, static objects are destroyed before any `gnu::destructor` runs. In `dlclose` it is the other way round, but
+// for those with a priority, which run last.
+enum class Life
+{
+    Unopened,
+    Open,
+    Exiting,
+    Unloading
+};
+std::atomic<Life> life{Life::Unopened};
+
+void end_life(Life end)
+{
+    Life open = Life::Open;
+    life.compare_exchange_strong(open, end);
+}
+
+[[gnu::destructor]] void notice_unloading()
+{
+    end_life(Life::Unloading);
+}
+
+Driver open_usual_driver()
 {
 #ifdef __ANDROID__
-    const std::string vendor = sizeof(void *) == 8 ? "/vendor/lib64/" : "/vendor/lib/";
-    return {"libOpenCL.so",          "libOpenCL-pixel.so",          "libOpenCL-car.so", "libGLES_mali.so", "libmali.so",
-            vendor + "libOpenCL.so", vendor + "egl/libGLES_mali.so"};
+    std::vector<std::string> libraries = {"libOpenCL.so", "libOpenCL-pixel.so", "libOpenCL-car.so", "libGLES_mali.so",
+                                          "libmali.so"};
+    for (const char *root : {"/vendor", "/system/vendor", "/system"})
+    {
+        for (const char *name : {"libOpenCL.so", "egl/libGLES_mali.so"})
+        {
+            libraries.push_back(std::string(root) + (sizeof(void *) == 8 ? "/lib64/" : "/lib/") + name);
+        }
+    }
+    libraries.emplace_back(own_process);
+    return open_driver(libraries, "libvndksupport.so");
 #else
-    return {"libOpenCL.so.1", "libOpenCL.so", "libmali.so"};
+    return open_driver({"libOpenCL.so.1", "libOpenCL.so", "libmali.so", own_process});
 #endif
 }
 
-/// Fills in the library's entry points, and returns why it cannot be used, or nothing.
-std::string resolve(void *library, Driver &driver)
+/// Returns why it cannot, or nothing. A library stays open even if it is passed over: drivers start threads and
+/// register exit handlers.
+std::string load(const std::string &name, const char *vendor_support, Driver &driver)
 {
-    // A Pixel's library has to be switched on, and hands out its entry points itself.
-    const auto enable = reinterpret_cast<void (*)()>(dlsym(library, "enableOpenCL"));
-    const auto load = reinterpret_cast<void *(*)(const char *)>(dlsym(library, "loadOpenCLPointer"));
-    if (enable != nullptr)
+    constexpr int flags = RTLD_NOW | RTLD_LOCAL;
+    driver.handle = dlopen(name != own_process ? name.c_str() : nullptr, flags);
+    if (driver.handle != nullptr)
     {
-        enable();
+        return {};
+    }
+    const char *error = dlerror();
+    std::string problem = error != nullptr ? error : "dlopen failed";
+    if (vendor_support == nullptr)
+    {
+        return problem;
+    }
+    // A process that an app starts has the default linker namespace, from which only this reaches vendors' libraries.
+    constexpr const char *loader_name = "android_load_sphal_library";
+    void *loader = dlsym(RTLD_DEFAULT, loader_name);
+    if (void *support = loader == nullptr ? dlopen(vendor_support, flags) : nullptr)
+    {
+        loader = dlsym(support, loader_name);
+    }
+    if (loader == nullptr)
+    {
+        return problem;
+    }
+    driver.handle = reinterpret_cast<void *(*)(const char *, int)>(loader)(name.c_str(), flags);
+    return driver.handle != nullptr ? "" : problem + "; nor is it in the sphal namespace";
+}
+
+/// Fills in the library's entry points, and returns why it cannot be used, or nothing.
+std::string resolve(Driver &driver)
+{
+    // A Pixel's library has to be switched on.
+    if (void *enable = dlsym(driver.handle, "enableOpenCL"))
+    {
+        reinterpret_cast<void (*)()>(enable)();
     }
     for (size_t index = 0; index < driver.functions.size(); ++index)
     {
-        const char *name = entry_point_names[index];
-        driver.functions[index] = load != nullptr ? load(name) : dlsym(library, name);
-    }
-    for (const EntryPoint entry_point : needed)
-    {
-        if (driver.functions[static_cast<size_t>(entry_point)] == nullptr)
+        driver.functions[index] = driver.find(entry_point_names[index]);
+        if (driver.functions[index] == nullptr && index + 1 != driver.functions.size())
         {
-            return std::string("it lacks ") + entry_point_names[static_cast<size_t>(entry_point)];
+            return std::string("it lacks ") + entry_point_names[index];
         }
     }
     cl_uint platforms = 0;
@@ -76,113 +115,87 @@ std::string resolve(void *library, Driver &driver)
 }
 } // namespace
 
-Driver open_driver(const std::vector<std::string> &libraries)
+void *Driver::find(const char *name) const
 {
-    Driver driver;
+    if (handle == nullptr)
+    {
+        return nullptr;
+    }
+    // A Pixel's library hands out its entry points itself.
+    void *pixel = dlsym(handle, "loadOpenCLPointer");
+    void *function = pixel != nullptr ? reinterpret_cast<void *(*)(const char *)>(pixel)(name) : nullptr;
+    return function != nullptr ? function : dlsym(handle, name);
+}
+
+Driver open_driver(const std::vector<std::string> &libraries, const char *vendor_support)
+{
+    const CancellationDeferred deferred;
+    const ThreadsMayStart guard;
+    std::string tried;
     for (const std::string &name : libraries)
     {
-        // A library stays open even if it is passed over: drivers start threads and register exit handlers.
-        void *library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
-        const std::string problem = library != nullptr ? resolve(library, driver) : dlerror();
+        Driver driver{{}, nullptr, name, tried};
+        std::string problem = load(name, vendor_support, driver);
+        problem = problem.empty() ? resolve(driver) : problem;
         if (problem.empty())
         {
-            driver.library = name;
             return driver;
         }
-        driver.tried.append("\n  ").append(name).append(": ").append(problem);
+        tried.append("\n  ").append(name).append(": ").append(problem);
     }
-    driver.functions = {};
-    return driver;
+    return {{}, nullptr, {}, tried};
 }
 
 Driver &driver()
 {
-    static Driver &instance = *new Driver(open_driver(usual_libraries()));
-    return instance;
+    // A child that is forked meanwhile must not wait for this to finish, so the generation is noted first.
+    if (life == Life::Unopened)
+    {
+        unsigned int none = 0;
+        driver_generation.compare_exchange_strong(none, process_generation());
+    }
+    static Immortal<Driver> instance(open_usual_driver());
+    static const struct Lifetime
+    {
+        Lifetime() { life = Life::Open; }
+        ~Lifetime() { end_life(Life::Exiting); }
+    } lifetime;
+    return instance.value;
 }
 
-std::string error_name(cl_int code)
+bool is_forked_child()
 {
-    // Indexed by -code. OpenCL 1.2 leaves 20 to 29 unused.
-    constexpr int first_invalid = 30;
-    static constexpr const char *failures[] = {"SUCCESS",
-                                               "DEVICE_NOT_FOUND",
-                                               "DEVICE_NOT_AVAILABLE",
-                                               "COMPILER_NOT_AVAILABLE",
-                                               "MEM_OBJECT_ALLOCATION_FAILURE",
-                                               "OUT_OF_RESOURCES",
-                                               "OUT_OF_HOST_MEMORY",
-                                               "PROFILING_INFO_NOT_AVAILABLE",
-                                               "MEM_COPY_OVERLAP",
-                                               "IMAGE_FORMAT_MISMATCH",
-                                               "IMAGE_FORMAT_NOT_SUPPORTED",
-                                               "BUILD_PROGRAM_FAILURE",
-                                               "MAP_FAILURE",
-                                               "MISALIGNED_SUB_BUFFER_OFFSET",
-                                               "EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST",
-                                               "COMPILE_PROGRAM_FAILURE",
-                                               "LINKER_NOT_AVAILABLE",
-                                               "LINK_PROGRAM_FAILURE",
-                                               "DEVICE_PARTITION_FAILED",
-                                               "KERNEL_ARG_INFO_NOT_AVAILABLE"};
-    static constexpr const char *invalid[] = {"VALUE",
-                                              "DEVICE_TYPE",
-                                              "PLATFORM",
-                                              "DEVICE",
-                                              "CONTEXT",
-                                              "QUEUE_PROPERTIES",
-                                              "COMMAND_QUEUE",
-                                              "HOST_PTR",
-                                              "MEM_OBJECT",
-                                              "IMAGE_FORMAT_DESCRIPTOR",
-                                              "IMAGE_SIZE",
-                                              "SAMPLER",
-                                              "BINARY",
-                                              "BUILD_OPTIONS",
-                                              "PROGRAM",
-                                              "PROGRAM_EXECUTABLE",
-                                              "KERNEL_NAME",
-                                              "KERNEL_DEFINITION",
-                                              "KERNEL",
-                                              "ARG_INDEX",
-                                              "ARG_VALUE",
-                                              "ARG_SIZE",
-                                              "KERNEL_ARGS",
-                                              "WORK_DIMENSION",
-                                              "WORK_GROUP_SIZE",
-                                              "WORK_ITEM_SIZE",
-                                              "GLOBAL_OFFSET",
-                                              "EVENT_WAIT_LIST",
-                                              "EVENT",
-                                              "OPERATION",
-                                              "GL_OBJECT",
-                                              "BUFFER_SIZE",
-                                              "MIP_LEVEL",
-                                              "GLOBAL_WORK_SIZE",
-                                              "PROPERTY",
-                                              "IMAGE_DESCRIPTOR",
-                                              "COMPILER_OPTIONS",
-                                              "LINKER_OPTIONS",
-                                              "DEVICE_PARTITION_COUNT"};
-    const size_t index = 0U - static_cast<cl_uint>(code);
-    if (index < std::size(failures))
-    {
-        return std::string("CL_") + failures[index];
-    }
-    if (index - first_invalid < std::size(invalid))
-    {
-        return std::string("CL_INVALID_") + invalid[index - first_invalid];
-    }
-    return code == CL_PLATFORM_NOT_FOUND_KHR ? "CL_PLATFORM_NOT_FOUND_KHR" : "error " + std::to_string(code);
+    const unsigned int generation = driver_generation.load(std::memory_order_relaxed);
+    return generation != 0 && generation != process_generation() &&
+           (life == Life::Unopened || driver().handle != nullptr);
 }
 
-void fail_call(const char *call, cl_int code, const std::string &details)
+bool is_being_unloaded()
 {
-    throw CLError(code, std::string("OpenCL: ") + call + " failed with " + error_name(code) + details);
+    return life == Life::Unloading && !is_forked_child();
+}
+
+Owned<cl_device_id> retained(cl_device_id device)
+{
+    CHECKED(clRetainDevice, device);
+    return Owned<cl_device_id>(device);
+}
+
+Owned<cl_context> retained(cl_context context)
+{
+    CHECKED(clRetainContext, context);
+    return Owned<cl_context>(context);
+}
+
+Owned<cl_command_queue> retained(cl_command_queue queue)
+{
+    CHECKED(clRetainCommandQueue, queue);
+    return Owned<cl_command_queue>(queue);
+}
+
+Owned<cl_program> retained(cl_program program)
+{
+    CHECKED(clRetainProgram, program);
+    return Owned<cl_program>(program);
 }
 } // namespace normkit::opencl
-
-bool arm_compute::opencl_is_available()
-{
-    return !normkit::opencl::driver().library.empty();
-}

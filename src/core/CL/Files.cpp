@@ -1,5 +1,7 @@
 #include "src/core/CL/Files.h"
 
+#include "src/core/threads/Guards.h"
+
 #include <atomic>
 #include <cerrno>
 #include <chrono>
@@ -41,6 +43,7 @@ File open_file(const std::string &path, int flags, mode_t permissions, const cha
 
 std::string read_file(const std::string &path, size_t max_size, Access access)
 {
+    const CancellationDeferred deferred;
     const File file = open_file(path, O_RDONLY | O_NONBLOCK, 0, "rb"); // Opening a pipe must not wait.
     struct stat status = {};
     if (file == nullptr || fstat(fileno(file.get()), &status) != 0)
@@ -69,6 +72,7 @@ std::string read_file(const std::string &path, size_t max_size, Access access)
 
 void replace_file(const std::string &path, std::string_view contents, Access access)
 {
+    const CancellationDeferred deferred;
     // mkstemp would fix the permissions at 0600, whatever the user's umask says.
     static std::atomic<unsigned int> serial{0};
     const std::string temporary = path + "." + std::to_string(getpid()) + "." + std::to_string(++serial) + "." +

@@ -10,24 +10,24 @@ namespace
 std::atomic<uintptr_t> buffer_generation{0};
 }
 
-Kernel::Kernel(const cl::Program &program, const std::string &name)
-    : _kernel(CREATED(clCreateKernel, program(), name.c_str())),
-      _identities(QUERIED(cl_uint, clGetKernelInfo, _kernel(), CL_KERNEL_NUM_ARGS))
+Kernel::Kernel(cl_program program, const std::string &name)
+    : _kernel(CREATED(clCreateKernel, program, name.c_str())),
+      _identities(QUERIED(cl_uint, clGetKernelInfo, _kernel.get(), CL_KERNEL_NUM_ARGS))
 {
 }
 
-size_t Kernel::max_work_group(const cl::Device &device, size_t local_bytes, uint64_t local_memory) const
+size_t Kernel::max_work_group(cl_device_id device, size_t local_bytes, uint64_t local_memory) const
 {
-    const auto most = QUERIED(size_t, clGetKernelWorkGroupInfo, _kernel(), device(), CL_KERNEL_WORK_GROUP_SIZE);
-    const auto used = QUERIED(cl_ulong, clGetKernelWorkGroupInfo, _kernel(), device(), CL_KERNEL_LOCAL_MEM_SIZE);
+    const auto most = QUERIED(size_t, clGetKernelWorkGroupInfo, _kernel.get(), device, CL_KERNEL_WORK_GROUP_SIZE);
+    const auto used = QUERIED(cl_ulong, clGetKernelWorkGroupInfo, _kernel.get(), device, CL_KERNEL_LOCAL_MEM_SIZE);
     const uint64_t left = local_memory - std::min<uint64_t>(used, local_memory);
     return local_bytes != 0 ? std::clamp<uint64_t>(left / local_bytes, 1, most) : most;
 }
 
-size_t Kernel::warp_size(const cl::Device &device) const
+size_t Kernel::warp_size(cl_device_id device) const
 {
     const auto size =
-        QUERIED(size_t, clGetKernelWorkGroupInfo, _kernel(), device(), CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
+        QUERIED(size_t, clGetKernelWorkGroupInfo, _kernel.get(), device, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
     return std::max<size_t>(size, 1);
 }
 
@@ -44,7 +44,7 @@ void Kernel::set(cl_uint index, size_t size, const void *value, const void *iden
     if (last != bytes)
     {
         last.clear();
-        CHECKED(clSetKernelArg, _kernel(), index, size, value);
+        CHECKED(clSetKernelArg, _kernel.get(), index, size, value);
         last = bytes;
     }
 }
@@ -52,7 +52,7 @@ void Kernel::set(cl_uint index, size_t size, const void *value, const void *iden
 void Kernel::enqueue(cl_command_queue queue, size_t work_group, size_t num_work_groups, cl_event *event) const
 {
     const size_t work_items = work_group * num_work_groups;
-    CHECKED(clEnqueueNDRangeKernel, queue, _kernel(), 1, nullptr, &work_items, &work_group, 0, nullptr, event);
+    CHECKED(clEnqueueNDRangeKernel, queue, _kernel.get(), 1, nullptr, &work_items, &work_group, 0, nullptr, event);
 }
 
 void forget_buffers()

@@ -9,12 +9,12 @@ class Kernel
 {
 public:
     Kernel() = default;
-    Kernel(const cl::Program &program, const std::string &name);
+    Kernel(cl_program program, const std::string &name);
 
     /// The most work-items in a work-group, when each needs `local_bytes` of the device's `local_memory`.
-    size_t max_work_group(const cl::Device &device, size_t local_bytes, uint64_t local_memory) const;
+    size_t max_work_group(cl_device_id device, size_t local_bytes, uint64_t local_memory) const;
     /// The work-items that the device runs in step.
-    size_t warp_size(const cl::Device &device) const;
+    size_t warp_size(cl_device_id device) const;
 
     template <typename Value>
     void set_value(cl_uint index, const Value &value)
@@ -31,7 +31,7 @@ private:
     /// The argument is unchanged if the bytes at `identity` are as last time.
     void set(cl_uint index, size_t size, const void *value, const void *identity, size_t identity_size);
 
-    cl::Kernel _kernel;
+    Owned<cl_kernel> _kernel;
     std::vector<std::string> _identities;
 };
 

@@ -3,15 +3,13 @@
 /// @file
 /// All that differs between families of devices.
 
-#include "arm_compute/core/CL/CLTypes.h"
+#include "src/core/CL/Tuning.h"
 
 #include <string>
 #include <vector>
 
 namespace normkit::opencl
 {
-using arm_compute::CLLaunchShape;
-
 /// What a work-item of a reduction holds at once.
 struct Capacity
 {
@@ -28,7 +26,7 @@ struct LaunchEntry
     Capacity across;
     unsigned int streaming_words; ///< Instead of a capacity's words, in a layer that measures nothing.
     unsigned int scalars;         ///< The elements that a work-item holds where the tensor does not allow vectors.
-    CLLaunchShape shape;
+    LaunchShape shape;
 };
 
 /// The last entry is for any device that has no other.

@@ -31,8 +31,13 @@ Addresses addresses_of(const Pass &pass, const Locations &locations)
 template <typename Details>
 void submit(const Kernel &kernel, const Launch<Details> &launch, const Submission &submission)
 {
-    cl_event *event = submission.events != nullptr ? &submission.events->emplace_back()() : nullptr;
-    kernel.enqueue(submission.queue, launch.work_group, launch.num_work_groups, event);
+    Owned<cl_event> *kept = submission.events != nullptr ? &submission.events->emplace_back() : nullptr;
+    cl_event event = nullptr;
+    kernel.enqueue(submission.queue, launch.work_group, launch.num_work_groups, kept != nullptr ? &event : nullptr);
+    if (kept != nullptr)
+    {
+        kept->reset(event);
+    }
 }
 } // namespace
 
@@ -49,7 +54,7 @@ LayerKernels::LayerKernels(Programs &programs, const Pass &pass)
     const DeviceFacts &device = programs.facts();
     const LaunchEntry &entry = launch_entry_for(device.name + " " + device.vendor);
     const ProgramSource source(pass, entry, programs.specializes());
-    const cl::Program program = programs.get(source);
+    const Owned<cl_program> program = programs.get(source);
     _standard_shape = entry.shape;
     _operands = source.operands();
     _machine.tilings = source.tilings();
@@ -59,20 +64,20 @@ LayerKernels::LayerKernels(Programs &programs, const Pass &pass)
     const bool measures = pass.statistics == Statistics::Measured;
     for (size_t variant = 0; variant < source.num_kernels(); ++variant)
     {
-        const Kernel &kernel = _kernels[0][variant] = Kernel(program, ProgramSource::kernel_name(variant));
+        const Kernel &kernel = _kernels[0][variant] = Kernel(program.get(), ProgramSource::kernel_name(variant));
         const size_t local_bytes = measures ? cell_bytes(_machine.tilings[variant]) : 0;
         _machine.max_work_group = std::min<size_t>(
             _machine.max_work_group, kernel.max_work_group(programs.device(), local_bytes, device.local_memory));
         if ((measures && variant != brief_variant) || pass.operation == Operation::LocalResponse)
         {
-            _kernels[1][variant] = Kernel(program, ProgramSource::kernel_name(variant));
+            _kernels[1][variant] = Kernel(program.get(), ProgramSource::kernel_name(variant));
         }
     }
     // PoCL compiles a kernel again for each size of work-group.
     _machine.work_group_step = device.is_cpu ? _machine.max_work_group : _kernels[0][0].warp_size(programs.device());
     if (measures)
     {
-        _merge = Kernel(program, ProgramSource::kernel_name(variant_of(false, false)));
+        _merge = Kernel(program.get(), ProgramSource::kernel_name(variant_of(false, false)));
     }
 }
 
@@ -87,7 +92,7 @@ Kernel &LayerKernels::prepare(const Launches<Details> &launches, size_t index) c
     return kernel;
 }
 
-void LayerKernels::enqueue(const Pass &pass, const Locations &locations, const CLLaunchShape &shape,
+void LayerKernels::enqueue(const Pass &pass, const Locations &locations, const LaunchShape &shape,
                            const Submission &submission) const
 {
     check_size(pass);
@@ -99,9 +104,10 @@ void LayerKernels::enqueue(const Pass &pass, const Locations &locations, const C
     {
         const bool is_in_place = input == output && locations[Input].address == locations[Output].address;
         const Launches<Response> launches = plan_response(pass, addresses, _machine, shape, is_in_place);
-        const std::scoped_lock lock(_mutex, workspace.mutex);
+        const std::lock_guard lock(_mutex), queue_lock(workspace.mutex);
         const size_t size = pass.num_elements() * size_of(pass.encodings[Input].storage);
-        const std::array<cl_mem, 3> chain = {input, is_in_place ? workspace.originals(size) : output, output};
+        const std::array<cl_mem, 3> chain = {
+            input, is_in_place ? workspace.originals.at_least(*workspace.programs, size, false) : output, output};
         for (size_t index = 0; index < launches.count; ++index)
         {
             Kernel &kernel = prepare(launches, index);
@@ -113,7 +119,7 @@ void LayerKernels::enqueue(const Pass &pass, const Locations &locations, const C
     }
 
     const Launches<Normalization> launches = plan_normalization(pass, addresses, _machine, shape);
-    const std::scoped_lock lock(_mutex, workspace.mutex);
+    const std::lock_guard lock(_mutex), queue_lock(workspace.mutex);
     for (size_t index = 0; index < launches.count; ++index)
     {
         const Launch<Normalization> &launch = launches.all[index];
@@ -121,12 +127,12 @@ void LayerKernels::enqueue(const Pass &pass, const Locations &locations, const C
         const bool measures = pass.statistics == Statistics::Measured;
         kernel.set_local_size(2, measures ? launch.work_group * cell_bytes(_machine.tilings[launch.variant])
                                           : sizeof(Moments));
-        kernel.set_buffer(3, workspace.partials());
+        kernel.set_buffer(3, workspace.partials.get());
         cl_uint argument = 4;
         for (const Operand operand : OperandsIn(_operands))
         {
             // A tensor that the layer lacks is never touched. Any buffer will do, and not every driver takes null.
-            kernel.set_buffer(argument++, pass.has(operand) ? buffer_of(locations[operand]) : workspace.partials());
+            kernel.set_buffer(argument++, pass.has(operand) ? buffer_of(locations[operand]) : workspace.partials.get());
         }
         submit(kernel, launch, submission);
     }

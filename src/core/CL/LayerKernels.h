@@ -10,7 +10,7 @@ struct Submission
 {
     cl_command_queue queue;
     Workspace &workspace;
-    std::vector<cl::Event> *events = nullptr; ///< Receives one for each launch.
+    std::vector<Owned<cl_event>> *events = nullptr; ///< Receives one for each launch.
 };
 
 /// The kernel objects of one layer. They run any pass with the features of the one that they were made for. Many
@@ -21,10 +21,10 @@ public:
     LayerKernels(Programs &programs, const Pass &pass);
 
     /// The launch table's shape for the device.
-    const CLLaunchShape &standard_shape() const { return _standard_shape; }
+    const LaunchShape &standard_shape() const { return _standard_shape; }
 
     /// Each location is a `cl_mem` and an offset. It neither flushes nor waits.
-    void enqueue(const Pass &pass, const Locations &locations, const CLLaunchShape &shape,
+    void enqueue(const Pass &pass, const Locations &locations, const LaunchShape &shape,
                  const Submission &submission) const;
 
 private:
@@ -32,10 +32,10 @@ private:
     template <typename Details>
     Kernel &prepare(const Launches<Details> &launches, size_t index) const;
 
-    CLLaunchShape _standard_shape{};
+    LaunchShape _standard_shape{};
     uint32_t _operands = 0;
     Machine _machine{};
-    mutable std::mutex _mutex;
+    mutable Mutex _mutex;
     mutable std::array<std::array<Kernel, num_variants>, 2> _kernels; ///< For the last launch, and for the first.
     mutable Kernel _merge;
 };

@@ -31,7 +31,7 @@ constexpr size_t least_scalars_each = 8;
 class Division
 {
 public:
-    Division(const Pass &pass, const Addresses &addresses, const Machine &machine, const CLLaunchShape &shape,
+    Division(const Pass &pass, const Addresses &addresses, const Machine &machine, const LaunchShape &shape,
              uint work_group, bool is_brief)
         : _pass(pass), _addresses(addresses), _machine(machine), _shape(shape),
           _measures(pass.statistics == Statistics::Measured), _work_group(work_group),
@@ -240,7 +240,7 @@ private:
     const Pass &_pass;
     const Addresses &_addresses;
     const Machine &_machine;
-    const CLLaunchShape &_shape;
+    const LaunchShape &_shape;
     const bool _measures;
     const size_t _work_group;
     const Route _route;
@@ -257,7 +257,7 @@ private:
 } // namespace
 
 Launches<Normalization> plan_normalization(const Pass &pass, const Addresses &addresses, const Machine &machine,
-                                           const CLLaunchShape &shape)
+                                           const LaunchShape &shape)
 {
     // Smaller work-groups wait less at barriers. The full size is for teams that would not hold their group without it.
     const uint work_group = std::clamp(shape.work_group, 1U, machine.max_work_group);
@@ -276,7 +276,7 @@ Launches<Normalization> plan_normalization(const Pass &pass, const Addresses &ad
     // Shorter segments give each work-group fewer groups to merge, which may spare a small tensor the third launch.
     const Launches<Normalization> launches = Division(pass, addresses, machine, shape, work_group, false).launches();
     const bool is_small = pass.num_elements() < small_bytes / size_of(pass.encodings[Input].storage);
-    for (CLLaunchShape narrow = shape; launches.count == 3 && is_small && (narrow.segment_bytes /= 2) >= 16;)
+    for (LaunchShape narrow = shape; launches.count == 3 && is_small && (narrow.segment_bytes /= 2) >= 16;)
     {
         if (const auto fewer = Division(pass, addresses, machine, narrow, work_group, false).launches();
             fewer.count < 3)

@@ -10,7 +10,7 @@ constexpr size_t max_partials = size_t{1} << 17;
 
 /// Divides a pass that is not empty among the work-groups of normalize.cl.
 Launches<Normalization> plan_normalization(const Pass &pass, const Addresses &addresses, const Machine &machine,
-                                           const CLLaunchShape &shape);
+                                           const LaunchShape &shape);
 
 /// The local memory that a work-item of a kernel that measures needs.
 constexpr size_t cell_bytes(const Tiling &tiling)

@@ -32,12 +32,12 @@ DeviceFacts::DeviceFacts(cl_device_id device)
                QUERIED(std::string, clGetDeviceInfo, device, CL_DRIVER_VERSION);
 }
 
-Programs::Programs(cl::Context context, const cl::Device &device)
-    : _context(std::move(context)), _device(device), _facts(device()), _specializes(!_facts.is_cpu)
+Programs::Programs(cl_context context, cl_device_id device)
+    : _context(retained(context)), _device(retained(device)), _facts(device), _specializes(!_facts.is_cpu)
 {
 }
 
-cl::Program Programs::get(const ProgramSource &source)
+Owned<cl_program> Programs::get(const ProgramSource &source)
 {
     const std::string key = source.key();
     std::shared_ptr<Slot> slot;
@@ -47,12 +47,11 @@ cl::Program Programs::get(const ProgramSource &source)
         slot = entry = entry != nullptr ? entry : std::make_shared<Slot>();
     }
     const std::lock_guard lock(slot->mutex);
-    if (slot->program() == nullptr)
+    if (slot->program == nullptr)
     {
         slot->program = load_or_build(source, key + _facts.name + "\n" + _facts.versions);
     }
-    CHECKED(clRetainProgram, slot->program());
-    return cl::Program(slot->program());
+    return retained(slot->program.get());
 }
 
 void Programs::clear()
@@ -61,7 +60,7 @@ void Programs::clear()
     _slots.clear();
 }
 
-cl::Program Programs::load_or_build(const ProgramSource &source, const std::string &key) const
+Owned<cl_program> Programs::load_or_build(const ProgramSource &source, const std::string &key) const
 {
     const std::string folder = cache_folder();
     if (folder.empty())
@@ -70,13 +69,13 @@ cl::Program Programs::load_or_build(const ProgramSource &source, const std::stri
     }
     if (const std::optional<std::string> binary = load_binary(folder, key))
     {
-        if (cl::Program program = from_binary(*binary, source.options()); program() != nullptr)
+        if (Owned<cl_program> program = from_binary(*binary, source.options()); program != nullptr)
         {
             return program;
         }
     }
-    cl::Program program = from_source(source);
-    if (const std::string binary = binary_of(program); !binary.empty())
+    Owned<cl_program> program = from_source(source);
+    if (const std::string binary = binary_of(program.get()); !binary.empty())
     {
         store_binary(folder, key, binary);
     }
@@ -84,58 +83,60 @@ cl::Program Programs::load_or_build(const ProgramSource &source, const std::stri
 }
 
 /// Null if the driver does not take it.
-cl::Program Programs::from_binary(const std::string &binary, const std::string &options) const
+Owned<cl_program> Programs::from_binary(const std::string &binary, const std::string &options) const
 {
     const size_t size = binary.size();
     const auto *bytes = reinterpret_cast<const unsigned char *>(binary.data());
-    cl::Program program(clCreateProgramWithBinary(_context(), 1, &_device(), &size, &bytes, nullptr, nullptr));
-    if (program() == nullptr ||
-        clBuildProgram(program(), 1, &_device(), options.c_str(), nullptr, nullptr) != CL_SUCCESS)
+    cl_device_id id = device();
+    Owned<cl_program> program(api::clCreateProgramWithBinary(context(), 1, &id, &size, &bytes, nullptr, nullptr));
+    if (program == nullptr ||
+        api::clBuildProgram(program.get(), 1, &id, options.c_str(), nullptr, nullptr) != CL_SUCCESS)
     {
         return {};
     }
     return program;
 }
 
-cl::Program Programs::from_source(const ProgramSource &source) const
+Owned<cl_program> Programs::from_source(const ProgramSource &source) const
 {
     const std::string text = source.text();
     const char *characters = text.c_str();
-    cl::Program program(CREATED(clCreateProgramWithSource, _context(), 1, &characters, nullptr));
-    const cl_int code = clBuildProgram(program(), 1, &_device(), source.options().c_str(), nullptr, nullptr);
+    cl_device_id id = device();
+    Owned<cl_program> program(CREATED(clCreateProgramWithSource, context(), 1, &characters, nullptr));
+    const cl_int code = api::clBuildProgram(program.get(), 1, &id, source.options().c_str(), nullptr, nullptr);
     if (code != CL_SUCCESS)
     {
-        const auto log = QUERIED(std::string, clGetProgramBuildInfo, program(), _device(), CL_PROGRAM_BUILD_LOG);
+        const auto log = QUERIED(std::string, clGetProgramBuildInfo, program.get(), device(), CL_PROGRAM_BUILD_LOG);
         fail_call("clBuildProgram", code, " on " + _facts.name + ". Its log:\n" + log);
     }
     return program;
 }
 
 /// Empty if the driver does not give one.
-std::string Programs::binary_of(const cl::Program &program) const
+std::string Programs::binary_of(cl_program program) const
 {
     try
     {
         // A program lists all the devices of its context, whichever it was built for.
-        const size_t count = QUERIED(cl_uint, clGetProgramInfo, program(), CL_PROGRAM_NUM_DEVICES);
+        const size_t count = QUERIED(cl_uint, clGetProgramInfo, program, CL_PROGRAM_NUM_DEVICES);
         std::vector<cl_device_id> devices(count);
         std::vector<size_t> sizes(count);
-        CHECKED(clGetProgramInfo, program(), CL_PROGRAM_DEVICES, count * sizeof(void *), devices.data(), nullptr);
-        CHECKED(clGetProgramInfo, program(), CL_PROGRAM_BINARY_SIZES, count * sizeof(size_t), sizes.data(), nullptr);
+        CHECKED(clGetProgramInfo, program, CL_PROGRAM_DEVICES, count * sizeof(void *), devices.data(), nullptr);
+        CHECKED(clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES, count * sizeof(size_t), sizes.data(), nullptr);
         std::string binary;
         std::vector<char *> targets(count);
         for (size_t index = 0; index < count; ++index)
         {
-            if (devices[index] == _device())
+            if (devices[index] == device())
             {
                 binary.resize(sizes[index]);
                 targets[index] = binary.data();
             }
         }
-        CHECKED(clGetProgramInfo, program(), CL_PROGRAM_BINARIES, count * sizeof(char *), targets.data(), nullptr);
+        CHECKED(clGetProgramInfo, program, CL_PROGRAM_BINARIES, count * sizeof(char *), targets.data(), nullptr);
         return binary;
     }
-    catch (const CLError &)
+    catch (const DriverError &)
     {
         return {};
     }

@@ -4,8 +4,6 @@
 #include "src/core/CL/ProgramSource.h"
 
 #include <map>
-#include <memory>
-#include <mutex>
 
 namespace normkit::opencl
 {
@@ -30,14 +28,14 @@ struct DeviceFacts
 class Programs
 {
 public:
-    Programs(cl::Context context, const cl::Device &device);
+    Programs(cl_context context, cl_device_id device);
 
-    const cl::Context &context() const { return _context; }
-    const cl::Device &device() const { return _device; }
+    cl_context context() const { return _context.get(); }
+    cl_device_id device() const { return _device.get(); }
     const DeviceFacts &facts() const { return _facts; }
 
     /// From memory, or else from the cache on disk, or else from source.
-    cl::Program get(const ProgramSource &source);
+    Owned<cl_program> get(const ProgramSource &source);
     void clear();
 
     /// Whether layers should ask for specialized programs. On a CPU they do not: its compilers are slow, and whoever
@@ -48,20 +46,20 @@ public:
 private:
     struct Slot
     {
-        std::mutex mutex; ///< Held while it is built, so that other programs can be built meanwhile.
-        cl::Program program;
+        Mutex mutex; ///< Held while it is built, so that other programs can be built meanwhile.
+        Owned<cl_program> program;
     };
 
-    cl::Program load_or_build(const ProgramSource &source, const std::string &key) const;
-    cl::Program from_binary(const std::string &binary, const std::string &options) const;
-    cl::Program from_source(const ProgramSource &source) const;
-    std::string binary_of(const cl::Program &program) const;
+    Owned<cl_program> load_or_build(const ProgramSource &source, const std::string &key) const;
+    Owned<cl_program> from_binary(const std::string &binary, const std::string &options) const;
+    Owned<cl_program> from_source(const ProgramSource &source) const;
+    std::string binary_of(cl_program program) const;
 
-    cl::Context _context;
-    cl::Device _device;
+    Owned<cl_context> _context;
+    Owned<cl_device_id> _device;
     DeviceFacts _facts;
     bool _specializes;
-    std::mutex _mutex;
+    Mutex _mutex;
     std::map<std::string, std::shared_ptr<Slot>> _slots;
 };
 } // namespace normkit::opencl

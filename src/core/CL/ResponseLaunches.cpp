@@ -35,7 +35,7 @@ Response constants_of(const ResponseWindow &window)
 }
 
 Launch<Response> launch_of(const Pass &pass, const Addresses &addresses, const Machine &machine,
-                           const CLLaunchShape &shape)
+                           const LaunchShape &shape)
 {
     // A window along the lanes leaves the rows free, and they are taken from the items.
     const bool is_across = !pass.window.spans_lanes;
@@ -88,7 +88,7 @@ void move_to_scratch(Operand stream, Pass &pass, Addresses &addresses)
 } // namespace
 
 Launches<Response> plan_response(const Pass &pass, const Addresses &addresses, const Machine &machine,
-                                 const CLLaunchShape &shape, bool is_in_place)
+                                 const LaunchShape &shape, bool is_in_place)
 {
     if (!is_in_place)
     {

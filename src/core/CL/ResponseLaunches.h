@@ -10,5 +10,5 @@ namespace normkit::opencl
 /// In place there are two launches: the first copies the input to the start of a scratch buffer, without gaps, and the
 /// second takes that as its input.
 Launches<Response> plan_response(const Pass &pass, const Addresses &addresses, const Machine &machine,
-                                 const CLLaunchShape &shape, bool is_in_place);
+                                 const LaunchShape &shape, bool is_in_place);
 } // namespace normkit::opencl

@@ -20,15 +20,15 @@ size_t bytes_of(const Pass &pass, Operand operand)
     return last.bytes[operand] + size;
 }
 
-cl_ulong time_of(const cl::Event &event, cl_profiling_info moment)
+cl_ulong time_of(const Owned<cl_event> &event, cl_profiling_info moment)
 {
-    return QUERIED(cl_ulong, clGetEventProfilingInfo, event(), moment);
+    return QUERIED(cl_ulong, clGetEventProfilingInfo, event.get(), moment);
 }
 } // namespace
 
 Trials::Trials(const std::shared_ptr<Programs> &programs, const LayerKernels &kernels, const Pass &pass)
     : _kernels(kernels), _pass(pass),
-      _queue(CREATED(clCreateCommandQueue, programs->context()(), programs->device()(), CL_QUEUE_PROFILING_ENABLE)),
+      _queue(CREATED(clCreateCommandQueue, programs->context(), programs->device(), CL_QUEUE_PROFILING_ENABLE)),
       _workspace(programs)
 {
     // Ordinary positive numbers in every type, so that no kernel takes a slow path.
@@ -38,26 +38,26 @@ Trials::Trials(const std::shared_ptr<Programs> &programs, const LayerKernels &ke
         const size_t size = round_up(bytes_of(pass, operand), pattern.size());
         for (Locations &locations : _locations)
         {
-            cl_mem buffer = _buffers.emplace_back(make_buffer(*programs, size, true))();
-            CHECKED(clEnqueueFillBuffer, _queue(), buffer, pattern.data(), pattern.size(), 0, size, 0, nullptr,
+            cl_mem buffer = _buffers.emplace_back(make_buffer(*programs, size, true)).get();
+            CHECKED(clEnqueueFillBuffer, _queue.get(), buffer, pattern.data(), pattern.size(), 0, size, 0, nullptr,
                     nullptr);
             locations[operand] = {buffer, 0};
         }
     }
 }
 
-double Trials::seconds(const CLLaunchShape &shape)
+double Trials::seconds(const LaunchShape &shape)
 {
     // One more run goes first, to wake the device and to let the host get ahead.
-    std::array<std::vector<cl::Event>, runs_per_trial + 1> runs;
+    std::array<std::vector<Owned<cl_event>>, runs_per_trial + 1> runs;
     for (size_t run = 0; run < runs.size(); ++run)
     {
-        _kernels.enqueue(_pass, _locations[run % _locations.size()], shape, {_queue(), _workspace, &runs[run]});
+        _kernels.enqueue(_pass, _locations[run % _locations.size()], shape, {_queue.get(), _workspace, &runs[run]});
     }
-    CHECKED(clFinish, _queue());
+    CHECKED(clFinish, _queue.get());
     std::array<cl_ulong, runs_per_trial> nanoseconds{};
     std::transform(runs.begin() + 1, runs.end(), nanoseconds.begin(),
-                   [](const std::vector<cl::Event> &events) {
+                   [](const std::vector<Owned<cl_event>> &events) {
                        return time_of(events.back(), CL_PROFILING_COMMAND_END) -
                               time_of(events.front(), CL_PROFILING_COMMAND_START);
                    });

@@ -3,50 +3,72 @@
 #include "arm_compute/runtime/CL/CLBufferAllocator.h"
 #include "arm_compute/runtime/CL/CLScheduler.h"
 #include "arm_compute/runtime/CL/CLTensorAllocator.h"
-#include "src/core/CL/Buffers.h"
+#include "src/core/CL/Import.h"
 #include "src/core/CL/Kernel.h"
+#include "src/core/CL/Queues.h"
 #include "src/core/threads/Immortal.h"
+#include "src/runtime/CL/Errors.h"
 
 namespace arm_compute
 {
+using detail::with_cl_errors;
+
 namespace
 {
 const normkit::opencl::Programs &scheduler_programs()
 {
     CLScheduler::get().initialise_once();
-    return *CLScheduler::get().workspace().programs;
+    return *with_cl_errors(normkit::opencl::default_queue)->programs;
+}
+
+cl::Buffer make_buffer(size_t size)
+{
+    return cl::Buffer(
+        with_cl_errors([&] { return normkit::opencl::make_buffer(scheduler_programs(), size, true); }).release());
 }
 } // namespace
 
 CLBufferMemoryRegion::CLBufferMemoryRegion(const cl::Buffer &buffer)
-    : IMemoryRegion(QUERIED(size_t, clGetMemObjectInfo, buffer(), CL_MEM_SIZE))
+    : IMemoryRegion(with_cl_errors([&] { return QUERIED(size_t, clGetMemObjectInfo, buffer(), CL_MEM_SIZE); })),
+      _buffer(with_cl_errors([&] { return buffer; }))
 {
-    CHECKED(clRetainMemObject, buffer());
-    _buffer() = buffer();
     normkit::opencl::forget_buffers();
+}
+
+CLBufferMemoryRegion::CLBufferMemoryRegion(std::shared_ptr<normkit::opencl::Import> import)
+    : CLBufferMemoryRegion(with_cl_errors([&] { return cl::Buffer(import->buffer(), true); }))
+{
+    _import = std::move(import);
 }
 
 CLBufferMemoryRegion::~CLBufferMemoryRegion()
 {
-    if (_mapping != nullptr)
+    if (_mapping != nullptr && _import == nullptr)
     {
-        clEnqueueUnmapMemObject(_mapping_queue(), _buffer(), _mapping, 0, nullptr, nullptr);
+        normkit::opencl::api::clEnqueueUnmapMemObject(_mapping_queue(), _buffer(), _mapping, 0, nullptr, nullptr);
     }
 }
 
 void *CLBufferMemoryRegion::map(cl::CommandQueue &queue, bool blocking)
 {
-    if (_mapping == nullptr)
-    {
-        CHECKED(clRetainCommandQueue, queue());
-        _mapping_queue = cl::CommandQueue(queue());
-        _mapping = CREATED(clEnqueueMapBuffer, queue(), _buffer(), blocking ? CL_TRUE : CL_FALSE,
-                           CL_MAP_READ | CL_MAP_WRITE, 0, _size, 0, nullptr, nullptr);
-    }
-    else if (blocking)
-    {
-        CHECKED(clFinish, _mapping_queue()); // The first map may not have blocked.
-    }
+    with_cl_errors(
+        [&]
+        {
+            if (_import != nullptr)
+            {
+                _mapping = _import->map(queue(), blocking);
+            }
+            else if (_mapping == nullptr)
+            {
+                _mapping_queue = cl::CommandQueue(normkit::opencl::retained(queue()).release());
+                _mapping = CREATED(clEnqueueMapBuffer, queue(), _buffer(), blocking ? CL_TRUE : CL_FALSE,
+                                   CL_MAP_READ | CL_MAP_WRITE, 0, _size, 0, nullptr, nullptr);
+            }
+            else if (blocking)
+            {
+                CHECKED(clFinish, _mapping_queue()); // The first map may not have blocked.
+            }
+        });
     ++_num_maps;
     return _mapping;
 }
@@ -55,7 +77,13 @@ void CLBufferMemoryRegion::unmap(cl::CommandQueue &queue)
 {
     if (_num_maps == 1)
     {
-        CHECKED(clEnqueueUnmapMemObject, queue(), _buffer(), _mapping, 0, nullptr, nullptr);
+        with_cl_errors(
+            [&]
+            {
+                _import != nullptr
+                    ? _import->unmap(queue())
+                    : CHECKED(clEnqueueUnmapMemObject, queue(), _buffer(), _mapping, 0, nullptr, nullptr);
+            });
         _mapping = nullptr;
         _mapping_queue = cl::CommandQueue();
     }
@@ -69,28 +97,27 @@ std::unique_ptr<IMemoryRegion> CLBufferMemoryRegion::extract_subregion(size_t of
         return nullptr;
     }
     const cl_buffer_region region{offset, size};
-    return std::make_unique<CLBufferMemoryRegion>(
-        cl::Buffer(CREATED(clCreateSubBuffer, _buffer(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region)));
+    return std::make_unique<CLBufferMemoryRegion>(cl::Buffer(with_cl_errors(
+        [&] { return CREATED(clCreateSubBuffer, _buffer(), 0, CL_BUFFER_CREATE_TYPE_REGION, &region); })));
 }
 
 void *CLBufferAllocator::allocate(size_t size, size_t /*alignment*/)
 {
-    return std::exchange(normkit::opencl::make_buffer(scheduler_programs(), size, true)(), nullptr);
+    return std::exchange(make_buffer(size)(), nullptr);
 }
 
 void CLBufferAllocator::free(void *memory)
 {
     if (memory != nullptr)
     {
-        CHECKED(clReleaseMemObject, static_cast<cl_mem>(memory));
+        with_cl_errors([&] { CHECKED(clReleaseMemObject, static_cast<cl_mem>(memory)); });
     }
 }
 
 std::unique_ptr<IMemoryRegion> CLBufferAllocator::make_region(size_t size, size_t /*alignment*/)
 {
     // OpenCL has no empty buffer.
-    return std::make_unique<CLBufferMemoryRegion>(
-        normkit::opencl::make_buffer(scheduler_programs(), std::max<size_t>(size, 1), true));
+    return std::make_unique<CLBufferMemoryRegion>(make_buffer(std::max<size_t>(size, 1)));
 }
 
 CLBufferMemoryRegion *CLTensorAllocator::buffer_region() const
@@ -140,9 +167,34 @@ Status CLTensorAllocator::import_memory(const cl::Buffer &buffer)
                                             memory->size(), info().total_size());
         return import_region(std::move(memory));
     }
-    catch (const CLError &error)
+    catch (const std::runtime_error &error)
     {
         ARM_COMPUTE_RETURN_ERROR_MSG(error.what());
+    }
+}
+
+Status CLTensorAllocator::import_memory(const CLExternalMemory &memory)
+{
+    using Kind = normkit::opencl::ExternalMemory::Kind;
+    static_assert(static_cast<Kind>(CLExternalMemory::Kind::HardwareBuffer) == Kind::HardwareBuffer);
+    ARM_COMPUTE_RETURN_ERROR_ON_MSG_VAR(memory.size < info().total_size(),
+                                        "import_memory: the memory has %zu bytes; the tensor needs %zu", memory.size,
+                                        info().total_size());
+    try
+    {
+        CLScheduler::get().initialise_once();
+        const normkit::opencl::ExternalMemory external{static_cast<Kind>(memory.kind),
+                                                       memory.pointer,
+                                                       memory.size,
+                                                       memory.descriptor,
+                                                       memory.is_read_only,
+                                                       memory.is_uncached};
+        return import_region(std::make_unique<CLBufferMemoryRegion>(
+            std::make_shared<normkit::opencl::Import>(CLScheduler::get().queue()(), external)));
+    }
+    catch (const std::runtime_error &error)
+    {
+        return {ErrorCode::RUNTIME_ERROR, error.what()};
     }
 }
 

@@ -1,37 +1,52 @@
 #include "arm_compute/runtime/CL/CLScheduler.h"
 
-#include "arm_compute/core/CL/CLDevices.h"
-#include "src/core/CL/Buffers.h"
+#include "src/core/CL/Queues.h"
+#include "src/core/CL/Tuning.h"
+#include "src/core/threads/Immortal.h"
+#include "src/runtime/CL/Errors.h"
+
+#include <atomic>
 
 namespace arm_compute
 {
+using detail::with_cl_errors;
+namespace opencl = normkit::opencl;
+
 namespace
 {
-/// The bindings throw their own exception when they cannot retain an object.
-template <typename Action>
-void as_cl_error(const Action &action)
+std::atomic<ICLTuner *> current_tuner{nullptr};
+
+/// Guards the scheduler's members.
+opencl::Mutex &scheduler_mutex()
 {
-    try
-    {
-        action();
-    }
-    catch (const cl::Error &error)
-    {
-        normkit::opencl::fail_call(error.what(), error.err());
-    }
+    static normkit::Immortal<opencl::Mutex> mutex;
+    return mutex.value;
 }
 
-void check_queue(cl_command_queue queue, cl_context context, cl_device_id device)
+opencl::LaunchShape ask_tuner(const std::string &model, const std::string &key, const opencl::LaunchShape &standard,
+                              const opencl::Trial &trial)
 {
-    if (QUERIED(cl_context, clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT) != context ||
-        QUERIED(cl_device_id, clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE) != device)
+    ICLTuner *tuner = current_tuner;
+    if (tuner == nullptr)
     {
-        detail::fail("CLScheduler: the queue is not in the given context, or not on the given device");
+        return standard;
     }
-    const auto properties = QUERIED(cl_command_queue_properties, clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
-    if ((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0)
+    const CLLaunchShape best =
+        tuner->choose(model, key, {standard.work_group, standard.segment_bytes, standard.groups_per_unit},
+                      [&](const CLLaunchShape &shape) {
+                          return with_cl_errors(
+                              [&] {
+                                  return trial({shape.work_group, shape.segment_bytes, shape.groups_per_unit});
+                              });
+                      });
+    return {best.work_group, best.segment_bytes, best.groups_per_unit};
+}
+
+[[gnu::destructor(101)]] void release_when_unloaded()
+{
+    if (opencl::is_being_unloaded())
     {
-        detail::fail("CLScheduler: the queue runs out of order; layers need an in-order queue");
+        CLScheduler::get().init({}, {}, {});
     }
 }
 } // namespace
@@ -45,85 +60,91 @@ CLScheduler &CLScheduler::get()
 
 void CLScheduler::default_init(ICLTuner *tuner, CLGEMMHeuristicsHandle * /*heuristics*/, CLBackendType /*type*/)
 {
-    const std::lock_guard lock(_mutex);
     initialise_once();
-    _tuner = tuner;
+    set_tuner(tuner);
 }
 
-ICLTuner *CLScheduler::initialise_once()
+void CLScheduler::initialise_once()
 {
-    const std::lock_guard lock(_mutex);
-    if (!is_initialised())
-    {
-        cl_device_id device = default_cl_device().id;
-        auto *platform = QUERIED(cl_platform_id, clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
-        const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
-                                                    reinterpret_cast<cl_context_properties>(platform), 0};
-        const cl::Context context(CREATED(clCreateContext, properties, 1, &device, nullptr, nullptr));
-        init(cl::CommandQueue(CREATED(clCreateCommandQueue, context(), device, 0)), _tuner);
-    }
-    return _tuner;
+    with_cl_errors(opencl::default_queue);
+    objects();
 }
 
 void CLScheduler::init(const cl::CommandQueue &queue, ICLTuner *tuner)
 {
-    as_cl_error(
-        [&]
-        {
-            init(cl::Context(QUERIED(cl_context, clGetCommandQueueInfo, queue(), CL_QUEUE_CONTEXT), true), queue,
-                 cl::Device(QUERIED(cl_device_id, clGetCommandQueueInfo, queue(), CL_QUEUE_DEVICE), true), tuner);
-        });
+    const opencl::QueuePlace place = with_cl_errors([&] { return opencl::place_of(queue()); });
+    with_cl_errors([&] { init(cl::Context(place.context, true), queue, cl::Device(place.device, true), tuner); });
 }
 
 void CLScheduler::init(cl::Context context, cl::CommandQueue queue, const cl::Device &device, ICLTuner *tuner,
                        CLGEMMHeuristicsHandle * /*heuristics*/, CLBackendType /*type*/)
 {
-    const std::lock_guard lock(_mutex);
-    CLCompileContext &shared = CLKernelLibrary::get().get_compile_context();
-    CLCompileContext compile_context;
-    cl::Device own_device;
-    std::shared_ptr<normkit::opencl::Workspace> workspace;
-    const bool is_usable = context() != nullptr && queue() != nullptr;
-    if (is_usable)
+    const bool lets_go = context() == nullptr || queue() == nullptr;
+    // An app may let go in a destructor, and a forked child has nothing that it could release.
+    if (lets_go && opencl::is_forked_child())
     {
-        check_queue(queue(), context(), device());
-        as_cl_error(
-            [&]
-            {
-                const bool keeps_programs = shared.context()() == context() && shared.get_device()() == device();
-                compile_context = keeps_programs ? shared : CLCompileContext(context, device);
-                own_device = device;
-            });
-        // A new one, since the old queue may still be using the old one.
-        workspace = std::make_shared<normkit::opencl::Workspace>(compile_context.programs());
+        return;
     }
-    shared = std::move(compile_context);
-    _context = is_usable ? std::move(context) : cl::Context();
-    _queue = is_usable ? std::move(queue) : cl::CommandQueue();
-    _device = std::move(own_device);
-    _workspace = std::move(workspace);
-    _tuner = tuner;
+    with_cl_errors(
+        [&]
+        {
+            Objects objects;
+            if (!lets_go)
+            {
+                if (const opencl::QueuePlace place = opencl::place_of(queue());
+                    place.context != context() || place.device != device())
+                {
+                    detail::fail("CLScheduler: the queue is not in the given context, or not on the given device");
+                }
+                objects = {std::move(context), std::move(queue), device};
+            }
+            CLCompileContext compile_context(objects.context, objects.device);
+            const std::lock_guard lock(scheduler_mutex());
+            opencl::set_default_queue(objects.queue());
+            CLKernelLibrary::get().get_compile_context() = std::move(compile_context);
+            _objects = std::move(objects);
+        });
+    set_tuner(tuner);
+}
+
+void CLScheduler::set_queue(const cl::CommandQueue &queue)
+{
+    init(queue, current_tuner);
 }
 
 void CLScheduler::set_tuner(ICLTuner *tuner)
 {
-    const std::lock_guard lock(_mutex);
-    _tuner = tuner;
+    current_tuner = tuner;
+    opencl::set_tuner(tuner != nullptr ? ask_tuner : nullptr);
+}
+
+CLScheduler::Objects &CLScheduler::objects() const
+{
+    if (opencl::is_forked_child())
+    {
+        return _objects;
+    }
+    // The C interface, if it is linked statically, shares the default queue and may have changed it.
+    with_cl_errors(
+        [&]
+        {
+            const std::lock_guard lock(scheduler_mutex());
+            const std::shared_ptr<const opencl::DefaultQueue> usual = opencl::find_default_queue();
+            if (usual != nullptr && usual->queue.get() != _objects.queue())
+            {
+                Objects objects{cl::Context(usual->programs->context(), true),
+                                cl::CommandQueue(usual->queue.get(), true),
+                                cl::Device(usual->programs->device(), true)};
+                CLKernelLibrary::get().get_compile_context() = CLCompileContext(objects.context, objects.device);
+                _objects = std::move(objects);
+            }
+        });
+    return _objects;
 }
 
 bool CLScheduler::is_initialised() const
 {
-    const std::lock_guard lock(_mutex);
-    return _workspace != nullptr;
-}
-
-normkit::opencl::Workspace &CLScheduler::workspace()
-{
-    if (_workspace == nullptr)
-    {
-        detail::fail("CLScheduler: it is not initialised; call default_init or init");
-    }
-    return *_workspace;
+    return opencl::is_forked_child() ? _objects.queue() != nullptr : opencl::find_default_queue() != nullptr;
 }
 
 void CLScheduler::enqueue(ICLKernel &kernel, bool flush)
@@ -134,10 +155,11 @@ void CLScheduler::enqueue(ICLKernel &kernel, bool flush)
 
 void CLScheduler::enqueue_op(ICLKernel &kernel, ITensorPack &tensors, bool flush)
 {
-    tensors.empty() ? kernel.run(kernel.window(), _queue) : kernel.run_op(tensors, kernel.window(), _queue);
+    cl::CommandQueue &own = queue();
+    tensors.empty() ? kernel.run(kernel.window(), own) : kernel.run_op(tensors, kernel.window(), own);
     if (flush)
     {
-        CHECKED(clFlush, _queue());
+        with_cl_errors([&] { CHECKED(clFlush, own()); });
     }
 }
 
@@ -145,7 +167,7 @@ void CLScheduler::sync()
 {
     if (is_initialised())
     {
-        CHECKED(clFinish, _queue());
+        with_cl_errors([&] { CHECKED(clFinish, queue()()); });
     }
 }
 } // namespace arm_compute

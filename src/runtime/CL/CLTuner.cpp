@@ -1,6 +1,7 @@
 #include "arm_compute/runtime/CL/CLTuner.h"
 
 #include "arm_compute/core/Error.h"
+#include "src/core/CL/Devices.h"
 #include "src/core/CL/Files.h"
 #include "src/runtime/CL/TunerFile.h"
 
@@ -98,9 +99,13 @@ CLLaunchShape CLTuner::choose(const std::string &device, const std::string &laye
     // Held while timing too, so that two threads' trials do not share the device.
     const std::lock_guard lock(_mutex);
     const std::string key = normkit::opencl::device_key(device);
-    if (const auto layers = _tunings.find(key); layers != _tunings.end() && layers->second.count(layer) != 0)
+    // Version 0.1.0 saved its choices under the name alone. They hold for every model that has none of its own.
+    for (const std::string &known : {key, normkit::opencl::device_key(normkit::opencl::name_of_model(device))})
     {
-        return layers->second[layer];
+        if (const auto layers = _tunings.find(known); layers != _tunings.end() && layers->second.count(layer) != 0)
+        {
+            return layers->second[layer];
+        }
     }
     if (!_tune_new_kernels)
     {

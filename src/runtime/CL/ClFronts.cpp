@@ -4,7 +4,10 @@
 #include "arm_compute/runtime/CL/CLSubTensor.h"
 #include "arm_compute/runtime/CL/CLTensor.h"
 #include "arm_compute/runtime/CL/functions/CLBatchNormalizationLayer.h"
-#include "src/runtime/CL/ClBackend.h"
+#include "src/core/CL/CallersBuffers.h"
+#include "src/core/CL/ClBackend.h"
+#include "src/core/CL/Kernel.h"
+#include "src/runtime/CL/Errors.h"
 #include "src/runtime/layers/Operator.h"
 
 namespace arm_compute
@@ -23,11 +26,32 @@ bool announces_its_buffers(const ICLTensor *tensor)
     return typeid(*tensor) == typeid(CLTensor);
 }
 
+std::unique_ptr<normkit::Backend> make_backend(const CLCompileContext &context)
+{
+    CLScheduler::get().initialise_once();
+    return std::make_unique<normkit::opencl::ClBackend>(
+        context.programs() != nullptr ? context.programs() : normkit::opencl::default_queue()->programs);
+}
+
+cl_mem buffer_of(const normkit::Description &layer, const char *name, const ITensor &tensor)
+{
+    const auto *cl_tensor = dynamic_cast<const ICLTensor *>(&tensor);
+    if (cl_tensor == nullptr || tensor.buffer() != nullptr)
+    {
+        layer.refuse("%s %s", name, cl_tensor == nullptr ? "is not an OpenCL tensor" : "is mapped; unmap it first");
+    }
+    if (!announces_its_buffers(cl_tensor))
+    {
+        normkit::opencl::forget_buffers();
+    }
+    return cl_tensor->cl_buffer()();
+}
+
 class DeviceOperator final : public Operator
 {
 public:
     DeviceOperator(const CLCompileContext &context, const LayerDescriptor &layer, const ByOperand<ITensorInfo> &infos)
-        : Operator(std::make_unique<normkit::opencl::ClBackend>(context), layer, infos, {}, true),
+        : Operator(make_backend(context), layer, infos, {}, true),
           _backend(static_cast<const normkit::opencl::ClBackend &>(configured().backend()))
     {
     }
@@ -35,43 +59,29 @@ public:
     std::unique_ptr<IMemoryManageable> make_tensor() const override { return std::make_unique<CLTensor>(); }
 
 private:
-    normkit::Location locate(const normkit::Description &layer, const char *name, const ITensor &tensor,
-                             size_t size) const
-    {
-        const auto *cl_tensor = dynamic_cast<const ICLTensor *>(&tensor);
-        normkit::Location location{};
-        const char *problem = cl_tensor == nullptr ? "is not an OpenCL tensor"
-                              : tensor.buffer() != nullptr
-                                  ? "is mapped; unmap it first"
-                                  : _backend.locate(cl_tensor->cl_buffer()(),
-                                                    tensor.info()->offset_first_element_in_bytes(), size, location);
-        if (problem != nullptr)
-        {
-            layer.refuse("%s %s", name, problem);
-        }
-        if (!announces_its_buffers(cl_tensor))
-        {
-            normkit::opencl::forget_buffers();
-        }
-        return location;
-    }
-
-    void locate(const normkit::Description &layer, const Tensors &tensors, const ByOperand<ITensorInfo> & /*infos*/,
+    void locate(const normkit::Description &layer, const Tensors &tensors, const ByOperand<ITensorInfo> &infos,
                 normkit::Locations &locations) const override
     {
         for (const normkit::Operand operand : normkit::OperandsIn(tensors.given))
         {
-            locations[operand] = locate(layer, layer.name_of(operand), tensors[operand], layer[operand].span);
+            locations[operand] = normkit::opencl::locate_operand(
+                _backend.programs(), layer, operand, buffer_of(layer, layer.name_of(operand), tensors[operand]),
+                infos[operand].offset_first_element_in_bytes());
         }
+        normkit::opencl::join_aliases(layer, locations, nullptr);
     }
 
-    normkit::Location locate_workspace(const normkit::Description &layer, const ITensor &workspace,
-                                       size_t size) const override
+    normkit::Location locate_workspace(const normkit::Description &layer, const ITensor &workspace, size_t size,
+                                       normkit::Locations &locations) const override
     {
-        return locate(layer, "the workspace", workspace, size);
+        normkit::Location location =
+            normkit::opencl::locate_workspace(_backend.programs(), layer, buffer_of(layer, "the workspace", workspace),
+                                              workspace.info()->offset_first_element_in_bytes(), size);
+        normkit::opencl::join_aliases(layer, locations, &location);
+        return location;
     }
 
-    void flush() const override { CHECKED(clFlush, CLScheduler::get().queue()()); }
+    void flush() const override { CHECKED(clFlush, _backend.queue_for(nullptr)); }
 
     const normkit::opencl::ClBackend &_backend;
 };
@@ -84,12 +94,19 @@ OperatorFactory cl_operators(const CLCompileContext &context, const LayerDescrip
 
 void ClFunction::bind(const Context &context, const LayerDescriptor &layer, const Operands<ICLTensor> &tensors)
 {
-    _bound = std::make_shared<BoundOperator>(layer, tensors, cl_operators(context, layer), _memory_manager);
+    with_cl_errors(
+        [&]
+        { _bound = std::make_shared<BoundOperator>(layer, tensors, cl_operators(context, layer), _memory_manager); });
+}
+
+void ClFunction::run()
+{
+    with_cl_errors([&] { LayerFunction::run(); });
 }
 
 void ClOperator::bind(const Context &context, const LayerDescriptor &layer, const Operands<ITensorInfo> &infos)
 {
-    _operator = configure_operator(layer, infos, cl_operators(context, layer));
+    with_cl_errors([&] { _operator = configure_operator(layer, infos, cl_operators(context, layer)); });
 }
 
 experimental::MemoryRequirements ClOperator::workspace() const
@@ -99,7 +116,7 @@ experimental::MemoryRequirements ClOperator::workspace() const
 
 void ClOperator::run(ITensorPack &tensors)
 {
-    configured(_operator).run(tensors);
+    with_cl_errors([&] { configured(_operator).run(tensors); });
 }
 
 void CLBatchNormalizationLayerKernel::configure(ICLTensor *input, ICLTensor *output, const ICLTensor *mean,
@@ -116,7 +133,8 @@ void CLBatchNormalizationLayerKernel::configure(const CLCompileContext &compile_
 {
     const auto tensors = with_statistics<ITensor>(operands<ITensor>(input, output, gamma, beta), mean, var);
     const LayerDescriptor layer{LayerKind::Batch, epsilon, act_info};
-    _bound = std::make_shared<BoundOperator>(layer, tensors, cl_operators(compile_context, layer));
+    with_cl_errors([&]
+                   { _bound = std::make_shared<BoundOperator>(layer, tensors, cl_operators(compile_context, layer)); });
     IKernel::configure(Window());
 }
 
@@ -132,6 +150,6 @@ void CLBatchNormalizationLayerKernel::run(const Window & /*window*/, cl::Command
 {
     normkit::Context context;
     context.resources.queue = queue();
-    configured(_bound).run(context);
+    with_cl_errors([&] { configured(_bound).run(context); });
 }
 } // namespace arm_compute

@@ -4,7 +4,7 @@
 /// The text in which CLTuner keeps its choices:
 ///
 ///     normkit-tuner 1
-///     device Mali-G78
+///     device Mali-G78 r0p1 [14 units]
 ///     01000c0000090012-128-1-768-768 128 64 32
 ///     end
 ///

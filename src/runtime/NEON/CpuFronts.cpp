@@ -38,8 +38,8 @@ private:
         }
     }
 
-    normkit::Location locate_workspace(const normkit::Description &layer, const ITensor &workspace,
-                                       size_t /*size*/) const override
+    normkit::Location locate_workspace(const normkit::Description &layer, const ITensor &workspace, size_t /*size*/,
+                                       normkit::Locations & /*locations*/) const override
     {
         if (workspace.buffer() == nullptr)
         {

@@ -74,7 +74,7 @@ void Operator::run_in_workspace(const normkit::Plan &plan, normkit::Locations &l
             scope.emplace(*setting.group);
         }
         context.workspace_size = size;
-        context.resources.scratch = locate_workspace(plan.description(), *setting.workspace, context.workspace_size);
+        context.resources.scratch = locate_workspace(plan.description(), *setting.workspace, size, locations);
     }
     plan.run(locations, context);
 }

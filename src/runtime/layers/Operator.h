@@ -53,9 +53,9 @@ protected:
     /// Finds the given operands' first elements, or refuses a tensor that cannot be used.
     virtual void locate(const normkit::Description &layer, const Tensors &tensors, const ByOperand<ITensorInfo> &infos,
                         normkit::Locations &locations) const = 0;
-    /// The same for a workspace of `size` bytes.
-    virtual normkit::Location locate_workspace(const normkit::Description &layer, const ITensor &workspace,
-                                               size_t size) const = 0;
+    /// The same for a workspace of `size` bytes. It may move the operands into the same space as that.
+    virtual normkit::Location locate_workspace(const normkit::Description &layer, const ITensor &workspace, size_t size,
+                                               normkit::Locations &locations) const = 0;
     virtual void flush() const {}
 
 private:

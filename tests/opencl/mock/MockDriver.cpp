@@ -1,18 +1,10 @@
 // An OpenCL library that keeps count and computes nothing. Its first platform has a CPU, its second an OpenCL 1.1 GPU,
 // and its third a GPU whose kernels allow 48 work-items. The build makes two flawed libraries from it too.
 
-#define CL_TARGET_OPENCL_VERSION 120
-#include "tests/opencl/mock/MockState.h"
-
-#include <CL/cl.h>
-
-#include <cstring>
-#include <vector>
+#include "tests/opencl/mock/Objects.h"
 
 namespace
 {
-MockState state;
-
 struct Device
 {
     const char *platform;
@@ -21,105 +13,14 @@ struct Device
     cl_device_type type;
 };
 Device devices[] = {{"First", "Slow CPU", "OpenCL 3.0 mock", CL_DEVICE_TYPE_CPU},
-                    {"ResidualBefore", "Old GPU", "OpenCL 1.1 mock", CL_DEVICE_TYPE_GPU},
-                    {"Third", "Mali-G78 mock", "OpenCL 1.2 mock", CL_DEVICE_TYPE_GPU}};
+                    {"Second", "Old GPU", "OpenCL 1.1 mock", CL_DEVICE_TYPE_GPU},
+                    {"Third", nullptr, "OpenCL 1.2 mock", CL_DEVICE_TYPE_GPU}};
 constexpr size_t kernel_work_group_limit = 48;
 constexpr std::string_view binary = "a mock binary";
 
-/// Stands for every kind of object.
-struct Object
-{
-    int references = 1;
-    void *context = nullptr;
-    void *device = nullptr;
-    cl_ulong number = 0; ///< A queue's properties, an event's duration, or whether a program is from a binary.
-    std::vector<char> bytes;
-};
-
-Object &object(void *handle)
-{
-    return *static_cast<Object *>(handle);
-}
-
-cl_int enter(const char *call)
-{
-    ++state.calls[call];
-    if (state.calls_until_failure >= 0 && state.calls_until_failure-- == 0)
-    {
-        state.failed_call = call;
-        return CL_OUT_OF_RESOURCES;
-    }
-    return CL_SUCCESS;
-}
-
-template <typename Handle>
-Handle make(const char *call, cl_int *error, Object contents)
-{
-    const cl_int code = call != nullptr ? enter(call) : CL_SUCCESS;
-    if (error != nullptr)
-    {
-        *error = code;
-    }
-    state.live_objects += code == CL_SUCCESS ? 1 : 0;
-    return code == CL_SUCCESS ? reinterpret_cast<Handle>(new Object(std::move(contents))) : nullptr;
-}
-
-cl_int retain(const char *call, void *handle)
-{
-    const cl_int code = enter(call);
-    object(handle).references += code == CL_SUCCESS ? 1 : 0;
-    return code;
-}
-
-cl_int release(void *handle)
-{
-    if (--object(handle).references == 0)
-    {
-        delete &object(handle);
-        --state.live_objects;
-    }
-    return CL_SUCCESS;
-}
-
-/// The bytes that a `clGet*Info` returns.
-struct Answer : std::string
-{
-    Answer(const char *text) : std::string(text, std::strlen(text) + 1) {}
-    template <typename T>
-    Answer(T value)
-        : std::string(reinterpret_cast<const char *>(&value), sizeof(T)) // NOLINT(bugprone-sizeof-expression)
-    {
-    }
-};
-
-cl_int answer(const char *call, const std::map<cl_uint, Answer> &answers, cl_uint name, size_t room, void *value,
-              size_t *size)
-{
-    if (const cl_int code = enter(call))
-    {
-        return code;
-    }
-    const auto found = answers.find(name);
-    if (found == answers.end() || (value != nullptr && room < found->second.size()))
-    {
-        return CL_INVALID_VALUE;
-    }
-    if (value != nullptr)
-    {
-        std::memcpy(value, found->second.data(), found->second.size());
-    }
-    if (size != nullptr)
-    {
-        *size = found->second.size();
-    }
-    return CL_SUCCESS;
-}
 } // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-#define QUESTION cl_uint name, size_t room, void *value, size_t *size
-#define ANSWER(...) return answer(__func__, {__VA_ARGS__}, name, room, value, size)
-#define WAIT_LIST cl_uint, const cl_event *, cl_event *
 #define COUNTED(Kind, Handle)                                                                                          \
     cl_int clRetain##Kind(Handle handle)                                                                               \
     {                                                                                                                  \
@@ -127,7 +28,7 @@ cl_int answer(const char *call, const std::map<cl_uint, Answer> &answers, cl_uin
     }                                                                                                                  \
     cl_int clRelease##Kind(Handle handle)                                                                              \
     {                                                                                                                  \
-        return release(handle);                                                                                        \
+        return release(__func__, handle);                                                                              \
     }
 
 COUNTED(Context, cl_context)
@@ -143,6 +44,8 @@ cl_int clRetainDevice(cl_device_id)
 }
 cl_int clReleaseDevice(cl_device_id)
 {
+    abort_if_forked();
+    state.releases.insert(__func__);
     return CL_SUCCESS;
 }
 
@@ -180,13 +83,17 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type, cl_uint room, cl_
 cl_int clGetDeviceInfo(cl_device_id id, QUESTION)
 {
     const Device &device = *reinterpret_cast<Device *>(id);
-    ANSWER({CL_DEVICE_NAME, device.name}, {CL_DEVICE_VENDOR, "ARM"}, {CL_DEVICE_VERSION, device.version},
+    const bool is_last = &device == &devices[2];
+    ANSWER({CL_DEVICE_NAME, is_last ? state.name.c_str() : device.name}, {CL_DEVICE_VENDOR, "ARM"},
+           {CL_DEVICE_VERSION, is_last ? state.version.c_str() : device.version},
+           {CL_DEVICE_EXTENSIONS, state.extensions.c_str()}, {CL_DEVICE_PAGE_SIZE_QCOM, MockState::page_size},
+           {CL_DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM, state.qualcomm_padding},
            {CL_DRIVER_VERSION, state.driver_version.c_str()}, {CL_DEVICE_TYPE, device.type}, {CL_DEVICE_PLATFORM, id},
            {CL_DEVICE_AVAILABLE, cl_bool{1}}, {CL_DEVICE_COMPILER_AVAILABLE, cl_bool{1}},
-           {CL_DEVICE_HOST_UNIFIED_MEMORY, cl_bool{1}}, {CL_DEVICE_MAX_COMPUTE_UNITS, cl_uint{8}},
-           {CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS, cl_uint{1}}, {CL_DEVICE_MAX_WORK_ITEM_SIZES, size_t{64}},
-           {CL_DEVICE_MEM_BASE_ADDR_ALIGN, cl_uint{1024}}, {CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong{32768}},
-           {CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_ulong{32 << 20}});
+           {CL_DEVICE_HOST_UNIFIED_MEMORY, cl_bool{state.shares_host_memory}},
+           {CL_DEVICE_MAX_COMPUTE_UNITS, state.compute_units}, {CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS, cl_uint{1}},
+           {CL_DEVICE_MAX_WORK_ITEM_SIZES, size_t{64}}, {CL_DEVICE_MEM_BASE_ADDR_ALIGN, cl_uint{1024}},
+           {CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong{32768}}, {CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_ulong{32 << 20}});
 }
 
 cl_context clCreateContext(const cl_context_properties *, cl_uint, const cl_device_id *device,
@@ -205,35 +112,6 @@ cl_int clGetCommandQueueInfo(cl_command_queue queue, QUESTION)
 {
     ANSWER({CL_QUEUE_CONTEXT, object(queue).context}, {CL_QUEUE_DEVICE, object(queue).device},
            {CL_QUEUE_PROPERTIES, object(queue).number});
-}
-
-cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *, cl_int *error)
-{
-    state.last_buffer_flags = flags;
-    return make<cl_mem>(__func__, error, {1, context, nullptr, size, {}});
-}
-
-cl_int clGetMemObjectInfo(cl_mem buffer, QUESTION)
-{
-    ANSWER({CL_MEM_CONTEXT, object(buffer).context}, {CL_MEM_SIZE, static_cast<size_t>(object(buffer).number)},
-           {CL_MEM_ASSOCIATED_MEMOBJECT, cl_mem{}}, {CL_MEM_HOST_PTR, cl_mem{}});
-}
-
-void *clEnqueueMapBuffer(cl_command_queue, cl_mem buffer, cl_bool, cl_map_flags, size_t, size_t size, WAIT_LIST,
-                         cl_int *error)
-{
-    object(buffer).bytes.resize(size);
-    *error = enter(__func__);
-    return *error == CL_SUCCESS ? object(buffer).bytes.data() : nullptr;
-}
-
-cl_int clEnqueueUnmapMemObject(cl_command_queue, cl_mem, void *, WAIT_LIST)
-{
-    return enter(__func__);
-}
-cl_int clEnqueueFillBuffer(cl_command_queue, cl_mem, const void *, size_t, size_t, size_t, WAIT_LIST)
-{
-    return enter(__func__);
 }
 
 cl_program clCreateProgramWithSource(cl_context context, cl_uint, const char **text, const size_t *, cl_int *error)
@@ -288,19 +166,40 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel, cl_device_id, QUESTION)
 }
 
 #ifndef WITHOUT_SYMBOLS
-cl_int clSetKernelArg(cl_kernel, cl_uint, size_t, const void *)
+cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)
 {
-    return enter(__func__);
+    void *buffer = nullptr;
+    if (size == sizeof(buffer) && value != nullptr)
+    {
+        std::memcpy(&buffer, value, size);
+    }
+    const cl_int code = enter(__func__);
+    object(kernel).arguments[index] = code == CL_SUCCESS && buffers.count(buffer) != 0 ? buffer : nullptr;
+    return code;
 }
 #endif
 
-cl_int clEnqueueNDRangeKernel(cl_command_queue, cl_kernel, cl_uint, const size_t *, const size_t *work_items,
-                              const size_t *work_group, cl_uint, const cl_event *, cl_event *event)
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint, const size_t *,
+                              const size_t *work_items, const size_t *work_group, cl_uint, const cl_event *,
+                              cl_event *event)
 {
     state.largest_work_group = std::max(state.largest_work_group, *work_group);
     if (*work_group > kernel_work_group_limit || *work_items % *work_group != 0)
     {
         return CL_INVALID_WORK_GROUP_SIZE;
+    }
+    for (const auto &[index, buffer] : object(kernel).arguments)
+    {
+        if (buffer == nullptr)
+        {
+            continue;
+        }
+        if (buffers.count(buffer) == 0 || object(buffer).context != object(queue).context ||
+            object(buffer).memory.num_maps != 0)
+        {
+            return violation("a kernel's buffer was released, foreign or mapped", CL_INVALID_KERNEL_ARGS);
+        }
+        state.launched_buffers[queue].insert(buffer);
     }
     const cl_int code = enter(__func__);
     if (event != nullptr && code == CL_SUCCESS)

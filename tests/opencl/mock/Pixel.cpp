@@ -1,5 +1,7 @@
-// Like a Pixel's library: it has no cl* symbol, and gives out another library's once it is switched on.
+// Like a Pixel's library: it has no cl* symbol, and gives out another library's once it is switched on. It
+// keeps back the one that MOCK_LACKS names.
 
+#include <cstdlib>
 #include <string>
 
 #include <dlfcn.h>
@@ -19,5 +21,6 @@ extern "C" void enableOpenCL()
 
 extern "C" void *loadOpenCLPointer(const char *name)
 {
-    return driver != nullptr ? dlsym(driver, name) : nullptr;
+    const char *lacks = std::getenv("MOCK_LACKS");
+    return driver != nullptr && (lacks == nullptr || lacks != std::string(name)) ? dlsym(driver, name) : nullptr;
 }

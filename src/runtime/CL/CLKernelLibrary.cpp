@@ -1,7 +1,8 @@
 #include "arm_compute/core/CL/CLKernelLibrary.h"
 
 #include "src/core/CL/BinaryCache.h"
-#include "src/core/CL/Programs.h"
+#include "src/core/CL/Queues.h"
+#include "src/runtime/CL/Errors.h"
 
 namespace arm_compute
 {
@@ -9,9 +10,13 @@ CLCompileContext::CLCompileContext(cl::Context context, const cl::Device &device
 {
     if (context() != nullptr && device() != nullptr)
     {
-        _programs = std::make_shared<normkit::opencl::Programs>(context, device);
-        _context = std::move(context);
-        _device = device;
+        detail::with_cl_errors(
+            [&]
+            {
+                _programs = normkit::opencl::programs_of(context(), device());
+                _context = std::move(context);
+                _device = device;
+            });
     }
 }
 
@@ -19,7 +24,7 @@ void CLCompileContext::clear_programs_cache()
 {
     if (_programs != nullptr)
     {
-        _programs->clear();
+        detail::with_cl_errors([&] { _programs->clear(); });
     }
 }
 
@@ -40,6 +45,6 @@ void CLKernelLibrary::init(const std::string & /*kernel_path*/, cl::Context cont
 
 void CLKernelLibrary::set_cache_folder(const std::string &folder)
 {
-    normkit::opencl::set_cache_folder(folder);
+    detail::with_cl_errors([&] { normkit::opencl::set_cache_folder(folder); });
 }
 } // namespace arm_compute

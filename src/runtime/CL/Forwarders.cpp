@@ -1,8 +1,10 @@
 // Defines the entry points under the link names that OpenCL.h gives them. Each passes its call to the driver.
 
 #define CL_USE_DEPRECATED_OPENCL_1_1_APIS
+#include "arm_compute/core/CL/OpenCL.h"
 #include "src/core/CL/Driver.h"
 
+#include <atomic>
 #include <tuple>
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -10,49 +12,35 @@
 
 namespace
 {
-using normkit::opencl::EntryPoint;
-
 template <typename Function>
-struct Forwarder;
+struct Signature;
 
 template <typename R, typename... Parameters>
-struct Forwarder<R(Parameters...)>
+struct Signature<R(Parameters...)>
 {
     using Result = R;
     template <size_t index>
     using Parameter = std::tuple_element_t<index, std::tuple<Parameters...>>;
+};
 
-    static Result call(EntryPoint entry_point, Parameters... arguments)
+/// An entry point, which is looked up once for each library.
+class Lookup
+{
+public:
+    void *find(const char *name)
     {
         const normkit::opencl::Driver &driver = normkit::opencl::driver();
-        if (void *function = driver.functions[static_cast<size_t>(entry_point)])
+        if (_library != driver.handle)
         {
-            return reinterpret_cast<Result (*)(Parameters...)>(function)(arguments...);
+            _function = driver.find(name);
+            _library = driver.handle;
         }
-        const cl_int code = driver.library.empty() ? CL_PLATFORM_NOT_FOUND_KHR : CL_INVALID_OPERATION;
-        if constexpr (std::is_pointer_v<Result>)
-        {
-            (report(code, arguments), ...);
-            return nullptr;
-        }
-        else
-        {
-            return code;
-        }
+        return _function;
     }
 
-    /// A function that returns a handle reports through its `cl_int *`.
-    template <typename Argument>
-    static void report([[maybe_unused]] cl_int code, [[maybe_unused]] Argument argument)
-    {
-        if constexpr (std::is_same_v<Argument, cl_int *>)
-        {
-            if (argument != nullptr)
-            {
-                *argument = code;
-            }
-        }
-    }
+private:
+    std::atomic<void *> _library{nullptr};
+    std::atomic<void *> _function{nullptr};
 };
 } // namespace
 
@@ -72,12 +60,14 @@ struct Forwarder<R(Parameters...)>
 #define EACH_13(F, name) EACH_12(F, name), F(name, 12)
 #define EACH_14(F, name) EACH_13(F, name), F(name, 13)
 
-#define PARAMETER(name, index) Forwarder<decltype(name)>::Parameter<index> argument##index
+#define PARAMETER(name, index) Signature<decltype(name)>::Parameter<index> argument##index
 #define ARGUMENT(name, index) argument##index
 #define DEFINE(name, arity)                                                                                            \
-    Forwarder<decltype(name)>::Result name(EACH_##arity(PARAMETER, name))                                              \
+    Signature<decltype(name)>::Result name(EACH_##arity(PARAMETER, name))                                              \
     {                                                                                                                  \
-        return Forwarder<decltype(name)>::call(EntryPoint::name, EACH_##arity(ARGUMENT, name));                        \
+        static Lookup lookup;                                                                                          \
+        constexpr normkit::opencl::Caller<decltype(name)> call(#name, [] { return lookup.find(#name); });              \
+        return call(EACH_##arity(ARGUMENT, name));                                                                     \
     }
 
 ARM_COMPUTE_CL_ENTRY_POINTS(DEFINE) // NOLINT(readability-inconsistent-declaration-parameter-name)
