@@ -29,9 +29,11 @@ if(TARGET benchmark::benchmark)
     file(GLOB program_sources CONFIGURE_DEPENDS program/*.cpp)
     add_executable(normkit_benchmark ${program_sources})
     target_link_libraries(normkit_benchmark PRIVATE benchmark_common benchmark::benchmark ${link_mode})
+    file(GLOB workload_lists *.txt)
+    list(FILTER workload_lists EXCLUDE REGEX CMakeLists)
     set_source_files_properties(program/Throughput.cpp PROPERTIES
         COMPILE_DEFINITIONS "NORMKIT_BENCHMARK_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}\""
-        OBJECT_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/workloads.txt;${CMAKE_CURRENT_SOURCE_DIR}/neighbours.txt")
+        OBJECT_DEPENDS "${workload_lists}")
 endif()
 
 add_executable(normkit_sweep EXCLUDE_FROM_ALL shapes/Sweep.cpp)

@@ -24,9 +24,8 @@ public:
     std::vector<normkit_tensor> tensors;
 
 private:
-    std::vector<int64_t> _shape;
+    std::map<Role, std::vector<int64_t>> _shapes;
     std::vector<int64_t> _input_strides;
-    int64_t _channels = 0;
 };
 
 /// Creates the layer through the C interface, and returns its `normkit_run`.

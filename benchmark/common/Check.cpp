@@ -35,15 +35,30 @@ Operand operand_of(Role role)
 LayerDescriptor describe(const Workload &w)
 {
     // In the order of `Layer`.
-    const LayerKind kinds[] = {
-        LayerKind::Batch,         LayerKind::BatchTraining, LayerKind::Instance,  LayerKind::Group,
-        LayerKind::Layer,         LayerKind::RMS,           LayerKind::L2,        LayerKind::Layer,
-        LayerKind::LocalResponse, LayerKind::LocalResponse, LayerKind::FuseBatch, LayerKind::PlanarYUV,
-        LayerKind::Activation,    LayerKind::Multiplication};
+    const LayerKind kinds[] = {LayerKind::Batch,
+                               LayerKind::BatchTraining,
+                               LayerKind::Instance,
+                               LayerKind::Group,
+                               LayerKind::Layer,
+                               LayerKind::RMS,
+                               LayerKind::L2,
+                               LayerKind::Layer,
+                               LayerKind::LocalResponse,
+                               LayerKind::LocalResponse,
+                               LayerKind::FuseBatch,
+                               LayerKind::PlanarYUV,
+                               LayerKind::Activation,
+                               LayerKind::Multiplication,
+                               LayerKind::GlobalResponse,
+                               LayerKind::PlanarYUV};
     LayerDescriptor layer;
     layer.kind = kinds[static_cast<size_t>(w.layer)];
     layer.epsilon = w.epsilon;
-    layer.activation = activation_info(w);
+    layer.activation = activation_info(w.activation);
+    layer.input_activation = activation_info(w.input_activation);
+    layer.gate_first = w.gating == Gating::Before;
+    layer.epsilon_outside = w.epsilon_outside;
+    layer.norm = static_cast<arm_compute::VectorNorm>(w.norm);
     layer.unit_offset = w.unit_offset;
     layer.num_groups = w.groups;
     layer.first_axis = channel_dimension(w);
@@ -56,9 +71,17 @@ LayerDescriptor describe(const Workload &w)
 size_t index_of(const Workload &w, Role role, const Point &point)
 {
     const auto [sample, channel, position] = point;
+    if (role == Role::Scales)
+    {
+        return (sample * w.channels() + channel) / w.block;
+    }
     if (!is_stream(role))
     {
-        return channel;
+        return w.index_in(extent_of(w, role), sample, channel);
+    }
+    if (role == Role::Input && w.layer == Layer::Pixels)
+    {
+        return (sample * w.positions() + position) * w.pixel_bytes + (w.reverses_channels ? 2 - channel : channel);
     }
     const size_t pack = w.pack();
     const size_t dense = ((sample * w.channels() + channel) / pack * w.positions() + position) * pack + channel % pack;
@@ -82,7 +105,11 @@ Workload part_of(const Workload &whole)
     {
         part.shape = {whole.samples(), whole.channels(), whole.positions() / whole.shape.back(), whole.shape.back()};
     }
-    if (whole.elements() <= usual_parts * part_elements)
+    // The reference is given one gamma and one beta for each channel.
+    const bool has_one_sample = whole.parameter_extent == Extent::Sample || whole.parameter_extent == Extent::Head ||
+                                whole.layer == Layer::GlobalResponse;
+    part.shape[0] = has_one_sample ? 1 : part.shape[0];
+    if (whole.elements() <= usual_parts * part_elements || whole.layer == Layer::GlobalResponse)
     {
         return part;
     }
@@ -90,7 +117,7 @@ Workload part_of(const Workload &whole)
     { return std::clamp<size_t>(part_elements / each, 1, available); };
     if (whole.layer != Layer::BatchTraining)
     {
-        part.shape[0] = enough(whole.samples(), whole.channels() * whole.positions());
+        part.shape[0] = enough(part.shape[0], whole.channels() * whole.positions());
     }
     const bool spans_positions = whole.layer == Layer::BatchTraining || whole.layer == Layer::Instance ||
                                  whole.layer == Layer::Group ||
@@ -111,9 +138,14 @@ Workload part_of(const Workload &whole)
 /// A few roundings of the narrower of the two types.
 double peer_tolerance(const Problem &problem)
 {
-    const double by_type[] = {1e-3, 1e-2, 5e-2, problem[Role::Output].scale(), problem[Role::Output].scale()};
-    return std::max(by_type[static_cast<size_t>(problem.workload.input_type)],
-                    by_type[static_cast<size_t>(problem.workload.output_type)]);
+    const auto of = [&](Role role)
+    {
+        const Buffer &buffer = problem[role];
+        const double by_float_type[] = {1e-3, 1e-2, 5e-2};
+        return buffer.is_quantized() ? std::max<double>(buffer.scale(), by_float_type[0])
+                                     : by_float_type[static_cast<size_t>(buffer.type())];
+    };
+    return std::max(of(Role::Input), of(Role::Output));
 }
 } // namespace
 
@@ -130,12 +162,21 @@ public:
         call.output_type = data_type(part.output_type);
         for (const auto &entry : problem.buffers)
         {
-            if (!is_output(entry.first))
+            if (!is_output(entry.first) && entry.first < Role::InputScales)
             {
                 call.values[operand_of(entry.first)] = gather(entry.first);
             }
         }
+        const Values ratios = scale_ratios(Role::Input);
+        for (size_t i = 0; i < ratios.size(); ++i)
+        {
+            call.values[Input][i] *= ratios[i];
+        }
         _expected = expect(describe(part), std::move(call));
+        if (problem.has(Role::Scales))
+        {
+            expect_block_scales();
+        }
     }
 
     void check(Role role, double tolerance) const
@@ -143,7 +184,13 @@ public:
         std::vector<Expected> expected = _expected[operand_of(role)];
         for (Expected &element : expected)
         {
-            element.tolerance = std::max(element.tolerance, tolerance * (1 + std::fabs(element.right)));
+            const double unit = role == Role::Scales ? 0 : 1;
+            element.tolerance = std::max(element.tolerance, tolerance * (unit + std::fabs(element.right)));
+        }
+        const Values ratios = role == Role::Output ? scale_ratios(role) : Values{};
+        for (size_t i = 0; i < ratios.size(); ++i)
+        {
+            expected[i] = {expected[i].right / ratios[i], expected[i].tolerance / ratios[i]};
         }
         const Buffer &buffer = _problem[role];
         const ElementType type(data_type(buffer.type()), buffer.scale(), buffer.zero_point());
@@ -158,13 +205,43 @@ public:
     }
 
 private:
-    /// This part's values of a tensor, channels first.
+    /// For each element of the input or the output, its own scale over the buffer's. Empty if they are the same.
+    Values scale_ratios(Role role) const
+    {
+        const Role scales = role == Role::Input          ? Role::InputScales
+                            : _problem.has(Role::Scales) ? Role::Scales
+                                                         : Role::OutputScales;
+        Values ratios = _problem.has(scales) ? gather(scales) : Values{};
+        for (double &ratio : ratios)
+        {
+            ratio /= _problem[role].scale();
+        }
+        return ratios;
+    }
+
+    /// For each element, the scale of its block.
+    void expect_block_scales()
+    {
+        const std::vector<Expected> &output = _expected[Output];
+        const auto block = static_cast<ptrdiff_t>(_problem.workload.block);
+        const auto is_smaller = [](const Expected &a, const Expected &b)
+        { return std::fabs(a.right) < std::fabs(b.right); };
+        std::vector<Expected> scales;
+        for (auto first = output.begin(); first != output.end(); first += block)
+        {
+            const Expected &largest = *std::max_element(first, first + block, is_smaller);
+            scales.insert(scales.end(), block, {std::fabs(largest.right) / 127, largest.tolerance / 127});
+        }
+        _expected[operand_of(Role::Scales)] = std::move(scales);
+    }
+
+    /// This part's values of a tensor, channels first. A bias and scales are repeated for each element.
     Values gather(Role role) const
     {
         const Workload &w = _problem.workload;
         const Buffer &buffer = _problem[role];
-        const Point extent = is_stream(role) ? _extent : Point{1, _extent[1], 1};
-        const size_t step = role == Role::Input && w.token_stride != 0 ? w.token_stride : w.pack();
+        const Point extent = is_stream(role) || role >= Role::InputBias ? _extent : Point{1, _extent[1], 1};
+        const size_t step = index_of(w, role, {0, 0, 1}) - index_of(w, role, {0, 0, 0});
         Values values;
         for (size_t line = 0; line < extent[0] * extent[1]; ++line)
         {

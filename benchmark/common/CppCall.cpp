@@ -74,7 +74,7 @@ private:
         case Layer::Batch:
             return configure<NEBatchNormalizationLayer>(output, tensor(Role::Mean), tensor(Role::Variance),
                                                         tensor(Role::Beta), tensor(Role::Gamma), w.epsilon,
-                                                        activation_info(w));
+                                                        activation_info(w.activation));
         case Layer::Instance:
             return is_plain && configure<NEInstanceNormalizationLayer>(output, 1.f, 0.f, w.epsilon);
         case Layer::L2:
@@ -89,11 +89,11 @@ private:
                 tensor(Role::Mean), tensor(Role::Variance), output, tensor(Role::FusedBias), nullptr,
                 tensor(Role::Beta), tensor(Role::Gamma), w.epsilon, FuseBatchNormalizationType::DEPTHWISECONVOLUTION);
         case Layer::Activation:
-            return configure<NEActivationLayer>(output, activation_info(w));
+            return configure<NEActivationLayer>(output, activation_info(w.activation));
         case Layer::Multiply:
             return configure<NEPixelWiseMultiplication>(tensor(Role::ResidualBefore), output, 1.f,
                                                         ConvertPolicy::SATURATE, RoundingPolicy::TO_ZERO,
-                                                        activation_info(w));
+                                                        activation_info(w.activation));
         default:
             return false;
         }
@@ -121,27 +121,27 @@ private:
     bool configure_beyond_acl()
     {
         const Workload &w = _workload;
-        RMSNormalizationLayerInfo over_channels(w.epsilon, 1, channel_dimension(w), activation_info(w));
+        RMSNormalizationLayerInfo over_channels(w.epsilon, 1, channel_dimension(w), activation_info(w.activation));
         over_channels.unit_offset = w.unit_offset;
         switch (w.layer)
         {
         case Layer::Batch:
         case Layer::BatchTraining:
             return configure_with_extras<NEBatchNormalizationLayer>(
-                BatchNormalizationLayerInfo(w.epsilon, activation_info(w)));
+                BatchNormalizationLayerInfo(w.epsilon, activation_info(w.activation)));
         case Layer::Instance:
             return configure_with_extras<NEInstanceNormalizationLayer>(
-                InstanceNormalizationLayerInfo(w.epsilon, activation_info(w)));
+                InstanceNormalizationLayerInfo(w.epsilon, activation_info(w.activation)));
         case Layer::Group:
             return configure_with_extras<NEGroupNormalizationLayer>(
-                GroupNormalizationLayerInfo(w.groups, w.epsilon, activation_info(w)));
+                GroupNormalizationLayerInfo(w.groups, w.epsilon, activation_info(w.activation)));
         case Layer::Layer:
             return configure_with_extras<NELayerNormalizationLayer>(over_channels);
         case Layer::RMS:
             return configure_with_extras<NERMSNormalizationLayer>(over_channels);
         case Layer::L2:
             return configure_with_extras<NEL2NormalizeLayer>(L2NormalizeLayerInfo(
-                channel_dimension(w), w.epsilon, static_cast<L2EpsilonRule>(w.l2_rule), activation_info(w)));
+                channel_dimension(w), w.epsilon, static_cast<L2EpsilonRule>(w.l2_rule), activation_info(w.activation)));
         case Layer::ComposedLRN:
             return configure<NENormalizationLayerEx>(tensor(Role::Output), local_response_info(w));
         case Layer::PlanarYUV:
@@ -170,8 +170,8 @@ DataLayout data_layout(const Workload &w)
 
 DataType data_type(Type type)
 {
-    const DataType all[] = {DataType::F32, DataType::F16, DataType::BFLOAT16, DataType::QASYMM8_SIGNED,
-                            DataType::QASYMM8};
+    const DataType all[] = {DataType::F32,     DataType::F16,     DataType::BFLOAT16, DataType::QASYMM8_SIGNED,
+                            DataType::QASYMM8, DataType::QSYMM16, DataType::QASYMM16};
     return all[static_cast<size_t>(type)];
 }
 
@@ -180,7 +180,7 @@ int channel_dimension(const Workload &w)
     return w.layout != Layout::ChannelsFirst ? 0 : w.shape.size() == 5 ? 3 : 2;
 }
 
-ActivationLayerInfo activation_info(const Workload &w)
+ActivationLayerInfo activation_info(Activation activation)
 {
     using Function = ActivationLayerInfo::ActivationFunction;
     const ActivationLayerInfo all[] = {{},
@@ -190,7 +190,7 @@ ActivationLayerInfo activation_info(const Workload &w)
                                        {Function::SWISH, 1.f},
                                        {Function::GELU},
                                        {Function::TANH, 1.f, 1.f}};
-    return all[static_cast<size_t>(w.activation)];
+    return all[static_cast<size_t>(activation)];
 }
 
 NormalizationLayerInfo local_response_info(const Workload &w)

@@ -12,7 +12,7 @@ namespace bench
 {
 arm_compute::DataType data_type(Type type);
 int channel_dimension(const Workload &w);
-arm_compute::ActivationLayerInfo activation_info(const Workload &w);
+arm_compute::ActivationLayerInfo activation_info(Activation activation);
 arm_compute::NormalizationLayerInfo local_response_info(const Workload &w);
 arm_compute::TensorInfo tensor_info(const Problem &problem, Role role);
 

@@ -19,8 +19,11 @@ constexpr size_t cache_line = 64;
 /// neighbouring rows and planes differ.
 constexpr size_t period = 8191;
 
-/// The 8-bit inputs then span -4 to 4.
-constexpr float input_scale = 1.f / 32;
+/// How many codes an integer type has on each side of its zero point.
+float half_range(Type type)
+{
+    return size_of(type) == 1 ? 128.f : 32768.f;
+}
 
 /// Fills a buffer from a bell-shaped distribution between `low` and `high`.
 void fill(Buffer &buffer, Role role, float low, float high)
@@ -57,6 +60,10 @@ auto with_elements(const Buffer &buffer, Visit visit)
         return visit(reinterpret_cast<int8_t *>(buffer.data()));
     case Type::U8:
         return visit(buffer.data());
+    case Type::S16:
+        return visit(reinterpret_cast<int16_t *>(buffer.data()));
+    case Type::U16:
+        return visit(reinterpret_cast<uint16_t *>(buffer.data()));
     default:
         return visit(reinterpret_cast<float *>(buffer.data()));
     }
@@ -74,6 +81,27 @@ std::fstream open_file(const std::string &prefix, Role role, std::ios::openmode 
     return file;
 }
 } // namespace
+
+std::vector<size_t> stored_shape(const Workload &w, Role role)
+{
+    std::vector<size_t> shape = w.stored_shape();
+    if (role == Role::Input && w.layer == Layer::Pixels)
+    {
+        shape = w.shape;
+        shape.erase(shape.begin() + 1);
+        shape.push_back(w.pixel_bytes);
+    }
+    else if (role == Role::Scales)
+    {
+        shape.back() /= w.block;
+    }
+    else if (!is_stream(role))
+    {
+        const bool is_flat = extent_of(w, role) == Extent::Channel && role != Role::InputBias;
+        shape = is_flat ? std::vector<size_t>{w.channels()} : w.shape_of(extent_of(w, role));
+    }
+    return shape;
+}
 
 Buffer::Buffer(Type type, size_t size, float scale)
     : _type(type), _size(size), _scale(scale),
@@ -95,7 +123,8 @@ void Buffer::set(size_t index, float value)
 {
     if (is_quantized())
     {
-        value = std::clamp(std::nearbyint(value / _scale), -128.f, 127.f) + static_cast<float>(zero_point());
+        const float limit = half_range(_type);
+        value = std::clamp(std::nearbyint(value / _scale), -limit, limit - 1) + static_cast<float>(zero_point());
     }
     with_elements(*this, [&](auto *elements) { elements[index] = value; });
 }
@@ -103,26 +132,57 @@ void Buffer::set(size_t index, float value)
 Problem::Problem(Workload description) : workload(std::move(description))
 {
     const Workload &w = workload;
-    const auto add = [&](Role role, Type type, size_t size, float scale = input_scale) -> Buffer &
-    { return buffers.try_emplace(role, type, size, scale).first->second; };
-    const auto add_stream = [&](Role role, size_t size)
-    { fill(add(role, w.input_type, size), role, (w.mean - 3) * w.deviation, (w.mean + 3) * w.deviation); };
+    // Integers span `range` on each side of zero.
+    const auto add = [&](Role role, Type type, size_t size, float range = 4.f) -> Buffer &
+    { return buffers.try_emplace(role, type, size, range / half_range(type)).first->second; };
+    const auto add_stream = [&](Role role, Type type, size_t size)
+    { fill(add(role, type, size), role, (w.mean - 3) * w.deviation, (w.mean + 3) * w.deviation); };
     const auto add_vector = [&](Role role, float low, float high)
-    { fill(add(role, w.parameter_type, w.channels()), role, low, high); };
+    { fill(add(role, w.parameter_type, w.count_of(extent_of(w, role))), role, low, high); };
+    const auto add_scales = [&](Role role, Role scaled)
+    {
+        Buffer &scales = add(role, Type::F32, w.channels());
+        for (size_t channel = 0; channel < scales.size(); ++channel)
+        {
+            scales.set(channel, buffers.at(scaled).scale() * (1 + static_cast<float>(channel % 7) / 8));
+        }
+    };
 
-    add_stream(Role::Input, w.shape[0] * w.stored_strides(true)[0]);
-    add(Role::Output, w.output_type, w.elements(), w.layer == Layer::L2 ? 1.f / 128 : input_scale);
+    add_stream(Role::Input, w.input_type,
+               w.layer == Layer::Pixels ? w.samples() * w.positions() * w.pixel_bytes
+                                        : w.shape[0] * w.stored_strides(true)[0]);
+    add(Role::Output, w.output_type, w.elements(), w.layer == Layer::L2 ? 1.f : 4.f);
     if (w.adds_before() || w.layer == Layer::Multiply)
     {
-        add_stream(Role::ResidualBefore, w.elements());
+        add_stream(Role::ResidualBefore, w.residual_type, w.elements());
     }
     if (w.residual == Residual::BeforeWithSum)
     {
-        add(Role::Sum, w.input_type, w.elements());
+        add(Role::Sum, w.residual_type == w.input_type ? w.input_type : Type::F32, w.elements());
     }
     if (w.residual == Residual::After)
     {
-        add_stream(Role::ResidualAfter, w.elements());
+        add_stream(Role::ResidualAfter, w.residual_type, w.elements());
+    }
+    if (w.gating != Gating::None)
+    {
+        add_stream(Role::Gate, w.input_type, w.elements());
+    }
+    if (w.bias_extent != Extent::None)
+    {
+        fill(add(Role::InputBias, w.input_type, w.count_of(w.bias_extent)), Role::InputBias, -1.f, 1.f);
+    }
+    if (w.scaling == Scaling::Input || w.scaling == Scaling::Both)
+    {
+        add_scales(Role::InputScales, Role::Input);
+    }
+    if (w.scaling == Scaling::Output || w.scaling == Scaling::Both)
+    {
+        add_scales(Role::OutputScales, Role::Output);
+    }
+    if (w.block != 0)
+    {
+        add(Role::Scales, Type::F32, w.elements() / w.block);
     }
     if (w.parameters != Parameters::None)
     {
@@ -149,7 +209,11 @@ size_t Problem::traffic() const
     size_t bytes = 0;
     for (const auto &[role, buffer] : buffers)
     {
-        bytes += is_stream(role) ? workload.elements() * size_of(buffer.type()) : 0;
+        const bool has_gaps = role == Role::Input && workload.token_stride != 0;
+        if (is_stream(role) || role == Role::Scales)
+        {
+            bytes += has_gaps ? workload.elements() * size_of(buffer.type()) : buffer.bytes();
+        }
     }
     return bytes;
 }
@@ -160,8 +224,9 @@ void Problem::spoil_outputs() const
     {
         if (is_output(role))
         {
-            // All ones are NaN in the float types, and the largest value in U8.
-            std::memset(buffer.data(), buffer.type() == Type::S8 ? 0x7f : 0xff, buffer.bytes());
+            // All ones are NaN in the float types, and the largest value in the unsigned ones.
+            std::memset(buffer.data(), buffer.type() == Type::S8 || buffer.type() == Type::S16 ? 0x7f : 0xff,
+                        buffer.bytes());
         }
     }
 }

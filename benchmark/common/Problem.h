@@ -25,34 +25,49 @@ enum class Role
     Beta = 6,
     Mean = 7,
     Variance = 8,
-    FusedBias = 14
+    FusedBias = 14,
+    InputBias = 15,
+    Gate = 16,
+    InputScales = 17,
+    OutputScales = 18,
+    Scales = 19
 };
 
-/// Whether the tensor has the input's shape. The others hold a value per channel.
+/// Whether the tensor has the input's shape. The others have an `Extent`, but for a dynamic output's scales.
 inline bool is_stream(Role role)
 {
-    return role <= Role::ResidualAfter;
+    return role <= Role::ResidualAfter || role == Role::Gate;
 }
 
 inline bool is_output(Role role)
 {
-    return role == Role::Output || role == Role::Sum || role == Role::FusedBias;
+    return role == Role::Output || role == Role::Sum || role == Role::FusedBias || role == Role::Scales;
 }
+
+inline Extent extent_of(const Workload &w, Role role)
+{
+    return role == Role::Gamma || role == Role::Beta ? w.parameter_extent
+           : role == Role::InputBias                 ? w.bias_extent
+                                                     : Extent::Channel;
+}
+
+/// A tensor's shape in the order of memory, slowest first.
+std::vector<size_t> stored_shape(const Workload &w, Role role);
 
 /// Elements of one type, aligned to a cache line.
 class Buffer
 {
 public:
-    /// The scale concerns the 8-bit types.
+    /// The scale concerns the integer types.
     Buffer(Type type, size_t size, float scale = 1.f);
 
     Type type() const { return _type; }
     size_t size() const { return _size; }
     size_t bytes() const { return _size * size_of(_type); }
     uint8_t *data() const { return _data.get(); }
-    bool is_quantized() const { return size_of(_type) == 1; }
+    bool is_quantized() const { return _type >= Type::S8; }
     float scale() const { return is_quantized() ? _scale : 1.f; }
-    int zero_point() const { return _type == Type::U8 ? 128 : 0; }
+    int zero_point() const { return _type == Type::U8 ? 128 : _type == Type::U16 ? 32768 : 0; }
 
     /// The real value of an element.
     float get(size_t index) const;
@@ -74,7 +89,8 @@ struct Problem
     bool has(Role role) const { return buffers.count(role) != 0; }
     const Buffer &operator[](Role role) const { return buffers.at(role); }
 
-    /// The bytes of the streams, each read or written once: the least that the layer must move.
+    /// The bytes of the streams and a dynamic output's scales, each read or written once: the least that the layer must
+    /// move.
     size_t traffic() const;
     /// Overwrites the outputs with values that fail the check.
     void spoil_outputs() const;

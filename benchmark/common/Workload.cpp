@@ -12,9 +12,10 @@ namespace
 {
 // Each list is in the order of its enum.
 using Names = std::vector<const char *>;
-const Names layer_names = {"batch",      "training", "instance", "group", "layer", "rms",        "l2",
-                           "meanstddev", "lrn",      "lrn-ex",   "fold",  "yuv",   "activation", "multiply"};
-const Names type_names = {"f32", "f16", "bf16", "s8", "u8"};
+const Names layer_names = {"batch", "training", "instance", "group", "layer",      "rms",      "l2",  "meanstddev",
+                           "lrn",   "lrn-ex",   "fold",     "yuv",   "activation", "multiply", "grn", "pixels"};
+const Names type_names = {"f32", "f16", "bf16", "s8", "u8", "s16", "u16"};
+const Names extent_names = {"channel", "sample", "head", "group", "tensor"};
 const Names activation_names = {"identity", "relu", "relu6", "leaky_relu", "silu", "gelu", "tanh"};
 
 /// On values of order one, a local response with the usual alpha would be too near the identity to check.
@@ -67,6 +68,7 @@ Parameters usual_parameters(Layer layer)
     case Layer::Group:
     case Layer::Layer:
     case Layer::Fold:
+    case Layer::GlobalResponse:
         return Parameters::Both;
     case Layer::RMS:
         return Parameters::Gamma;
@@ -86,16 +88,27 @@ void read_option(const std::string &option, Workload &w)
         {"act=", name(w.activation, activation_names)},
         {"add=", name(w.residual, {"none", "before", "sum", "after"})},
         {"beta=", number(w.lrn_beta)},
+        {"bias=", name(w.bias_extent, {"channel", "sample"})},
+        {"block=", number(w.block)},
+        {"bytes=", number(w.pixel_bytes)},
         {"eps=", number(w.epsilon)},
         {"fast_math=", name(w.fast_math, {"0", "1"})},
+        {"gate=", name(w.gating, {"none", "before", "after"})},
         {"groups=", number(w.groups)},
         {"history=", name(w.history, {"same", "alternating", "new"})},
+        {"inact=", name(w.input_activation, activation_names)},
         {"mean=", number(w.mean)},
+        {"norm=", name(w.norm, {"l2", "l1", "max"})},
         {"offset=", name(w.unit_offset, {"0", "1"})},
         {"out=", name(w.output_type, type_names)},
+        {"outside=", name(w.epsilon_outside, {"0", "1"})},
         {"params=", name(w.parameters, {"none", "gamma", "both"})},
+        {"per=", name(w.parameter_extent, extent_names)},
         {"ptype=", name(w.parameter_type, type_names)},
+        {"reverse=", name(w.reverses_channels, {"0", "1"})},
+        {"rtype=", name(w.residual_type, type_names)},
         {"rule=", name(w.l2_rule, {"max_squares", "add_squares", "max_norm", "add_norm"})},
+        {"scales=", name(w.scaling, {"none", "in", "out", "both"})},
         {"size=", number(w.window_size)},
         {"std=", number(w.deviation)},
         {"stride=", number(w.token_stride)},
@@ -109,6 +122,20 @@ void read_option(const std::string &option, Workload &w)
         }
     }
     throw std::invalid_argument("'" + option + "' is not an option");
+}
+
+/// What the library would accept, or never see, but the benchmarks cannot lay out or check.
+void check_form(const Workload &w)
+{
+    const auto require = [](bool holds, const char *rule) { holds ? void() : throw std::invalid_argument(rule); };
+    const bool is_rows = w.layout == Layout::Rows;
+    require(w.interface != Interface::Cpp || !w.is_fused_form(), "this form runs through C");
+    require(w.block == 0 || (is_rows && w.channels() % w.block == 0), "blocks divide rows");
+    require(w.parameter_extent != Extent::Head || is_rows, "only rows have heads");
+    require(w.parameter_extent != Extent::Group || w.layer == Layer::Group, "only group normalization has groups");
+    require(w.parameter_extent != Extent::Sample || w.layer != Layer::BatchTraining, "training spans the samples");
+    require(w.layer != Layer::Pixels || (!is_rows && !w.is_packed() && w.token_stride == 0),
+            "pixels become nchw or nhwc, and are bytes=3 or 4 apart");
 }
 
 Workload read_words(const std::vector<std::string> &words)
@@ -129,11 +156,14 @@ Workload read_words(const std::vector<std::string> &words)
     }
     read_name(words[3], {"nchw", "nhwc", "rows", "c4", "c8"}, w.layout);
     read_name(words[4], type_names, w.input_type);
-    w.output_type = w.input_type;
+    w.output_type = w.residual_type = w.input_type;
     w.parameters = usual_parameters(w.layer);
-    w.interface = w.is_packed() ? Interface::C : Interface::Cpp;
     w.deviation = w.is_local_response() ? lrn_deviation : 1.f;
     std::for_each(words.begin() + first_option, words.end(), [&](const std::string &word) { read_option(word, w); });
+    if ((w.is_packed() || w.is_fused_form()) && w.description.find(" via=") == std::string::npos)
+    {
+        w.interface = Interface::C;
+    }
 
     if (w.shape.size() < (w.layout == Layout::Rows ? 2 : 3) || w.shape.size() > 5)
     {
@@ -152,6 +182,7 @@ Workload read_words(const std::vector<std::string> &words)
     {
         throw std::invalid_argument("meanstddev works along the fastest axis, so its layout is rows or nhwc");
     }
+    check_form(w);
     return w;
 }
 } // namespace
@@ -195,14 +226,60 @@ std::vector<size_t> Workload::stored_strides(bool is_input) const
     return strides;
 }
 
-const char *Workload::activation_name() const
+std::vector<size_t> Workload::shape_of(Extent extent) const
+{
+    if (extent == Extent::Group)
+    {
+        return {groups};
+    }
+    Workload smaller = *this;
+    for (size_t axis = 0; axis < shape.size(); ++axis)
+    {
+        const bool is_channel = axis == (layout == Layout::Rows ? shape.size() - 1 : 1);
+        const bool varies = is_channel || (extent == Extent::Sample && axis == 0) ||
+                            (extent == Extent::Head && axis + 2 == shape.size());
+        smaller.shape[axis] = varies ? shape[axis] : 1;
+    }
+    return extent == Extent::Tensor ? std::vector<size_t>{} : smaller.stored_shape();
+}
+
+size_t Workload::count_of(Extent extent) const
+{
+    return index_in(extent, samples() - 1, channels() - 1) + 1;
+}
+
+size_t Workload::index_in(Extent extent, size_t sample, size_t channel) const
+{
+    switch (extent)
+    {
+    case Extent::Sample:
+        return sample / (samples() / shape[0]) * channels() + channel;
+    case Extent::Head:
+        return sample % shape[shape.size() - 2] * channels() + channel;
+    case Extent::Group:
+        return channel * groups / channels();
+    case Extent::Tensor:
+        return 0;
+    default:
+        return channel;
+    }
+}
+
+bool Workload::is_fused_form() const
+{
+    return layer >= Layer::GlobalResponse || parameter_extent != Extent::Channel || bias_extent != Extent::None ||
+           gating != Gating::None || scaling != Scaling::None || block != 0 || norm != Norm::L2 || epsilon_outside ||
+           residual_type != input_type || std::max(input_type, output_type) >= Type::S16;
+}
+
+const char *name_of(Activation activation)
 {
     return activation_names[static_cast<size_t>(activation)];
 }
 
 size_t size_of(Type type)
 {
-    return type == Type::F32 ? 4 : type == Type::F16 || type == Type::BF16 ? 2 : 1;
+    return type == Type::F32 ? 4 : type == Type::S8 || type == Type::U8 ? 1 : 2;
 }
 
 Workload parse_workload(const std::string &line)

@@ -24,7 +24,9 @@ enum class Layer
     Fold,
     PlanarYUV,
     Activation,
-    Multiply
+    Multiply,
+    GlobalResponse,
+    Pixels
 };
 
 enum class Layout
@@ -57,7 +59,9 @@ enum class Type
     F16,
     BF16,
     S8,
-    U8
+    U8,
+    S16,
+    U16
 };
 
 enum class Activation
@@ -84,6 +88,41 @@ enum class Parameters
     None,
     Gamma,
     Both
+};
+
+/// What an operand that is smaller than the input has a value for.
+enum class Extent
+{
+    Channel,
+    Sample, ///< Each channel of each index along the first axis.
+    Head,   ///< Each element of the last two axes of rows.
+    Group,
+    Tensor,
+    None ///< There is no such operand.
+};
+
+enum class Gating
+{
+    None,
+    Before,
+    After
+};
+
+/// Which integer tensors have a scale for each channel.
+enum class Scaling
+{
+    None,
+    Input,
+    Output,
+    Both
+};
+
+/// In the order of `arm_compute::VectorNorm` and `normkit_norm`.
+enum class Norm
+{
+    L2,
+    L1,
+    Max
 };
 
 /// In the order of `arm_compute::L2EpsilonRule` and `normkit_l2_rule`.
@@ -117,7 +156,18 @@ struct Workload
     Type input_type{};
     Type output_type{};
     Type parameter_type = Type::F32;
+    Type residual_type{};
     Parameters parameters = Parameters::None;
+    Extent parameter_extent = Extent::Channel;
+    Extent bias_extent = Extent::None;
+    Gating gating = Gating::None;
+    Scaling scaling = Scaling::None;
+    size_t block = 0; ///< How many elements of a dynamic output share a scale, or 0 if it is not dynamic.
+    Norm norm = Norm::L2;
+    bool epsilon_outside = false;
+    size_t pixel_bytes = 3;
+    bool reverses_channels = false;
+    Activation input_activation = Activation::Identity;
     Activation activation = Activation::Identity;
     Residual residual = Residual::None;
     float epsilon = 1e-5f;
@@ -151,15 +201,25 @@ struct Workload
     /// The steps of `stored_shape`, in elements. Only the input has the token stride.
     std::vector<size_t> stored_strides(bool is_input) const;
 
+    /// The stored shape of an operand with that extent, and its index for a sample and a channel.
+    /// @{
+    std::vector<size_t> shape_of(Extent extent) const;
+    size_t count_of(Extent extent) const;
+    size_t index_in(Extent extent, size_t sample, size_t channel) const;
+    /// @}
+
+    /// Whether it has one of the forms that the benchmarks run through C alone.
+    bool is_fused_form() const;
     bool adds_before() const { return residual == Residual::Before || residual == Residual::BeforeWithSum; }
     bool has_given_statistics() const
     {
-        return layer == Layer::Batch || layer == Layer::Fold || layer == Layer::PlanarYUV;
+        return layer == Layer::Batch || layer == Layer::Fold || layer == Layer::PlanarYUV || layer == Layer::Pixels;
     }
     bool is_local_response() const { return layer == Layer::LRN || layer == Layer::ComposedLRN; }
-    /// The name that PyTorch and normkit's C interface give the activation.
-    const char *activation_name() const;
 };
+
+/// The name that PyTorch and normkit's C interface give the activation.
+const char *name_of(Activation activation);
 
 size_t size_of(Type type);
 

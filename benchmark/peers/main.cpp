@@ -3,8 +3,8 @@
 /// `version LIBRARY VERSION` for each library, and a line `time WORKLOAD THREADS LIBRARY WAY SECONDS` for each way.
 
 #include "benchmark/common/Main.h"
+#include "benchmark/common/Calls.h"
 #include "benchmark/common/Check.h"
-#include "benchmark/common/CppCall.h"
 #include "benchmark/common/Timing.h"
 #include "benchmark/peers/Peer.h"
 #include "src/core/NEON/CpuPaths.h"
@@ -82,7 +82,7 @@ std::vector<Entry> qualify(const Peer &peer, const Problem &problem, const Check
 void compare(const Problem &problem, const Checker &checker, const std::vector<Peer> &peers, int threads, double budget)
 {
     use_threads(threads);
-    std::vector<Entry> entries = {{"normkit", {"C++", checker.checked(cpp_call(problem))}},
+    std::vector<Entry> entries = {{"normkit", {"fused", checker.checked(chosen_call(problem))}},
                                   {"copy", {"serial", copy_call(problem)}}};
     if (threads > 1)
     {

@@ -33,6 +33,7 @@ constexpr double microseconds = 1e6;
 
 // Throughput.cpp
 Suite model_suite();
+Suite forms_suite();
 Suite neighbours_suite();
 Suite flatness_suite();
 // Overhead.cpp

@@ -11,10 +11,12 @@
 asm(".pushsection .rodata\n"
     "model_workloads: .incbin \"" NORMKIT_BENCHMARK_FOLDER "/workloads.txt\"\n"
     ".byte 0\n"
+    "form_workloads: .incbin \"" NORMKIT_BENCHMARK_FOLDER "/forms.txt\"\n"
+    ".byte 0\n"
     "neighbour_workloads: .incbin \"" NORMKIT_BENCHMARK_FOLDER "/neighbours.txt\"\n"
     ".byte 0\n"
     ".popsection");
-extern "C" __attribute__((visibility("hidden"))) const char model_workloads[], neighbour_workloads[];
+extern "C" __attribute__((visibility("hidden"))) const char model_workloads[], form_workloads[], neighbour_workloads[];
 
 namespace bench
 {
@@ -86,6 +88,11 @@ Row measure_flatness(const Workload &usual, const Settings &settings)
 Suite model_suite()
 {
     return {"model", "Model workloads", {"µs", "Copy, µs", "GB/s", "Over copy"}, model_workloads, measure_model, true};
+}
+
+Suite forms_suite()
+{
+    return {"forms", "Fused forms", model_suite().columns, form_workloads, measure_model, true};
 }
 
 Suite neighbours_suite()

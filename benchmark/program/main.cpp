@@ -15,10 +15,10 @@ void print_usage()
 {
     std::puts("usage: normkit_benchmark [--quick] [--threads=N] [--case=WORKLOAD...] [--benchmark_filter=REGEX]\n\n"
               "  --quick             take fewer samples\n"
-              "  --threads=N         for the suites model and flat; by default 1, and 0 for all\n"
+              "  --threads=N         for the suites model, forms and flat; by default 1, and 0 for all\n"
               "  --case=WORKLOAD     time only this, such as 'layer 128x768 rows f32 add=sum'\n"
-              "  --benchmark_filter  matches SUITE/NAME/WORKLOAD. The suites are model, small, neighbours, threads,\n"
-              "                      idle, slow-core, scratch and flat.\n\n"
+              "  --benchmark_filter  matches SUITE/NAME/WORKLOAD. The suites are model, forms, small, neighbours,\n"
+              "                      threads, idle, slow-core, scratch and flat.\n\n"
               "Google Benchmark's other options apply too, such as --benchmark_list_tests and --benchmark_out=FILE.");
 }
 
@@ -82,8 +82,9 @@ void run_suites(const Arguments &arguments)
             throw std::invalid_argument("unknown argument '" + argument + "'; see --help");
         }
     }
-    std::vector<Suite> suites = {model_suite(), small_call_suite(), neighbours_suite(), scaling_suite(),
-                                 idle_suite(),  slow_core_suite(),  scratch_suite(),    flatness_suite()};
+    std::vector<Suite> suites = {model_suite(),      forms_suite(),   small_call_suite(),
+                                 neighbours_suite(), scaling_suite(), idle_suite(),
+                                 slow_core_suite(),  scratch_suite(), flatness_suite()};
     if (!cases.empty())
     {
         suites.resize(1);
