@@ -69,7 +69,7 @@ if(BUILD_SHARED_LIBS AND NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 # The C libraries' clients see these headers alone, since the others would hide Arm Compute Library's.
-set(normkit_c_headers arm_compute/normkit.h)
+set(normkit_c_headers arm_compute/normkit.h arm_compute/normkit_acl.h)
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/include/arm_compute")
 foreach(header IN LISTS normkit_c_headers)
     file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${header}" "${PROJECT_BINARY_DIR}/include/${header}" SYMBOLIC COPY_ON_ERROR)

@@ -40,6 +40,8 @@ normkit_add_tests(layers 4)
 normkit_add_tests(runtime 1)
 normkit_add_tests(clients 1)
 normkit_add_tests(c 1 normkit::c)
+# Here on normkit's own runtime, and in scripts/check-builds on the real ACL's.
+normkit_add_tests(adapter 1 normkit::c)
 if(NORMKIT_OPENCL)
     normkit_add_tests(opencl 1 ${CMAKE_DL_LIBS})
 endif()
@@ -54,6 +56,11 @@ check_cxx_symbol_exists(__GLIBC__ features.h NORMKIT_HAS_GLIBC)
 if(NORMKIT_HAS_GLIBC)
     add_subdirectory(process)
 endif()
+
+add_executable(without_rtti packaging/WithoutRtti.cpp)
+target_compile_options(without_rtti PRIVATE -fno-rtti -O0)
+target_link_libraries(without_rtti PRIVATE normkit::normkit)
+add_test(NAME without_rtti COMMAND without_rtti)
 
 add_test(NAME path_symbols
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/packaging/check-path-symbols" "${CMAKE_NM}"

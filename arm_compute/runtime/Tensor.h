@@ -24,7 +24,7 @@ public:
     TensorAllocator *allocator() override { return &_allocator; }
 
     ITensorInfo *info() const override { return &_allocator.info(); }
-    ITensorInfo *info() override { return &_allocator.info(); }
+    ITensorInfo *info() override;
     uint8_t *buffer() const override { return _allocator.data(); }
 
 private:

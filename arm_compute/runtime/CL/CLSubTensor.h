@@ -29,7 +29,7 @@ public:
     void unmap() { unmap(CLScheduler::get().queue()); }
 
     ITensorInfo *info() const override { return &_info; }
-    ITensorInfo *info() override { return &_info; }
+    ITensorInfo *info() override;
     /// The parent's buffer; null if the parent has since become too small for the box.
     const cl::Buffer &cl_buffer() const override { return _info.fits_parent() ? _parent->cl_buffer() : _no_buffer; }
     uint8_t *buffer() const override { return _info.fits_parent() ? _parent->buffer() : nullptr; }

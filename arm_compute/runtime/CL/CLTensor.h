@@ -29,7 +29,7 @@ public:
     void unmap() { unmap(CLScheduler::get().queue()); }
 
     TensorInfo *info() const override { return &_allocator.info(); }
-    TensorInfo *info() override { return &_allocator.info(); }
+    TensorInfo *info() override;
     const cl::Buffer &cl_buffer() const override { return _allocator.cl_data(); }
     uint8_t *buffer() const override { return _allocator.data(); }
 

@@ -2,7 +2,8 @@
 
 #include "arm_compute/runtime/CL/CLBufferAllocator.h"
 #include "arm_compute/runtime/CL/CLScheduler.h"
-#include "arm_compute/runtime/CL/CLTensorAllocator.h"
+#include "arm_compute/runtime/CL/CLSubTensor.h"
+#include "arm_compute/runtime/CL/CLTensor.h"
 #include "src/core/CL/Import.h"
 #include "src/core/CL/Kernel.h"
 #include "src/core/CL/Queues.h"
@@ -12,6 +13,17 @@
 namespace arm_compute
 {
 using detail::with_cl_errors;
+
+// These two are not inline, so that the virtual tables have type information in an app built with -fno-rtti too.
+TensorInfo *CLTensor::info()
+{
+    return &_allocator.info();
+}
+
+ITensorInfo *CLSubTensor::info()
+{
+    return &_info;
+}
 
 namespace
 {

@@ -1,9 +1,16 @@
 #include "arm_compute/runtime/TensorAllocator.h"
 
+#include "arm_compute/runtime/Tensor.h"
 #include "src/core/threads/Immortal.h"
 
 namespace arm_compute
 {
+// Not inline, so that the virtual table is the library's, with its type information, in an app built with -fno-rtti.
+ITensorInfo *Tensor::info()
+{
+    return &_allocator.info();
+}
+
 uint8_t *TensorAllocator::data() const
 {
     if (is_imported())

@@ -18,3 +18,6 @@ target_link_libraries(app PRIVATE normkit::normkit)
 
 add_executable(c_app c_rms_norm.c)
 target_link_libraries(c_app PRIVATE normkit::c m)
+
+add_executable(static_c_app c_rms_norm.c)
+target_link_libraries(static_c_app PRIVATE normkit::c_static m)
