@@ -227,7 +227,11 @@ void check_channel_layer(Dice &dice, normkit_options options, const Shape &shape
     {
         forms.emplace_back(Shape{shape[0], count}, per_sample(channel, count));
         forms.emplace_back(Shape{groups}, own_group);
-        forms.emplace_back(Shape{shape[0], groups}, group);
+        // The shape of the channel axes themselves means one for each channel.
+        if (Shape{shape[0], groups} != sizes_along(shape, channels, false))
+        {
+            forms.emplace_back(Shape{shape[0], groups}, group);
+        }
     }
     for (const normkit_role role : {NORMKIT_GAMMA, NORMKIT_BETA})
     {

@@ -1,11 +1,34 @@
 #include "src/core/NEON/Applier.h"
 
-#include <cmath>
+#include <cstring>
 
 namespace normkit::cpu
 {
 namespace
 {
+/// The workspace's slot arrays. A set has the scales, the shifts, the centres and the factors.
+enum SlotArray
+{
+    FirstSet = 0,
+    SecondSet = 4, ///< For each element of narrow rows, or in F16.
+    Factors = 8,
+    Addends
+};
+
+constexpr size_t unlimited = SIZE_MAX;
+/// Making a row's table costs as much as the table then saves on this many elements. Modelled on Neoverse N1.
+constexpr size_t min_lanes_to_look_up = 768;
+
+constexpr std::array<uint8_t, 256> all_bytes = []
+{
+    std::array<uint8_t, 256> bytes{};
+    for (size_t index = 0; index != bytes.size(); ++index)
+    {
+        bytes[index] = static_cast<uint8_t>(index);
+    }
+    return bytes;
+}();
+
 /// Streaming part of a cache line is slow, so rows must fill their lines, or have few ends for their length.
 bool is_streamable(const Rows &rows, size_t bytes)
 {
@@ -13,232 +36,477 @@ bool is_streamable(const Rows &rows, size_t bytes)
     return offsets % (rows.stride == bytes || bytes >= 4096 ? 16 : 64) == 0;
 }
 
-float encoded(const Encoding &encoding, float value)
+const float *floats_of(const void *array)
 {
-    return value / encoding.scale + encoding.offset;
+    return static_cast<const float *>(array);
 }
 
-Form without_shifts(Form form)
+Block rows_in(Block block, Range rows)
 {
-    return form == Form::RowThenRow    ? Form::RowThenRowScale
-           : form == Form::RowThenLane ? Form::RowThenLaneScale
-           : form == Form::Lane        ? Form::LaneScale
-                                       : form;
+    block.at.advance(*block.row_step, rows.first);
+    block.rows = rows.count;
+    return block;
 }
 } // namespace
 
-Applier::Applier(const Work &work, const Tiling &tiling, const Source &source)
-    : _work(work), _tiling(tiling), _source(source), _activation(work.pass.activation),
-      _gamma(work, Gamma, work.pass.gamma), _beta(work, Beta, work.pass.beta)
+Applier::Coefficients Applier::Coefficients::from(Form form, size_t row, size_t lane) const
 {
-    const Pass &pass = work.pass;
-    _form = tiling.is_across() ? (tiling.has_row_parameters() ? Form::LaneThenRow : Form::Lane)
-                               : (pass.lanes.step.parameter != 0 ? Form::RowThenLane : Form::RowThenRow);
-    // An output that is also read is in the cache already.
-    const auto is_output = [&](Operand stream)
-    { return pass.has(stream) && work.address(stream) == work.address(Output); };
-    _streams = tiling.exceeds_cache() && !is_output(Input) && !is_output(ResidualBefore) && !is_output(ResidualAfter) &&
-               !is_output(source.stream());
-
-    _fused_a = _activation.a;
-    _fused_b = _activation.b;
-    if (work.storage(Output) == source.storage())
-    {
-        is_float(source.storage()) ? fuse_floats() : fuse_bytes();
-    }
+    const size_t size = are_halves ? sizeof(uint16_t) : sizeof(float);
+    const auto moved = [&](const void *array, size_t index) -> const void *
+    { return array != nullptr ? static_cast<const uint8_t *>(array) + index * size : nullptr; };
+    const size_t index = starts_by_lane(form) ? lane : row * first.step;
+    const size_t second_index = row * second.step + (form == Form::RowThenLane ? lane : 0);
+    return {{moved(first.scale, index), moved(first.shift, index), first.step},
+            moved(pivots, index),
+            floats_of(moved(factors, index)),
+            {moved(second.scale, second_index), moved(second.shift, second_index), second.step},
+            are_halves};
 }
 
-void Applier::fuse_bytes()
+Applier::Applier(const Invocation &invocation, const Tiling &tiling, const ApplyMethod &method,
+                 const Prologue &prologue, const Workspace &workspace)
+    : _invocation(invocation), _tiling(tiling), _method(method), _prologue(prologue), _workspace(workspace),
+      _stores_sum(prologue.is_stored_first() && invocation.pass.statistics != Statistics::Measured),
+      _may_use_halves(method.fused_in_halves[0] != nullptr),
+      _gamma(invocation, Gamma, method.gamma, Storage::F32, workspace.parameters(0), workspace.capacities().parameters),
+      _beta(invocation, Beta, method.beta, Storage::F32, workspace.parameters(1), workspace.capacities().parameters),
+      _half_gamma(invocation, Gamma, method.gamma, Storage::F16, workspace.parameters(2),
+                  workspace.capacities().parameters),
+      _half_beta(invocation, Beta, method.beta, Storage::F16,
+                 workspace.parameters(2) + (workspace.capacities().parameters + max_width) / 2,
+                 workspace.capacities().parameters)
 {
-    const Encoding &output = _work.pass.encodings[Output];
-    // A quantized ReLU's range usually ends where the ReLU does, and then saturation does its work.
-    const float lowest = output.storage == Storage::S8 ? -128.f : 0.f;
-    if (!_work.pass.has(ResidualAfter) && is_clamp(_activation.finish) && encoded(output, _activation.a) <= lowest &&
-        encoded(output, _activation.b) >= lowest + 255.f)
+    const Pass &pass = invocation.pass;
+    if (tiling.exceeds_cache())
     {
-        _fused = _work.kernels.requantize[at(output.storage)][at(_form)];
-        _fused_a = 1.f / output.scale;
-        _fused_b = output.offset;
+        // An output that is also read is in the cache already.
+        const auto is_output = [&](Operand stream)
+        { return pass.has(stream) && invocation.address(stream) == invocation.address(Output); };
+        _streams = !is_output(Input) && !is_output(ResidualBefore) && !is_output(ResidualAfter) &&
+                   !is_output(prologue.stream());
     }
-}
-
-void Applier::fuse_floats()
-{
-    const Pass &pass = _work.pass;
-    const Storage storage = _source.storage();
-    Finish finish = _activation.finish;
-    if (pass.has(ResidualAfter))
+    if (_may_use_halves && method.form == Form::RowThenLane)
     {
-        finish = is_clamp(finish) && _work.storage(ResidualAfter) == storage ? Finish::AddClamp : Finish::Add;
+        _may_use_halves = invocation.kernels.halves.are_fit[at(invocation.storage(Gamma))](
+            invocation.address(Gamma), pass.has(Beta) ? invocation.address(Beta) : nullptr, pass.num_parameters);
     }
-    if (at(finish) >= num_fused_finishes)
-    {
-        return;
-    }
-    const auto &fused = _work.kernels.fused[at(storage)];
-    const bool has_shifts = pass.is_centred || pass.has(Beta) || pass.beta.offset != 0.f;
-    const MapKernel scaling = has_shifts ? nullptr : fused[at(without_shifts(_form))][at(finish)];
-    _fused = scaling != nullptr ? scaling : fused[at(_form)][at(finish)];
-    _only_scales = scaling != nullptr;
 }
 
 Applier::~Applier()
 {
     if (_streams)
     {
-        _work.kernels.end_streaming();
+        _invocation.kernels.end_streaming();
     }
 }
 
-Affine Applier::parameters(Range range, size_t step, bool needs_padding)
+/// The statistics of some groups, each `times` over, in `copies`.
+Applier::Coefficients Applier::spread(Range groups, size_t times, size_t copies) const
 {
-    const Pass &pass = _work.pass;
-    if (!pass.has(Gamma) && !pass.has(Beta))
+    const auto each = [&](const float *values, size_t array) -> const float *
     {
-        return {&pass.gamma.offset, &pass.beta.offset, 0};
-    }
-    const float *gamma = _gamma.read(range, needs_padding);
-    return {gamma, _only_scales && _form == Form::RowThenLane ? gamma : _beta.read(range, needs_padding), step};
+        return values == nullptr           ? nullptr
+               : times == 1 && copies == 1 ? values + groups.first
+                                           : _invocation.spread(values + groups.first, groups.count, times, copies,
+                                                                _workspace.slots(FirstSet + array));
+    };
+    return {{each(_statistics->scale(), 0), each(_statistics->shift(), 1), _tiling.period()},
+            each(_statistics->centres(), 2),
+            each(_statistics->factors(), 3),
+            {},
+            false};
 }
 
-void Applier::prepare(TileStatistics &statistics)
+Affine Applier::parameters(size_t first, size_t lanes, size_t rows, size_t step)
 {
-    if (_form == Form::Lane)
+    const void *const gamma = _gamma.read(first, lanes, rows, step);
+    const bool skips_beta = _method.only_scales && _method.kernel_form == Form::RowThenLane && !reads_missing_beta();
+    return {gamma, skips_beta ? gamma : _beta.read(first, lanes, rows, step), rows > 1 ? lanes : 0};
+}
+
+void Applier::compose(Coefficients &floats, const Affine &by, size_t count, size_t array) const
+{
+    float *const scale = _workspace.slots(array);
+    float *const shift = _workspace.slots(array + 1);
+    _invocation.kernels.compose({floats_of(floats.first.scale), floats_of(floats.first.shift), floats_of(by.scale),
+                                 floats_of(by.shift), count, scale, shift});
+    floats.first = {scale, shift, floats.first.step};
+}
+
+/// Returns whether all are fit. `by` is what is to be composed with them, if anything.
+bool Applier::make_halves(const Coefficients &floats, const Affine &by, size_t count, Coefficients &halves) const
+{
+    float *const scale = _workspace.slots(SecondSet);
+    float *const shift = _workspace.slots(SecondSet + 1);
+    float *const pivots = _workspace.slots(SecondSet + 2);
+    const Findings findings = _invocation.kernels.halves.compose(
+        {floats_of(floats.first.scale), floats_of(floats.first.shift), floats_of(by.scale), floats_of(by.shift), count,
+         scale, shift, floats_of(floats.pivots), pivots, _method.half_divisor, _method.reach});
+    halves = {{scale, shift, floats.first.step}, findings.has_centre ? pivots : nullptr, nullptr, {}, true};
+    return !findings.is_out_of_range && floats.factors == nullptr;
+}
+
+void Applier::prepare(const TileStatistics &statistics)
+{
+    _statistics = &statistics;
+    if (!_tiling.is_across())
     {
-        const Tile &tile = statistics.tile();
-        const size_t step = _work.pass.lanes.step.parameter;
-        _work.kernels.compose(
-            statistics.scale.values, statistics.shift.values, tile.slots,
-            parameters({tile.parameter, step != 0 ? tile.slots : 1}, step, tile.slots < _work.kernels.width));
-        if (_tiling.fold() > 1)
-        {
-            statistics.repeat_coefficients();
-        }
+        return;
+    }
+    const Tile &tile = statistics.tile();
+    const size_t count = tile.slots * _tiling.fold();
+    _by_slot = spread({0, statistics.num_groups()}, _tiling.slots_per_group(), _tiling.fold());
+    _by_slot.first.step = _method.form == Form::Packed ? _tiling.period() : 0;
+    Affine by{};
+    if (_method.composes())
+    {
+        const bool varies = _invocation.pass.lanes.step.parameter != 0;
+        by = parameters(tile.parameter, varies ? tile.slots : 1, varies ? _tiling.fold() : count, 0);
+    }
+    Coefficients halves;
+    if (_may_use_halves && make_halves(_by_slot, by, count, halves))
+    {
+        _by_slot = halves;
+    }
+    else if (_method.composes())
+    {
+        compose(_by_slot, by, count, FirstSet);
     }
 }
 
-void Applier::apply(const TileStatistics &statistics, Share part)
+void Applier::apply(Share part)
 {
-    const bool stores_source = _work.pass.statistics != Statistics::Measured && _source.is_stored_first();
-    const bool must_fit_l1 = stores_source || is_staged(statistics);
-    const bool is_by_lane = _form == Form::RowThenLane;
-    const size_t max_lanes = must_fit_l1  ? staged_elements
-                             : is_by_lane ? ParameterReader::capacity
-                                          : SIZE_MAX - max_width;
+    const size_t capacity = _workspace.capacities().parameters;
     const auto apply_block = [&](const Block &block)
     {
-        const auto max_rows = [&](size_t lanes)
+        const size_t step = block.row_step->parameter;
+        size_t max_lanes = unlimited;
+        size_t max_rows = unlimited;
+        if (_method.form == Form::LaneThenRow)
         {
-            const size_t step = block.row_step->parameter;
-            const size_t readable =
-                step == 0 ? SIZE_MAX : (ParameterReader::capacity - (is_by_lane ? lanes : 1)) / step + 1;
-            return must_fit_l1 ? std::min(readable, staged_elements / lanes) : readable;
-        };
-        _tiling.for_each_piece(block, max_lanes, max_rows,
-                               [&](const Block &piece)
-                               {
-                                   if (stores_source)
-                                   {
-                                       _source.store(piece);
-                                   }
-                                   apply_piece(statistics, piece);
-                               });
+            max_rows = step != 0 ? capacity : unlimited;
+        }
+        else if (_method.kernel_form == Form::RowThenLane)
+        {
+            max_lanes = _method.reads_parameters_directly && !reads_missing_beta() ? unlimited : capacity;
+            max_rows = step == 0 ? unlimited : step == block.lanes ? std::max<size_t>(capacity / step, 1) : 1;
+        }
+        else if (!_tiling.is_across() && (step != 0 || _method.form == Form::Packed))
+        {
+            max_rows = _workspace.capacities().slots / _tiling.period();
+        }
+        const auto apply_piece = [&](const Block &piece, size_t /*row*/, size_t /*lane*/)
+        { _tiling.is_across() ? apply_lanes(piece) : apply_rows(piece); };
+        block.lanes <= max_lanes &&block.rows <= max_rows
+            ? apply_piece(block, 0, 0)
+            : _tiling.for_each_piece(
+                  block, max_lanes, [&](size_t) { return max_rows; }, apply_piece);
     };
-    _tiling.for_each_block(statistics.tile(), part, false, apply_block);
+    _tiling.for_each_block(_statistics->tile(), part, false, apply_block);
 }
 
-void Applier::apply_piece(const TileStatistics &statistics, const Block &piece)
+void Applier::apply_lanes(const Block &block)
 {
-    const size_t slot = piece.at.statistic - statistics.tile().statistic;
-    Map map{_source.rows(piece),
+    const size_t slot = block.at.statistic - _statistics->tile().statistic;
+    Coefficients coefficients = slot == 0 ? _by_slot : _by_slot.from(Form::Lane, 0, slot);
+    if (_method.form == Form::LaneThenRow)
+    {
+        const size_t step = block.row_step->parameter;
+        coefficients.second = parameters(block.at.parameter, 1, step != 0 ? block.rows : 1, step);
+    }
+    write(block, coefficients);
+}
+
+void Applier::apply_rows(const Block &block)
+{
+    const size_t period = _tiling.period();
+    const size_t step = block.row_step->parameter;
+    // Each row has coefficients of its own, unless nothing tells the rows apart.
+    const size_t groups = block.rows_per_item != 0         ? block.rows / block.rows_per_item
+                          : block.row_step->statistic != 0 ? block.rows
+                                                           : 1;
+    const size_t rows = groups > 1 || period != 1 || (step != 0 && _method.composes()) ? block.rows : 1;
+    Coefficients floats =
+        spread({block.at.statistic - _statistics->tile().statistic, groups}, rows / groups * period, 1);
+    floats.first.step = rows > 1 || period != 1 ? period : 0;
+    const Affine by = _method.composes() ? parameters(block.at.parameter, period, rows, step) : Affine{};
+    const bool follows_by_lane = _method.kernel_form == Form::RowThenLane;
+    const size_t parameter_rows = step != 0 ? block.rows : 1;
+
+    Coefficients halves;
+    if (_may_use_halves)
+    {
+        const bool are_all_fit = make_halves(floats, by, rows * period, halves);
+        if (follows_by_lane)
+        {
+            const void *const gamma = _half_gamma.read(block.at.parameter, block.lanes, parameter_rows, step);
+            halves.second = {
+                gamma,
+                _method.only_scales ? gamma : _half_beta.read(block.at.parameter, block.lanes, parameter_rows, step),
+                step};
+        }
+        if (are_all_fit)
+        {
+            return write(block, halves);
+        }
+    }
+    if (_method.composes())
+    {
+        compose(floats, by, rows * period, FirstSet);
+    }
+    else if (follows_by_lane)
+    {
+        floats.second = parameters(block.at.parameter, block.lanes, parameter_rows, step);
+    }
+    _may_use_halves || floats.factors != nullptr || reads_missing_beta()
+        ? write_each_run(block, floats, _may_use_halves ? &halves : nullptr)
+        : write_rows(block, floats);
+}
+
+/// Each row is written in the way that it would be alone.
+void Applier::write_each_run(const Block &block, const Coefficients &floats, const Coefficients *halves)
+{
+    enum class Way
+    {
+        Rescaled,
+        InFloats,
+        InHalves
+    };
+    const auto way_of = [&](size_t row)
+    {
+        const size_t index = row * floats.first.step;
+        if (floats.factors != nullptr && floats.factors[index] != 1.f)
+        {
+            return Way::Rescaled;
+        }
+        for (size_t place = index; halves != nullptr && place != index + _tiling.period(); ++place)
+        {
+            uint16_t scale;
+            std::memcpy(&scale, static_cast<const uint8_t *>(halves->first.scale) + place * sizeof(scale),
+                        sizeof(scale));
+            if (scale == unfit_for_halves)
+            {
+                return Way::InFloats;
+            }
+        }
+        return halves != nullptr ? Way::InHalves : Way::InFloats;
+    };
+    for (size_t first = 0, end = 0; first != block.rows; first = end)
+    {
+        const Way way = way_of(first);
+        for (++end; end != block.rows && way_of(end) == way;)
+        {
+            ++end;
+        }
+        Coefficients run = (way == Way::InHalves ? *halves : floats).from(_method.form, first, 0);
+        run.factors = way == Way::Rescaled ? run.factors : nullptr;
+        run.pivots = _method.only_scales && way != Way::Rescaled ? nullptr : run.pivots;
+        write_rows(rows_in(block, {first, end - first}), run);
+    }
+}
+
+void Applier::write_rows(const Block &block, const Coefficients &coefficients)
+{
+    if (_method.flattens)
+    {
+        return write_flattened(block, coefficients);
+    }
+    if (!_method.looks_up || block.lanes < min_lanes_to_look_up || coefficients.pivots != nullptr)
+    {
+        return write(block, coefficients);
+    }
+    const Rows input = _invocation.rows(Input, block);
+    const Rows output = _invocation.rows(Output, block);
+    uint8_t table[all_bytes.size()];
+    for (size_t row = 0; row != block.rows; ++row)
+    {
+        if (row == 0 || coefficients.first.step != 0)
+        {
+            const Coefficients own = coefficients.from(Form::Row, row, 0);
+            run_steps(map_of(own, rows_of(all_bytes.data(), 0), {table, 0}, sizeof(table), 1), own);
+        }
+        _invocation.kernels.look_up(input.data + row * input.stride, output.data + row * output.stride, block.lanes,
+                                    table);
+    }
+}
+
+void Applier::write_flattened(const Block &block, const Coefficients &coefficients)
+{
+    const Capacities &capacities = _workspace.capacities();
+    const size_t height = std::min(capacities.slots, capacities.staged) / block.lanes;
+    const bool follows_by_lane = _method.form == Form::RowThenLane;
+    for (size_t row = 0; row < block.rows; row += height)
+    {
+        const Block piece =
+            row == 0 && block.rows <= height ? block : rows_in(block, {row, std::min(height, block.rows - row)});
+        const size_t count = piece.rows * piece.lanes;
+        const size_t values = coefficients.first.step != 0 ? piece.rows : 1;
+        const auto each = [&](const void *array, size_t index) -> const float *
+        {
+            return array == nullptr ? nullptr
+                                    : _invocation.spread(floats_of(array) + row * coefficients.first.step, values,
+                                                         count / values, 1, _workspace.slots(SecondSet + index));
+        };
+        const bool needs_shift = !_method.only_scales || follows_by_lane || coefficients.pivots != nullptr;
+        Coefficients flat{
+            {each(coefficients.first.scale, 0), needs_shift ? each(coefficients.first.shift, 1) : nullptr, 0},
+            each(coefficients.pivots, 2),
+            each(coefficients.factors, 3),
             {},
-            _work.rows(Output, piece),
-            piece.lanes,
-            piece.rows,
-            {statistics.scale.values + slot, statistics.shift.values + slot, piece.row_step->statistic},
-            identity,
-            _fused_a,
-            _fused_b,
-            _tiling.lookahead(),
             false};
-    if (_streams)
-    {
-        map.streams = is_streamable(map.output, piece.lanes * size_of(_work.storage(Output)));
+        if (follows_by_lane)
+        {
+            compose(flat, parameters(piece.at.parameter, piece.lanes, piece.rows, piece.row_step->parameter), count,
+                    SecondSet);
+        }
+        write(piece.flattened(), flat);
     }
-    if (_work.pass.has(ResidualAfter))
-    {
-        map.other = _work.rows(ResidualAfter, piece);
-    }
-    if (_form != Form::Lane)
-    {
-        const bool is_by_lane = _form == Form::RowThenLane;
-        const size_t step = piece.row_step->parameter;
-        map.second = parameters({piece.at.parameter, (piece.rows - 1) * step + (is_by_lane ? piece.lanes : 1)}, step,
-                                is_by_lane && piece.lanes < _work.kernels.width);
-    }
-    is_staged(statistics) ? apply_staged(statistics, piece, map) : _fused(map);
 }
 
-__attribute__((noinline)) void Applier::apply_staged(const TileStatistics &statistics, const Block &piece,
-                                                     const Map &whole) const
+MapKernel Applier::kernel_for(const Coefficients &coefficients) const
 {
-    const Kernels &kernels = _work.kernels;
-    alignas(64) float combined[staged_elements];
-    alignas(64) float buffer[staged_elements];
-    Storage storage = _source.storage();
-    Map step = whole;
-    step.input = _source.read(piece, combined);
-    step.output = rows_of(buffer, piece.lanes);
-    const auto run = [&](MapKernel kernel, const Affine &first, const Affine &second, float a, float b)
+    const MapKernel *const kernels = coefficients.are_halves ? _method.fused_in_halves : _method.fused;
+    return coefficients.factors != nullptr ? nullptr : kernels[coefficients.pivots != nullptr ? 1 : 0];
+}
+
+Map Applier::map_of(const Coefficients &coefficients, Rows input, Rows output, size_t lanes, size_t rows) const
+{
+    return {input,
+            output,
+            lanes,
+            rows,
+            coefficients.first,
+            coefficients.pivots,
+            coefficients.second,
+            {},
+            _tiling.lookahead(),
+            coefficients.are_halves && _method.half_divisor != 1.f ? _method.half_divisor : _method.activation.a,
+            _method.activation.b};
+}
+
+void Applier::write(const Block &block, const Coefficients &coefficients) const
+{
+    const MapKernel kernel = kernel_for(coefficients);
+    if (kernel == nullptr || _stores_sum || _prologue.needs_buffer() || block.run_lanes != 0)
     {
-        step.streams = whole.streams && step.output.data == whole.output.data;
-        step.first = first;
-        step.second = second;
-        step.a = a;
-        step.b = b;
+        return write_in_pieces(block, coefficients);
+    }
+    Map map = map_of(coefficients, _invocation.rows(_prologue.stream(), block), _invocation.rows(Output, block),
+                     block.lanes, block.rows);
+    if (_invocation.pass.has(ResidualAfter))
+    {
+        map.other = _invocation.rows(ResidualAfter, block);
+    }
+    map.streams = _streams && is_streamable(map.output, block.lanes * size_of(_invocation.storage(Output)));
+    kernel(map);
+}
+
+void Applier::write_in_pieces(const Block &block, Coefficients coefficients) const
+{
+    const Form form = _method.kernel_form;
+    if (coefficients.pivots != nullptr && kernel_for(coefficients) == nullptr)
+    {
+        // A first step will take x * factor + addend, and finds the addends in place of the pivots.
+        const size_t count =
+            starts_by_lane(form) ? block.lanes : std::max<size_t>(block.rows * coefficients.first.step, 1);
+        float *const factors = _workspace.slots(Factors);
+        float *const addends = _workspace.slots(Addends);
+        coefficients.factors != nullptr ? std::copy_n(coefficients.factors, count, factors)
+                                        : std::fill_n(factors, count, 1.f);
+        std::transform(floats_of(coefficients.pivots), floats_of(coefficients.pivots) + count, addends,
+                       [](float pivot) { return -pivot; });
+        coefficients.factors = factors;
+        coefficients.pivots = addends;
+    }
+    const size_t capacity = _workspace.capacities().staged;
+    const auto write_piece = [&](const Block &piece, size_t row, size_t lane)
+    {
+        if (_stores_sum)
+        {
+            _prologue.store(piece, _workspace);
+        }
+        const Coefficients own = row == 0 && lane == 0 ? coefficients : coefficients.from(form, row, lane);
+        Map map = map_of(own, _prologue.read(piece, _workspace),
+                         _invocation.place(Output, piece, _workspace.staged(Stage::Output)), piece.lanes, piece.rows);
+        if (_invocation.pass.has(ResidualAfter))
+        {
+            map.other = _invocation.gather(ResidualAfter, piece, _workspace.staged(Stage::Other));
+        }
+        map.streams = _streams && piece.run_lanes == 0 &&
+                      is_streamable(map.output, piece.lanes * size_of(_invocation.storage(Output)));
+        run_steps(map, own);
+        _invocation.scatter(Output, piece, map.output);
+    };
+    _tiling.for_each_piece(
+        block, capacity, [&](size_t lanes) { return capacity / lanes; }, write_piece);
+}
+
+/// The map fits the staging buffer.
+void Applier::run_steps(const Map &whole, const Coefficients &coefficients) const
+{
+    if (const MapKernel kernel = kernel_for(coefficients))
+    {
+        return kernel(whole);
+    }
+    const Kernels &kernels = _invocation.kernels;
+    const Pass &pass = _invocation.pass;
+    const Form form = _method.kernel_form;
+    const KernelActivation &activation = _method.activation;
+    const Encoding &output = pass.encodings[Output];
+    Storage storage = _prologue.storage();
+    Map step = whole;
+    const auto run = [&](MapKernel kernel, bool is_last)
+    {
+        step.output = is_last ? whole.output : rows_of(_workspace.staged(Stage::Values), whole.lanes * sizeof(float));
+        step.streams = whole.streams && is_last;
         kernel(step);
         step.input = step.output;
         step.ahead = 0;
         storage = Storage::F32;
     };
 
-    if (statistics.needs_centring())
+    if (coefficients.factors != nullptr)
     {
-        const size_t slot = piece.at.statistic - statistics.tile().statistic;
-        run(kernels.widen[at(storage)][at(_tiling.is_across() ? Form::Lane : Form::RowThenRow)],
-            {statistics.factors.values + slot, statistics.addends.values + slot, whole.first.step}, identity, 0.f, 0.f);
+        step.first = {coefficients.factors, coefficients.pivots, whole.first.step};
+        run(kernels.widen[at(storage)][at(starts_by_lane(form)   ? Form::Lane
+                                          : form == Form::Packed ? form
+                                                                 : Form::Row)],
+            false);
+        step.first = whole.first;
     }
-    if (_fused != nullptr && storage == _source.storage())
+    const bool is_float_output = output.storage == Storage::F32;
+    const bool is_done = is_float_output && activation.epilogue == Epilogue::None && !pass.has(ResidualAfter);
+    run(kernels.widen[at(storage)][at(form)], is_done);
+    if (is_done)
     {
-        step.output = whole.output;
-        return run(_fused, whole.first, whole.second, whole.a, whole.b);
+        return;
     }
-    // Adding a shift of 0 where the fused kernel adds none would change the sign of a zero.
-    run(_only_scales ? kernels.fused[at(storage)][at(without_shifts(_form))][at(Finish::None)]
-                     : kernels.widen[at(storage)][at(_form)],
-        whole.first, whole.second, 0.f, 0.f);
-    if (_work.pass.has(ResidualAfter))
+    if (pass.has(ResidualAfter))
     {
-        const Encoding &residual = _work.pass.encodings[ResidualAfter];
-        run(kernels.add_decoded[at(residual.storage)], identity, identity, residual.scale, -residual.offset);
+        const Encoding &residual = pass.encodings[ResidualAfter];
+        step.a = residual.scale;
+        step.b = -residual.offset;
+        run(kernels.add_decoded[at(residual.storage)], false);
     }
-    const bool clamps = is_clamp(_activation.finish);
-    const Encoding &output = _work.pass.encodings[Output];
+    const bool clamps = is_clamp(activation.epilogue);
     if (!clamps)
     {
-        step.output = output.storage == Storage::F32 ? whole.output : step.output;
-        run(kernels.activate[at(_activation.finish)], identity, identity, _activation.a, _activation.b);
-        if (output.storage == Storage::F32)
+        step.a = activation.a;
+        step.b = activation.b;
+        run(kernels.activate[at(activation.epilogue)], is_float_output);
+        if (is_float_output)
         {
             return;
         }
     }
 
-    // A clamp is left until here, where it costs no pass of its own.
-    const float scale = 1.f / output.scale;
-    const float shift = is_float(output.storage) ? *identity.shift : output.offset;
-    step.output = whole.output;
-    run(kernels.narrow[at(output.storage)], {&scale, &shift, 0}, identity,
-        clamps ? encoded(output, _activation.a) : -INFINITY, clamps ? encoded(output, _activation.b) : INFINITY);
+    // A clamp is left until here, where it costs no step of its own.
+    const bool encodes = !is_float(output.storage) && !_method.encodes_by_parameters;
+    const float encoding[] = {1.f / output.scale, output.offset};
+    const auto encoded = [&](float value) { return encodes ? value / output.scale + output.offset : value; };
+    step.first = encodes ? Affine{encoding, encoding + 1, 0} : identity;
+    step.a = clamps ? encoded(activation.a) : -__builtin_inff();
+    step.b = clamps ? encoded(activation.b) : __builtin_inff();
+    run(kernels.narrow[at(output.storage)], true);
 }
 } // namespace normkit::cpu

@@ -1,50 +1,70 @@
 #pragma once
 
-#include "src/core/NEON/Epilogue.h"
-#include "src/core/NEON/Parameters.h"
-#include "src/core/NEON/Source.h"
+#include "src/core/NEON/ApplyMethod.h"
 #include "src/core/NEON/TileStatistics.h"
 
 namespace normkit::cpu
 {
-/// Writes a tile's output from its settled statistics. Each thread has its own.
+/// Writes a tile's output from its statistics. Each thread has its own.
 ///
-/// The usual layer is one kernel call for each block. Mixed types, rare activations and far means take their
+/// The usual layer is one kernel call for each block. Mixed types, rare activations and rescaled groups take their
 /// steps one after another, on pieces that stay in L1.
 class Applier
 {
 public:
-    Applier(const Work &work, const Tiling &tiling, const Source &source);
+    Applier(const Invocation &invocation, const Tiling &tiling, const ApplyMethod &method, const Prologue &prologue,
+            const Workspace &workspace);
     Applier(const Applier &) = delete;
     Applier &operator=(const Applier &) = delete;
     ~Applier();
 
-    /// Must follow each settling, once: it folds gamma and beta into statistics that are kept by lane.
-    void prepare(TileStatistics &statistics);
-    void apply(const TileStatistics &statistics, Share part);
+    /// Must follow each change to the statistics, and each use of the workspace by a `Measurer`.
+    void prepare(const TileStatistics &statistics);
+    void apply(Share part);
 
 private:
-    void fuse_floats();
-    void fuse_bytes();
-    bool is_staged(const TileStatistics &statistics) const
+    /// A map's coefficients, for the first element of a block.
+    struct Coefficients
     {
-        return _fused == nullptr || statistics.needs_centring() || _source.needs_buffer();
-    }
-    void apply_piece(const TileStatistics &statistics, const Block &piece);
-    void apply_staged(const TileStatistics &statistics, const Block &piece, const Map &whole) const;
-    Affine parameters(Range range, size_t step, bool needs_padding);
+        Affine first;
+        const void *pivots;   ///< Null for zeros.
+        const float *factors; ///< Null for ones. They are indexed like the pivots, and multiply x alone.
+        Affine second;
+        bool are_halves;
 
-    const Work &_work;
+        Coefficients from(Form form, size_t row, size_t lane) const;
+    };
+
+    Coefficients spread(Range groups, size_t times, size_t copies) const;
+    /// A rescaled group is written in steps that always add a beta.
+    bool reads_missing_beta() const { return _method.only_scales && _statistics->centres() != nullptr; }
+    Affine parameters(size_t first, size_t lanes, size_t rows, size_t step);
+    void compose(Coefficients &floats, const Affine &by, size_t count, size_t array) const;
+    bool make_halves(const Coefficients &floats, const Affine &by, size_t count, Coefficients &halves) const;
+    void apply_lanes(const Block &block);
+    void apply_rows(const Block &block);
+    void write_each_run(const Block &block, const Coefficients &floats, const Coefficients *halves);
+    void write_rows(const Block &block, const Coefficients &coefficients);
+    void write_flattened(const Block &block, const Coefficients &coefficients);
+    void write(const Block &block, const Coefficients &coefficients) const;
+    void write_in_pieces(const Block &block, Coefficients coefficients) const;
+    MapKernel kernel_for(const Coefficients &coefficients) const;
+    Map map_of(const Coefficients &coefficients, Rows input, Rows output, size_t lanes, size_t rows) const;
+    void run_steps(const Map &whole, const Coefficients &coefficients) const;
+
+    const Invocation &_invocation;
     const Tiling &_tiling;
-    const Source &_source;
-    Epilogue _activation;
-    Form _form;
-    MapKernel _fused = nullptr;
-    float _fused_a; ///< The constants of its finish.
-    float _fused_b;
-    bool _only_scales = false; ///< Whether the fused kernel reads no shifts.
-    bool _streams;
+    const ApplyMethod &_method;
+    const Prologue &_prologue;
+    const Workspace &_workspace;
+    const TileStatistics *_statistics = nullptr;
+    bool _streams = false;
+    bool _stores_sum;
+    bool _may_use_halves;
     ParameterReader _gamma;
     ParameterReader _beta;
+    ParameterReader _half_gamma;
+    ParameterReader _half_beta;
+    Coefficients _by_slot; ///< Of an Across tile.
 };
 } // namespace normkit::cpu

@@ -1,11 +1,11 @@
 #include "src/core/NEON/CpuBackend.h"
 
 #include "src/core/NEON/CpuPaths.h"
-#include "src/core/NEON/Drivers.h"
-#include "src/core/NEON/Epilogue.h"
 #include "src/core/NEON/HostWorkspace.h"
+#include "src/core/NEON/LocalResponse.h"
+#include "src/core/NEON/Normalize.h"
 
-#include <variant>
+#include <optional>
 
 namespace normkit::cpu
 {
@@ -17,7 +17,8 @@ constexpr size_t min_shared_tasks = 3;
 /// In elements of a plain layer.
 size_t cost_per_element(const Pass &pass)
 {
-    const bool is_slow = pass.operation == Operation::LocalResponse || is_long(Epilogue(pass.activation).finish);
+    const bool is_slow =
+        pass.operation == Operation::LocalResponse || is_long(KernelActivation(pass.activation).epilogue);
     return is_slow ? 4 : pass.has(ResidualBefore) || pass.has(ResidualAfter) ? 2 : 1;
 }
 
@@ -32,32 +33,67 @@ public:
         _task_size = task_elements / cost_per_element(pass);
         const size_t tasks = pass.num_elements() / _task_size;
         _demand = {0, 0, tasks >= min_shared_tasks ? tasks : 1};
+        _normalization.reset();
+        _rows = nullptr;
         if (pass.operation == Operation::LocalResponse)
         {
-            _demand.scratch_per_thread = round_up(_cut.emplace<Slicing>(pass).floats * sizeof(float), host_alignment);
+            _demand.scratch_per_thread = round_up(_slicing.emplace(pass).floats * sizeof(float), host_alignment);
+            return _demand;
         }
-        else
-        {
-            _cut.emplace<Tiling>(pass);
-        }
+        const Normalization &driver = _normalization.emplace(_kernels, pass);
+        _demand.shared_scratch = round_up(driver.shared_scratch(), host_alignment);
+        _demand.scratch_per_thread = round_up(driver.scratch_per_thread(), host_alignment);
+        _rows = driver.single_rows().is_possible() ? &driver.single_rows() : nullptr;
         return _demand;
     }
 
     void run(const Locations &locations, const Resources &resources) const override
     {
-        const Work work{_kernels, *_pass, locations};
-        const Workers workers(resources, _demand, _task_size);
-        const auto *tiling = std::get_if<Tiling>(&_cut);
-        tiling != nullptr ? normalize(work, *tiling, workers)
-                          : normalize_local_response(work, *std::get_if<Slicing>(&_cut), workers);
+        if (_rows == nullptr || _rows->count() != 1 || resources.share.total != 1)
+        {
+            return run_any(locations, resources);
+        }
+        if (!_rows->normalize(locations, 0))
+        {
+            finish_rows(locations, {0, 1});
+        }
     }
 
 private:
+    // These two are not inlined, so that a decode step saves no registers for them.
+
+    __attribute__((noinline)) void run_any(const Locations &locations, const Resources &resources) const
+    {
+        if (_rows != nullptr)
+        {
+            const Range rows = resources.share.of(_rows->count());
+            for (size_t row = rows.first, end = rows.first + rows.count; row != end; ++row)
+            {
+                if (!_rows->normalize(locations, row))
+                {
+                    return finish_rows(locations, {row, end - row});
+                }
+            }
+            return;
+        }
+        const Invocation invocation{_kernels, *_pass, locations};
+        const Workers workers(resources, _demand, _task_size);
+        _normalization ? _normalization->run(invocation, workers)
+                       : normalize_local_response(invocation, *_slicing, workers);
+    }
+
+    __attribute__((noinline)) void finish_rows(const Locations &locations, Range rows) const
+    {
+        _normalization->finish_rows({_kernels, *_pass, locations}, rows);
+    }
+
+    const SingleRows *_rows = nullptr; ///< The normalization's, if it can take that way.
     const Kernels &_kernels;
     const Pass *_pass = nullptr;
     size_t _task_size = 0;
     Demand _demand;
-    std::variant<std::monostate, Tiling, Slicing> _cut;
+    std::optional<Normalization> _normalization;
+    std::optional<Slicing> _slicing;
 };
 
 class CpuBackend final : public Backend

@@ -1,5 +1,6 @@
 #include "src/core/NEON/CpuPaths.h"
 
+#include "src/core/NEON/ArmFeatures.h"
 #include "src/core/NEON/Kernels.h"
 
 #include <atomic>
@@ -21,8 +22,35 @@ extern const Kernels neon_kernels;
 extern const Kernels neon_vfpv4_kernels;
 extern const Kernels portable_kernels;
 
+// Each replaces the entries that its instructions improve.
+void add_fp16_kernels(Kernels &kernels);
+void add_dot_kernels(Kernels &kernels);
+void add_fhm_kernels(Kernels &kernels);
+void add_bf16_kernels(Kernels &kernels);
+
 namespace
 {
+#if defined(__aarch64__)
+/// Puts in front a path for each extension that the CPU has, which inherits all that the path behind it has.
+void add_extensions(std::vector<CpuPath> &paths)
+{
+    const auto add_if = [&](bool is_supported, const char *name, void (*add_kernels)(Kernels &))
+    {
+        if (is_supported)
+        {
+            auto *const kernels = new Kernels(*paths.front().kernels);
+            add_kernels(*kernels);
+            paths.insert(paths.begin(), {name, kernels});
+        }
+    };
+    const ArmFeatures features = detect_arm_features();
+    add_if(features.has_fp16, "neon-fp16", add_fp16_kernels);
+    add_if(features.has_dot, "neon-dot", add_dot_kernels);
+    add_if(features.has_fhm, "neon-fhm", add_fhm_kernels);
+    add_if(features.has_bf16, "neon-bf16", add_bf16_kernels);
+}
+#endif
+
 std::vector<CpuPath> detect_paths()
 {
     std::vector<CpuPath> paths;
@@ -50,6 +78,7 @@ std::vector<CpuPath> detect_paths()
 #endif
 #if defined(__aarch64__)
     add_if(true, "neon", neon_kernels);
+    add_extensions(paths);
 #else
     add_if(true, "portable", portable_kernels);
 #endif

@@ -10,7 +10,7 @@ struct Kernels;
 /// The kernels, compiled for one instruction set.
 struct CpuPath
 {
-    const char *name; ///< "avx512", "avx2", "neon-vfpv4", "neon" or "portable".
+    const char *name; ///< Such as "avx2", "neon" or "neon-fp16".
     const Kernels *kernels;
 };
 

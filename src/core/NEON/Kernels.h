@@ -28,40 +28,54 @@ struct Rows
     size_t stride;
 };
 
-/// x * scale + shift. Both arrays move on by `step` with each row.
+// ---- Maps: everything element-wise
+
+/// x * scale + shift. Both arrays move on by `step` elements with each row. They are F32, or F16 for the fast maps.
 struct Affine
 {
-    const float *scale;
-    const float *shift;
+    const void *scale;
+    const void *shift;
     size_t step;
 };
 
-/// How a map's first and second `Affine` are indexed. The `Scale` forms read no shifts.
+/// How a map's first `Affine`, and then its second if it has one, are indexed.
 enum class Form
 {
-    RowThenRow,
+    Row,
+    Lane,
+    Packed, ///< Each row has `step` coefficients, 4 or 8, which repeat along it. It has `max_width` lanes or more.
     RowThenLane,
-    Lane, ///< The first alone.
     LaneThenRow,
-    RowThenRowScale,
-    RowThenLaneScale,
-    LaneScale,
     Unchanged
 };
-constexpr size_t num_affine_forms = at(Form::RowThenRowScale);
 constexpr size_t num_forms = at(Form::Unchanged);
 
+constexpr bool starts_by_lane(Form form)
+{
+    return form == Form::Lane || form == Form::LaneThenRow;
+}
+
+/// How a map takes the mean away.
+enum class Centring
+{
+    None,   ///< It reads no shifts.
+    Folded, ///< The mean is part of the first shift.
+    Pivoted ///< A pivot is subtracted first, which is exact where a shift would cancel.
+};
+constexpr size_t num_centrings = at(Centring::Pivoted) + 1;
+
 /// What a map does last to a value y, with its constants a and b and the element z of its second input.
-enum class Finish
+enum class Epilogue
 {
     None,
     Relu,
-    Clamp,    ///< To [a, b].
-    AddClamp, ///< y + z, clamped.
-    Leaky,
-    Swish,
+    Clamp, ///< To [a, b].
+    Leaky, ///< max(y, a * y)
+    Silu,
     Gelu,
+    AddClamp, ///< y + z, clamped.
     // No kernel fuses those below with an affine form.
+    Swish,
     Logistic,
     Tanh,
     SoftRelu,
@@ -71,48 +85,62 @@ enum class Finish
     Sqrt,
     Linear,
     HardSwish,
+    AnyLeaky, ///< y if it is positive, and else a * y.
     // These are not activations.
     Add,        ///< y + z
     AddDecoded, ///< y + (z + b) * a
     Multiply    ///< y * z
 };
-constexpr size_t num_fused_finishes = at(Finish::Logistic);
-constexpr size_t num_activations = at(Finish::Add);
+constexpr size_t num_fused_epilogues = at(Epilogue::Swish);
+constexpr size_t num_activations = at(Epilogue::Add);
 
-constexpr bool is_clamp(Finish finish)
+constexpr bool is_clamp(Epilogue epilogue)
 {
-    return finish == Finish::None || finish == Finish::Relu || finish == Finish::Clamp;
+    return epilogue <= Epilogue::Clamp;
 }
 
-/// Whether it takes an exponential.
-constexpr bool is_long(Finish finish)
+/// Whether it takes ten operations or more.
+constexpr bool is_long(Epilogue epilogue)
 {
-    return finish == Finish::Swish || finish == Finish::Gelu || finish == Finish::Logistic || finish == Finish::Tanh ||
-           finish == Finish::SoftRelu || finish == Finish::Elu;
+    return epilogue == Epilogue::Silu || epilogue == Epilogue::Gelu ||
+           (epilogue >= Epilogue::Swish && epilogue <= Epilogue::Elu);
 }
 
-/// output = finish(second(first(input))), element by element. The output may be exactly either input.
+/// output = epilogue(second(first(input - pivot))), element by element. The output may be exactly either input.
+/// Arrays by lane must be padded if there are fewer than `max_width` lanes, and packed ones always.
 struct Map
 {
     Rows input;
-    Rows other; ///< The second input, if the finish has one.
     Rows output;
     size_t lanes;
     size_t rows;
-    Affine first;  ///< By lane, it must be padded if `lanes` is below `max_width`.
-    Affine second; ///< Likewise.
-    float a;
-    float b;
-    size_t ahead; ///< If not 0, the bytes from each input element to an address to prefetch.
+    Affine first{};
+    const void *pivots = nullptr; ///< Indexed like `first`.
+    Affine second{};
+    Rows other{};     ///< The second input, if the epilogue has one.
+    size_t ahead = 0; ///< If not 0, the bytes from each input element to an address to prefetch.
+    float a = 0.f;
+    float b = 0.f;
     /// Writes around the caches, if the CPU can. Every output row must start and end at a multiple of 16 bytes, and
     /// the thread must call `end_streaming` before another reads them.
-    bool streams;
+    bool streams = false;
 };
 using MapKernel = void (*)(const Map &);
 
-/// Runs `kernel` on rows that are narrower than its vectors of `width`, through padded copies.
-void map_narrow_rows(MapKernel kernel, const Map &map, size_t width, size_t input_size, size_t other_size,
-                     size_t output_size);
+/// The elements in a map's vectors, and the bytes in an element of each of its arrays.
+struct MapSizes
+{
+    uint8_t width;
+    uint8_t input;
+    uint8_t other; ///< 0 if it has none.
+    uint8_t output;
+    uint8_t coefficient;
+};
+
+/// Runs `kernel` on rows that are narrower than its vectors, through padded copies.
+void map_narrow_rows(const Map &map, MapKernel kernel, MapSizes sizes);
+
+// ---- Sums
 
 /// What a sum adds up.
 enum class Terms
@@ -129,47 +157,134 @@ constexpr size_t max_summed_lanes = 4096;
 constexpr size_t max_summed_rows = 512;
 /// A sum down the lanes takes rows this many at a time. Splitting it at multiples of this changes no bit.
 constexpr size_t rows_per_chain = 16;
+/// Chains of squares start from this in place of 0, so that none is ever subnormal: that costs Intel's cores a hundred
+/// cycles an instruction.
+constexpr float square_floor = 0x1p-105f;
+/// A variance below this may be nothing but those floors.
+constexpr float negligible_variance = 0x1p-98f;
 
-/// Sums for each row, which are stored, or for each lane, which are added to what is there. Rows narrower than a
-/// vector must have `max_width` readable elements on either side, and then the arrays must be padded.
+/// Sums for each row, which are stored, or for each lane, which are added to what is there.
 struct Summation
 {
     Rows input;
     size_t lanes;
     size_t rows;
-    const float *pivots;
-    size_t pivot_step; ///< From row to row.
     float *sums;
     float *squares;
-    Rows other;  ///< For the kernels that add it to the input first,
-    Rows output; ///< and store that here, which may be exactly either.
+    float *pivots = nullptr;
+    size_t step = 1; ///< Of the pivots, from row to row. A packed row has this many sums, and as many pivots.
+    float floor = square_floor;
+    Rows other{};  ///< For the kernels that add it to the input first,
+    Rows output{}; ///< and store that here, which may be exactly either.
 };
 using SumKernel = void (*)(const Summation &);
+
+// ---- Coefficients
 
 /// A variance is trusted if the squared distance from the pivot to the mean is at most this many variances. The
 /// subtraction then magnifies the sums' worst rounding errors, about 1e-6, to no more than 8e-6 in the result.
 constexpr float max_cancellation = 5.f;
 /// A mean within this many deviations of 0 is folded into the shift, at an error of 3e-6 * gamma or less.
 constexpr float max_folded_mean = 16.f;
-/// Below this deviation, squares may have underflowed.
-constexpr float min_deviation = 0x1p-40f;
-/// Marks a group that `Settle` leaves to the caller.
-constexpr float unsettled = -1.f;
+/// Below this deviation, the floors or the squares' underflow may matter.
+constexpr float min_deviation = 0x1p-38f;
+/// In place of a scale, these mark an *unresolved* group: one that cancels, or one that F32 cannot be trusted with.
+constexpr float needs_new_sums = -1.f;
+constexpr float out_of_range = -2.f;
 
-/// Turns the statistics of ordinary groups into x * scale + shift. All arrays are padded.
-struct Settle
+/// What is asked of a measured group with a mean.
+enum class Check
 {
-    const float *first;  ///< The sums, or the given means. Null if the mean is the pivot.
+    Strict,  ///< If its squares underflow, it may be constant, and so its pivot must be its mean.
+    Lenient, ///< A constant group would have its value as its pivot by now.
+    Far      ///< As `Strict`, and it must be so far from 0 that it would certainly have failed without its pivot.
+};
+
+/// Turns the statistics of groups into (x - centre) * scale + shift. With fewer than `max_width` groups, all arrays are
+/// padded.
+struct Derivation
+{
+    const float *first;  ///< The sums, or the given means. Null if the mean is 0.
     const float *second; ///< The sums of squares, or the given variances.
     const float *pivots; ///< Null for zeros.
     size_t count;
-    float weight; ///< 1 / the number of terms, or 0 for given statistics.
     const Deviation *deviation;
-    float *scale; ///< Receives `unsettled` for a group that F32 arithmetic would get wrong.
+    float *scale;
     float *shift;
+    float *centres; ///< Written only if there are pivots or given means.
+    float weight;   ///< 1 / the number of terms, or 0 for given statistics.
+    Check check;
 };
 
-/// The exponents of local response normalization that have their own kernels.
+/// Each is true if it holds for any group.
+struct Findings
+{
+    bool cancels;         ///< Its scale is `needs_new_sums`.
+    bool is_out_of_range; ///< It is unresolved, whatever its pivot.
+    bool has_centre;      ///< Its centre is not 0.
+
+    bool is_unresolved() const { return cancels || is_out_of_range; }
+};
+
+/// Folds gamma and beta into coefficients. With fewer than `max_width` of them, all arrays are padded.
+struct Composition
+{
+    const float *scale;
+    const float *shift;
+    const float *gamma;
+    const float *beta;
+    size_t count;
+    void *new_scale; ///< These two may be the old ones, unless they are F16.
+    void *new_shift;
+    // The rest is for F16 coefficients, for which gamma and beta may both be null.
+    const float *centres = nullptr; ///< Null for zeros.
+    void *new_pivots = nullptr;
+    /// With given statistics, what the results are to be divided by, and the epilogue then multiplies some by again.
+    float divisor = 1.f;
+    float reach = 0.f; ///< The most deviations that an element can be from its mean, or 0 if nothing limits that.
+};
+
+/// In place of an F16 scale, marks coefficients with which F16 arithmetic could miss its bound.
+constexpr uint16_t unfit_for_halves = 0x7e00;
+
+// ---- Single rows, whose arguments all travel in registers
+
+struct RowSums
+{
+    float sum;
+    float square;
+};
+/// The same bits as a `SumKernel` gives. `other` and `output` are as in `Summation`.
+using RowSumKernel = RowSums (*)(const void *input, size_t lanes, const void *other, void *output);
+
+/// What follows a single row's normalization. The first three have no mean.
+enum class RowForm
+{
+    Plain,
+    Gamma,
+    OnePlusGamma,
+    Centred,
+    CentredGammaAndBeta
+};
+constexpr size_t num_row_forms = at(RowForm::CentredGammaAndBeta) + 1;
+
+struct RowConstants;
+/// The same bits as deriving and then mapping give. Returns false, and writes nothing, unless the row is ordinary.
+using RowWriteKernel = bool (*)(const void *input, const RowConstants &, const void *gamma, void *output,
+                                const void *beta, RowSums);
+
+struct RowConstants
+{
+    Deviation deviation;
+    float weight;
+    float reach; ///< As in `Composition`.
+    size_t lanes;
+    RowWriteKernel write_in_floats; ///< For a kernel in F16 arithmetic whose parameters are not fit for it.
+};
+
+// ---- Local response normalization
+
+/// The exponents that have their own kernels.
 enum class Power
 {
     Half,
@@ -180,21 +295,21 @@ enum class Power
 constexpr size_t num_powers = at(Power::Any) + 1;
 
 /// One direction of a window.
-struct Leg
+struct Taps
 {
-    size_t taps = 1;
+    size_t count = 1;
     size_t stride = 1; ///< In floats.
 };
 
-/// output = centre / (kappa + coefficient * S)^beta, where S sums the leg's taps or their squares. Centres and taps
-/// are padded.
-struct Respond
+/// output = centre / (kappa + coefficient * S)^beta, where S sums the taps or their squares. Centres and terms are
+/// padded.
+struct WindowMap
 {
     const float *centres;
-    const float *taps; ///< The first element's first.
-    size_t stride;     ///< In floats from row to row, in both.
-    Leg leg;
-    bool squares_taps;
+    const float *terms; ///< The first element's first tap.
+    size_t stride;      ///< In floats from row to row, in both.
+    Taps taps;
+    bool squares_terms;
     Rows output;
     size_t lanes;
     size_t rows;
@@ -204,34 +319,71 @@ struct Respond
     size_t ahead; ///< The bytes from each output element to an address to prefetch.
 };
 /// Returns false if that range may have been left.
-using RespondKernel = bool (*)(const Respond &);
+using WindowKernel = bool (*)(const WindowMap &);
+
+// ---- The table
+
+using FusedMaps = MapKernel[num_forms][num_centrings][num_fused_epilogues];
+/// By whether gamma and beta have the input's type, rather than F32.
+using RowWriteKernels = RowWriteKernel[2][num_row_forms];
+
+/// F16 arithmetic, for `fast_math`. All are null on a CPU without it.
+struct HalfKernels
+{
+    FusedMaps fused;
+    RowWriteKernels write_row;
+    MapKernel decode[2]; ///< F32 or F16 parameters to F16: `Row`, `Pivoted`.
+    /// Makes F16 coefficients. `is_out_of_range` says whether any scale is `unfit_for_halves`.
+    Findings (*compose)(const Composition &);
+    /// Whether F32 or F16 parameters, `max_width` or more, are fit to follow by lane. Beta may be null.
+    bool (*are_fit[2])(const void *gamma, const void *beta, size_t count);
+};
 
 /// Indexed by the enumerations above, with `Storage` first.
 struct Kernels
 {
     size_t width; ///< Floats in a vector.
 
-    MapKernel fused[num_float_storages][num_forms][num_fused_finishes]; ///< Within one type. Some are null.
-    MapKernel widen[num_storages][num_affine_forms];                    ///< To F32, with no finish.
-    MapKernel requantize[num_storages][num_affine_forms];               ///< Within one 8-bit type, ending in `Linear`.
-    MapKernel convert[num_float_storages];                              ///< To F32, unchanged.
-    MapKernel narrow[num_storages];                                     ///< From F32: `RowThenRow`, then `Clamp`.
-    MapKernel activate[num_activations];                                ///< Within F32.
-    MapKernel add[num_float_storages];                                  ///< Within one type.
-    MapKernel add_decoded[num_storages];                                ///< Adds that type to F32.
-    MapKernel multiply[num_float_storages];                             ///< To F32.
-
+    /// Within one type. Any may be null: the drivers then take several steps, with the kernels that follow.
+    FusedMaps fused[num_storages];
+    MapKernel widen[num_storages][num_forms]; ///< To F32: `Folded`, with no epilogue.
+    MapKernel convert[num_storages];          ///< To F32, unchanged.
+    MapKernel decode[num_float_storages];     ///< To F32: `Row`, `Pivoted`.
+    MapKernel narrow[num_storages];           ///< From F32: `Row`, `Folded`, then `Clamp`.
+    MapKernel activate[num_activations];      ///< Within F32.
+    MapKernel add[num_float_storages];        ///< Within one type.
+    MapKernel add_decoded[num_storages];      ///< Adds that type to F32.
+    MapKernel multiply[num_float_storages];   ///< To F32.
+    /// Replaces `max_width` or more bytes through a table of 256. Null where that is no faster than arithmetic.
+    void (*look_up)(const uint8_t *input, uint8_t *output, size_t count, const uint8_t *table);
     void (*end_streaming)();
 
+    // Rows have `max_width` lanes or more, unless a comment says otherwise.
     SumKernel sum_rows[num_storages][num_terms];
-    SumKernel add_and_sum_rows[num_float_storages][num_terms]; ///< Not `Shifted`, nor for narrow rows.
+    SumKernel add_and_sum_rows[num_float_storages][num_terms]; ///< Not `Shifted`.
+    SumKernel sum_packed[num_storages][num_terms];             ///< Not `Squares`.
+    /// Fewer lanes than `width` need padded rows and arrays.
     SumKernel sum_lanes[num_storages][num_terms];
-    /// Returns whether every group is settled.
-    bool (*settle)(const Settle &);
-    /// Makes x * scale + shift into what it gives when `parameters` follow. Their step, 0 or 1, is along the arrays.
-    void (*compose)(float *scale, float *shift, size_t count, const Affine &parameters);
+    /// For F32 rows of fewer than `max_width` lanes, with room for `max_width` more rows in them and in the arrays.
+    /// `Shifted` writes the pivots: each row's mean, or its value if it is constant.
+    SumKernel sum_narrow_rows[num_terms];
+    /// Writes as each row's pivot the mean of a few of its elements, which is its value if it is constant.
+    SumKernel sample_rows[num_storages];
 
-    RespondKernel respond[num_float_storages][num_powers];
-    RespondKernel sum_taps; ///< Stores S itself, in F32.
+    Findings (*derive)(const Derivation &);
+    void (*compose)(const Composition &);
+    /// Writes each of `count` values `times` over. Both arrays are padded, and they do not overlap.
+    void (*repeat)(const float *from, size_t count, size_t times, float *to);
+
+    RowSumKernel sum_row[num_float_storages][2][2]; ///< By whether it adds, and whether it has a mean.
+    RowWriteKernels write_row[num_float_storages];  ///< Any may be null.
+
+    HalfKernels halves;
+
+    WindowKernel divide_by_windows[num_float_storages][num_powers];
+    WindowKernel sum_windows; ///< Stores S itself, in F32.
+    /// The same in a time that does not grow with the taps, which are more than `max_width`. They are 1 float apart,
+    /// and then the output is padded; or `max_width` or more, and then rows are one tap apart.
+    WindowKernel sum_wide_windows;
 };
 } // namespace normkit::cpu

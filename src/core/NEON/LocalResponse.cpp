@@ -1,4 +1,4 @@
-#include "src/core/NEON/Drivers.h"
+#include "src/core/NEON/LocalResponse.h"
 
 #include <cmath>
 #include <cstring>
@@ -12,24 +12,27 @@ namespace
 constexpr float max_float_roundings = 128.f;
 
 /// Normalizes lines in one buffer.
-class Responder
+class LineNormalizer
 {
 public:
-    Responder(const Work &work, const Slicing &slicing, float *buffer)
-        : _work(work), _pass(work.pass), _slicing(slicing), _values(buffer),
-          _terms(_pass.has(Squares) ? buffer + slicing.plane : buffer), _slow_sums(_terms + slicing.plane)
+    LineNormalizer(const Invocation &invocation, const Slicing &slicing, float *buffer)
+        : _invocation(invocation), _pass(invocation.pass), _slicing(slicing), _values(buffer),
+          _terms(_pass.has(Squares) ? buffer + slicing.plane : buffer), _sums(_terms + slicing.plane)
     {
         const float beta = _pass.window.beta;
         const Power power = beta == 0.5f    ? Power::Half
                             : beta == 0.75f ? Power::ThreeQuarters
                             : beta == 1.f   ? Power::One
                                             : Power::Any;
-        _kernel = work.kernels.respond[at(work.storage(Output))][at(power)];
+        _kernel = invocation.kernels.divide_by_windows[at(invocation.storage(Output))][at(power)];
         const float highest = std::abs(beta) <= 0.75f ? 0x1p60f : std::exp2(45.f / std::abs(beta));
-        // A square that underflows is off by 2^-126 at most.
-        _lowest = std::max(1 / highest, _pass.window.coefficient * 0x1p-95f);
+        // Each square is off by 2^-126 at most, through underflow or the floor that it starts from.
+        const auto taps = static_cast<float>(slicing.slow_taps.count * slicing.fast_taps.count);
+        _lowest = std::max(1 / highest, _pass.window.coefficient * 0x1p-95f * taps);
         _highest = highest;
-        const auto roundings = static_cast<float>(slicing.slow_leg.taps + slicing.fast_leg.taps + 4);
+        const auto roundings_of = [&](const Taps &taps) { return slicing.is_wide(taps) ? max_width : taps.count; };
+        const auto roundings =
+            static_cast<float>(roundings_of(slicing.slow_taps) + roundings_of(slicing.fast_taps) + 4);
         _is_float_enough = roundings * std::max(std::abs(beta), 0.5f) <= max_float_roundings;
         std::fill_n(buffer, slicing.floats, 0.f);
     }
@@ -58,9 +61,9 @@ public:
             {
                 stage(Squares, _terms, slice, held, margins + count);
             }
-            if (!_is_float_enough || !respond(slice, count))
+            if (!_is_float_enough || !divide(slice, count))
             {
-                respond_in_double(slice, count);
+                divide_in_double(slice, count);
             }
         }
     }
@@ -84,7 +87,8 @@ private:
     {
         const Slicing &s = _slicing;
         const size_t step = s.outer->step.bytes[stream];
-        uint8_t *const data = _work.address(stream) + static_cast<ptrdiff_t>(_origin.bytes[stream] + first * step);
+        uint8_t *const data =
+            _invocation.address(stream) + static_cast<ptrdiff_t>(_origin.bytes[stream] + first * step);
         if (s.inner == nullptr && count != 0)
         {
             return visit(Rows{data, step}, count, 0, s.slice);
@@ -112,15 +116,15 @@ private:
         const Reach lanes = beyond(stream, _pass.lanes, s.lane_reach);
         float *const start = plane + begin * s.slice + (s.inner_reach.before - inner.before) * s.pitch +
                              s.lane_reach.before - lanes.before;
-        const MapKernel convert = _work.kernels.convert[at(_work.storage(stream))];
-        Map map{{}, {}, {}, _lanes + lanes.margins(), 0, identity, identity, 0.f, 0.f, 0, false};
+        const MapKernel convert = _invocation.kernels.convert[at(_invocation.storage(stream))];
+        Map map{{}, {}, _lanes + lanes.margins(), 0};
         for_each_block(stream, first + begin - before, end - begin,
                        [&](const Rows &rows, size_t num_rows, size_t offset, size_t stride)
                        {
                            map.input = {rows.data - inner.before * rows.stride -
                                             lanes.before * _pass.lanes.step.bytes[stream],
                                         rows.stride};
-                           map.output = rows_of(start + offset, stride);
+                           map.output = rows_of(start + offset, stride * sizeof(float));
                            map.rows = num_rows + inner.margins();
                            convert(map);
                        });
@@ -133,42 +137,75 @@ private:
         return s.outer_reach.before * s.slice + s.inner_reach.before * s.pitch + s.lane_reach.before;
     }
 
-    bool respond(size_t first, size_t count) const
+    /// Sums taps for the first `count` floats of a plane, and moves `w` on to read those sums.
+    void sum_ahead(WindowMap &w, const Taps &taps, size_t count, float *sums) const
     {
         const Slicing &s = _slicing;
-        Respond r{};
-        r.squares_taps = !_pass.has(Squares);
-        r.centres = r.taps = _terms;
-        if (s.slow_leg.taps > 1)
+        w.taps = taps;
+        w.output = rows_of(sums, 0);
+        w.lanes = count;
+        w.rows = 1;
+        if (!s.is_wide(taps))
         {
-            r.leg = s.slow_leg;
-            r.output = rows_of(_slow_sums, 0);
-            r.lanes = (s.outer_reach.margins() + count) * s.slice - (s.slow_leg.taps - 1) * s.slow_leg.stride;
-            r.rows = 1;
-            _work.kernels.sum_taps(r);
-            r.squares_taps = false;
+            _invocation.kernels.sum_windows(w);
         }
-        r.leg = s.fast_leg;
-        r.lanes = _lanes;
-        r.window = &_pass.window;
-        // Narrower limits, so that whatever `respond_in_double` finds outside them has been noticed here.
-        r.lowest = 2 * _lowest;
-        r.highest = _highest / 2;
+        else if (taps.stride == 1)
+        {
+            w.stride = s.pitch;
+            w.lanes = _lanes;
+            w.rows = divide_up(count, s.pitch);
+            _invocation.kernels.sum_wide_windows(w);
+        }
+        else
+        {
+            w.lanes = taps.stride;
+            w.rows = divide_up(count, taps.stride);
+            _invocation.kernels.sum_wide_windows(w);
+        }
+        w.terms = sums;
+        w.taps = {};
+        w.squares_terms = false;
+    }
+
+    bool divide(size_t first, size_t count) const
+    {
+        const Slicing &s = _slicing;
+        WindowMap w{};
+        w.squares_terms = !_pass.has(Squares);
+        w.centres = w.terms = _terms;
+        size_t floats = (s.outer_reach.margins() + count) * s.slice;
+        float *sums = _sums;
+        if (s.slow_taps.count > 1)
+        {
+            floats -= (s.slow_taps.count - 1) * s.slow_taps.stride;
+            sum_ahead(w, s.slow_taps, floats, sums);
+            sums += s.batch * s.slice + max_width;
+        }
+        w.taps = s.fast_taps;
+        if (s.is_wide(s.fast_taps))
+        {
+            sum_ahead(w, s.fast_taps, floats - (s.fast_taps.count - 1) * s.fast_taps.stride, sums);
+        }
+        w.lanes = _lanes;
+        w.window = &_pass.window;
+        // Narrower limits, so that whatever `divide_in_double` finds outside them has been noticed here.
+        w.lowest = 2 * _lowest;
+        w.highest = _highest / 2;
         // The arithmetic takes long enough to hide the reading of the next batch.
-        r.ahead = _work.locations[Input].address - _work.locations[Output].address +
+        w.ahead = _invocation.locations[Input].address - _invocation.locations[Output].address +
                   (s.batch + s.outer_reach.after) * s.outer->step.bytes[Input];
         const float *const centres = _values + centre();
-        const float *const taps = s.slow_leg.taps > 1 ? _slow_sums : _terms;
+        const float *const terms = w.terms;
         bool is_in_range = true;
         for_each_block(Output, first, count,
                        [&](const Rows &rows, size_t num_rows, size_t offset, size_t stride)
                        {
-                           r.centres = centres + offset;
-                           r.taps = taps + offset;
-                           r.stride = stride;
-                           r.output = rows;
-                           r.rows = num_rows;
-                           is_in_range = _kernel(r) && is_in_range;
+                           w.centres = centres + offset;
+                           w.terms = terms + offset;
+                           w.stride = stride;
+                           w.output = rows;
+                           w.rows = num_rows;
+                           is_in_range = _kernel(w) && is_in_range;
                        });
         return is_in_range;
     }
@@ -177,21 +214,21 @@ private:
     double window_sum(const float *first_tap, const Term &term) const
     {
         double sum = 0;
-        for (size_t slow = 0; slow < _slicing.slow_leg.taps; ++slow)
+        for (size_t slow = 0; slow < _slicing.slow_taps.count; ++slow)
         {
-            for (size_t fast = 0; fast < _slicing.fast_leg.taps; ++fast)
+            for (size_t fast = 0; fast < _slicing.fast_taps.count; ++fast)
             {
-                sum += term(first_tap[slow * _slicing.slow_leg.stride + fast * _slicing.fast_leg.stride]);
+                sum += term(first_tap[slow * _slicing.slow_taps.stride + fast * _slicing.fast_taps.stride]);
             }
         }
         return sum;
     }
 
     /// Rewrites the elements that F32 cannot be trusted with, and only those, whatever their neighbours are.
-    void respond_in_double(size_t first, size_t count) const
+    void divide_in_double(size_t first, size_t count) const
     {
         const ResponseWindow &window = _pass.window;
-        const size_t size = size_of(_work.storage(Output));
+        const size_t size = size_of(_invocation.storage(Output));
         const auto rewrite = [&](size_t offset, size_t index)
         {
             const double sum = window_sum(_values + offset, [](double x) { return x * x; });
@@ -202,7 +239,9 @@ private:
             if (!_is_float_enough || !is_in_range)
             {
                 const double exact = is_in_range ? base : window.kappa + window.coefficient * sum;
-                _work.write(Output, index, _values[offset + centre()] / std::pow(exact, double{window.beta}));
+                const auto result =
+                    static_cast<float>(_values[offset + centre()] / std::pow(exact, double{window.beta}));
+                _invocation.write(Output, {index, 1}, &result);
             }
         };
         for_each_block(Output, first, count,
@@ -210,7 +249,7 @@ private:
                        {
                            for (size_t row = 0; row < num_rows; ++row)
                            {
-                               const size_t bytes = rows.data + row * rows.stride - _work.address(Output);
+                               const size_t bytes = rows.data + row * rows.stride - _invocation.address(Output);
                                for (size_t lane = 0; lane < _lanes; ++lane)
                                {
                                    rewrite(offset + row * stride + lane, bytes / size + lane);
@@ -219,13 +258,13 @@ private:
                        });
     }
 
-    const Work &_work;
+    const Invocation &_invocation;
     const Pass &_pass;
     const Slicing &_slicing;
     float *_values;
     float *_terms; ///< The given squares, or else the values.
-    float *_slow_sums;
-    RespondKernel _kernel;
+    float *_sums;
+    WindowKernel _kernel;
     float _lowest;
     float _highest;
     bool _is_float_enough;
@@ -234,20 +273,20 @@ private:
 };
 
 /// The units are all the lines' first segments, then their second, and so on.
-void normalize_units(const Work &work, const Slicing &slicing, float *buffer, size_t segments, Range units)
+void normalize_units(const Invocation &invocation, const Slicing &slicing, float *buffer, size_t segments, Range units)
 {
-    Responder responder(work, slicing, buffer);
+    LineNormalizer normalizer(invocation, slicing, buffer);
     for (size_t unit = units.first; unit < units.first + units.count; ++unit)
     {
-        responder.normalize_line(unit % slicing.num_lines, {unit / slicing.num_lines, segments});
+        normalizer.normalize_line(unit % slicing.num_lines, {unit / slicing.num_lines, segments});
     }
 }
 
 /// Threads that took the neighbouring columns of one image would write to the same cache lines, row after row.
-size_t count_segments(const Work &work, const Slicing &slicing, size_t threads)
+size_t count_segments(const Invocation &invocation, const Slicing &slicing, size_t threads)
 {
-    if (threads == 1 || !slicing.has_outer_window || work.pass.items.count >= threads ||
-        work.address(Input) == work.address(Output))
+    if (threads == 1 || !slicing.has_outer_window || invocation.pass.items.count >= threads ||
+        invocation.address(Input) == invocation.address(Output))
     {
         return 1;
     }
@@ -255,11 +294,11 @@ size_t count_segments(const Work &work, const Slicing &slicing, size_t threads)
 }
 } // namespace
 
-void normalize_local_response(const Work &work, const Slicing &slicing, const Workers &workers)
+void normalize_local_response(const Invocation &invocation, const Slicing &slicing, const Workers &workers)
 {
-    const size_t segments = count_segments(work, slicing, workers.count());
-    workers.run(segments * slicing.num_lines, work.pass.num_elements(),
+    const size_t segments = count_segments(invocation, slicing, workers.count());
+    workers.run(segments * slicing.num_lines, invocation.pass.num_elements(),
                 [&](Range units, void *scratch)
-                { normalize_units(work, slicing, static_cast<float *>(scratch), segments, units); });
+                { normalize_units(invocation, slicing, static_cast<float *>(scratch), segments, units); });
 }
 } // namespace normkit::cpu

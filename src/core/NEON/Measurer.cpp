@@ -1,172 +1,324 @@
 #include "src/core/NEON/Measurer.h"
 
-#include <utility>
-
 namespace normkit::cpu
 {
-Totals::Totals(size_t slots) : _slots(slots)
+namespace
 {
-    std::fill_n(_sums, slots, 0.0);
-    std::fill_n(_squares, slots, 0.0);
+/// The workspace's slot arrays.
+enum SlotArray
+{
+    Pivots,
+    Factors,
+    Addends,
+    BlockSums,
+    BlockSquares,
+    DoubleTotals
+};
+
+/// Narrow rows of one group are summed as one row, this many elements at a time.
+constexpr size_t flattened_elements = 1024;
+} // namespace
+
+Totals::Totals(void *memory, size_t count)
+    : _count(count), _sums(static_cast<double *>(memory)), _squares(_sums + count)
+{
+    std::fill_n(_sums, 2 * count, 0.0);
+}
+
+void Totals::add(size_t first, size_t count, const float *sums, const float *squares) const
+{
+    for (size_t index = 0; index != count; ++index)
+    {
+        _sums[first + index] += sums[index];
+        _squares[first + index] += squares[index];
+    }
+}
+
+void Totals::add_to_one(size_t index, size_t count, const float *sums, const float *squares) const
+{
+    double sum = _sums[index];
+    double square = _squares[index];
+    for (size_t term = 0; term != count; ++term)
+    {
+        sum += sums[term];
+        square += squares[term];
+    }
+    _sums[index] = sum;
+    _squares[index] = square;
 }
 
 void Totals::round_to(float *sums, float *squares) const
 {
-    std::copy_n(_sums, _slots, sums);
-    std::copy_n(_squares, _slots, squares);
+    std::copy_n(_sums, _count, sums);
+    std::copy_n(_squares, _count, squares);
 }
 
-Measurer::Measurer(const Work &work, const Tiling &tiling, const Source &source, const TileStatistics &statistics)
-    : _work(work), _tiling(tiling), _source(source), _statistics(statistics)
+void Measurer::begin(const Sweep &sweep)
 {
-    const Pass &pass = work.pass;
-    _has_one_block = tiling.is_across()
-                         ? pass.rows.rank <= 1 && pass.rows.count <= max_summed_rows && tiling.fold() == 1
-                         : tiling.has_flat_groups() && pass.group_size <= max_summed_lanes;
-}
-
-void Measurer::measure(Share part, bool is_first_pass, float *sums, float *squares) const
-{
-    const Tile &tile = _statistics.tile();
-    const auto sum = _tiling.is_across() ? &Measurer::sum_lanes : &Measurer::sum_rows;
-    if (_has_one_block)
+    _sweep = &sweep;
+    _stores_sum = sweep.is_first && !sweep.is_sum_stored && _prologue.is_stored_first();
+    _pivots = sweep.pivots;
+    if (sweep.pivots == nullptr)
     {
-        return _tiling.for_each_block(tile, part, true,
-                                      [&](const Block &block)
-                                      {
-                                          const size_t slot = block.at.statistic - tile.statistic;
-                                          (this->*sum)(block, is_first_pass, sums + slot, squares + slot);
-                                      });
+        return;
     }
-    Totals totals(tile.slots);
-    const auto add = [&](const Block &piece)
+    const size_t group = _tiling.slots_per_group();
+    const auto spread = [&](const float *values, SlotArray array)
+    { return _invocation.spread(values, sweep.tile.slots / group, group, _tiling.fold(), _workspace.slots(array)); };
+    _pivots = spread(sweep.pivots, Pivots);
+    if (sweep.factors != nullptr)
     {
-        Slots piece_sums;
-        Slots piece_squares;
-        (this->*sum)(piece, is_first_pass, piece_sums.values, piece_squares.values);
-        // The results are for lanes, whose slots repeat if rows are folded, or for rows, which may share a slot.
-        const size_t count = _tiling.is_across() ? piece.lanes : piece.rows;
-        const size_t step = _tiling.is_across() ? 1 : piece.row_step->statistic;
-        for (size_t index = 0, slot = piece.at.statistic - tile.statistic; index < count; ++index)
+        const float *const factors = spread(sweep.factors, Factors);
+        for (size_t slot = 0; slot != sweep.tile.slots * _tiling.fold(); ++slot)
         {
-            totals.add(slot, piece_sums[index], piece_squares[index]);
-            slot = slot + step == tile.slots ? 0 : slot + step;
+            _workspace.slots(Factors)[slot] = factors[slot];
+            _workspace.slots(Addends)[slot] = -_pivots[slot] * factors[slot];
         }
+    }
+}
+
+void Measurer::measure(const Sweep &sweep, Share part, float *sums, float *squares)
+{
+    begin(sweep);
+    const bool merges = _tiling.slots_per_group() != 1;
+    float *const slot_sums = merges ? _workspace.slots(BlockSums) : sums;
+    float *const slot_squares = merges ? _workspace.slots(BlockSquares) : squares;
+    // The kernel for narrow groups writes whole vectors of sums, so a later sweep must not let it write in place.
+    if (_tiling.has_one_block_per_slot() && sweep.factors == nullptr &&
+        (sweep.is_first || !has_narrow_groups(_invocation.pass, _tiling)))
+    {
+        _tiling.for_each_block(sweep.tile, part, true,
+                               [&](const Block &block)
+                               {
+                                   const size_t slot = block.at.statistic - sweep.tile.statistic;
+                                   sum_block(block, slot_sums + slot, slot_squares + slot);
+                               });
+    }
+    else
+    {
+        measure_in_pieces(part, slot_sums, slot_squares);
+    }
+    if (merges)
+    {
+        merge_slots(slot_sums, slot_squares, sums, squares);
+    }
+}
+
+void Measurer::sample(const Sweep &sweep, size_t elements, float *sums, float *squares)
+{
+    begin(sweep);
+    Offsets row_step;
+    sum_block(_tiling.sample(sweep.tile, elements, row_step), _workspace.slots(BlockSums),
+              _workspace.slots(BlockSquares));
+    merge_slots(_workspace.slots(BlockSums), _workspace.slots(BlockSquares), sums, squares);
+}
+
+void Measurer::choose_pivots(const Tile &tile, float *pivots) const
+{
+    _tiling.for_each_first_row(tile,
+                               [&](const Block &block)
+                               {
+                                   _invocation.kernels.sample_rows[at(_prologue.storage())](
+                                       {_invocation.rows(Input, block), block.lanes, block.rows, nullptr, nullptr,
+                                        pivots + (block.at.statistic - tile.statistic)});
+                               });
+}
+
+void Measurer::measure_in_pieces(Share part, float *sums, float *squares) const
+{
+    const Tile &tile = _sweep->tile;
+    const Totals totals(_workspace.slots(DoubleTotals), tile.slots);
+    float *const piece_sums = _workspace.slots(BlockSums);
+    float *const piece_squares = _workspace.slots(BlockSquares);
+    const size_t slots_per_row = _tiling.is_across() ? _tiling.period() : 1;
+    const auto add_block = [&](const Block &block)
+    {
+        const bool is_one_group = !_tiling.is_across() && block.row_step->statistic == 0;
+        const bool flattens = is_one_group && block.lanes < max_width;
+        // A rescaled row is cut to fit any workspace, so that its bits do not depend on which it has.
+        const size_t max_lanes = _sweep->factors != nullptr && !sums_columns() ? min_staged_elements : max_summed_lanes;
+        const auto max_rows = [&](size_t lanes)
+        {
+            return sums_columns() ? max_summed_rows
+                   : flattens     ? flattened_elements / lanes
+                                  : _workspace.capacities().slots / slots_per_row;
+        };
+        const auto add_piece = [&](const Block &piece, size_t /*row*/, size_t /*lane*/)
+        {
+            sum_block(flattens ? piece.flattened() : piece, piece_sums, piece_squares);
+            const size_t slot = piece.at.statistic - tile.statistic;
+            if (is_one_group)
+            {
+                return totals.add_to_one(slot, flattens ? 1 : piece.rows, piece_sums, piece_squares);
+            }
+            // The slots repeat if rows are folded.
+            const size_t count = sums_columns() ? piece.lanes : piece.rows * slots_per_row;
+            for (size_t first = 0; first < count; first += tile.slots)
+            {
+                totals.add(slot, std::min(count, tile.slots), piece_sums + first, piece_squares + first);
+            }
+        };
+        _tiling.for_each_piece(block, max_lanes, max_rows, add_piece);
     };
-    static_assert(max_summed_rows <= max_slots);
-    _tiling.for_each_block(tile, part, true,
-                           [&](const Block &block)
-                           {
-                               _tiling.for_each_piece(
-                                   block, max_summed_lanes, [](size_t) { return max_summed_rows; }, add);
-                           });
+    _tiling.for_each_block(tile, part, true, add_block);
     totals.round_to(sums, squares);
+}
+
+void Measurer::merge_slots(const float *slot_sums, const float *slot_squares, float *sums, float *squares) const
+{
+    const size_t group = _tiling.slots_per_group();
+    for (const float *const end = slot_sums + _sweep->tile.slots; slot_sums != end;)
+    {
+        double sum = 0;
+        double square = 0;
+        for (const float *const next = slot_sums + group; slot_sums != next;)
+        {
+            sum += *slot_sums++;
+            square += *slot_squares++;
+        }
+        *sums++ = static_cast<float>(sum);
+        *squares++ = static_cast<float>(square);
+    }
+}
+
+bool Measurer::is_narrow(const Block &block) const
+{
+    return block.lanes < (sums_columns() ? _invocation.kernels.width : max_width);
 }
 
 bool Measurer::is_staged(const Block &block) const
 {
-    return _statistics.needs_centring() || _source.needs_buffer() || block.lanes < _work.kernels.width;
+    return _sweep->factors != nullptr || _prologue.needs_buffer() || block.run_lanes != 0 || is_narrow(block);
 }
 
-void Measurer::sum_rows(const Block &block, bool is_first_pass, float *sums, float *squares) const
+/// The block is no larger than a kernel takes.
+void Measurer::sum_block(const Block &block, float *sums, float *squares) const
 {
-    if (!is_staged(block))
+    if (sums_columns())
     {
-        return sum_piece(block, is_first_pass, sums, squares);
+        std::fill_n(sums, round_up(block.lanes, max_width), 0.f);
+        std::fill_n(squares, round_up(block.lanes, max_width), 0.f);
     }
-    size_t row = 0;
-    _tiling.for_each_piece(
-        block, max_summed_lanes, [](size_t lanes) { return max_summed_lanes / lanes; },
-        [&](const Block &piece)
-        {
-            sum_piece(piece, is_first_pass, sums + row, squares + row);
-            row += piece.rows;
-        });
-}
-
-void Measurer::sum_lanes(const Block &block, bool is_first_pass, float *sums, float *squares) const
-{
-    std::fill_n(sums, round_up(block.lanes, max_width), 0.f);
-    std::fill_n(squares, round_up(block.lanes, max_width), 0.f);
     const bool is_staged_here = is_staged(block);
-    if (!is_staged_here && !(is_first_pass && _source.is_stored_first()))
+    if (!is_staged_here && !(_stores_sum && _tiling.is_across()))
     {
-        return sum_piece(block, false, sums, squares);
+        return sum_piece(block, sums, squares);
     }
+    // What is stored is read back at once, so that too is cut to fit L1.
+    const size_t capacity = is_staged_here ? _workspace.capacities().staged : max_summed_lanes;
+    const bool cuts_lanes = sums_columns() && is_staged_here && block.run_lanes == 0;
+    const size_t grain = sums_columns() ? rows_per_chain : 1;
     _tiling.for_each_piece(
-        block, is_staged_here ? max_summed_lanes / rows_per_chain : max_slots,
-        [](size_t lanes) { return std::max<size_t>(max_summed_lanes / rows_per_chain / lanes, 1) * rows_per_chain; },
-        [&](const Block &piece)
+        block, cuts_lanes ? capacity / rows_per_chain / max_width * max_width : max_summed_lanes,
+        [&](size_t lanes) { return std::max<size_t>(capacity / lanes / grain, 1) * grain; },
+        [&](const Block &piece, size_t row, size_t lane)
         {
-            const size_t lane = piece.at.statistic - block.at.statistic;
-            sum_piece(piece, is_first_pass, sums + lane, squares + lane);
+            const size_t first = sums_columns() ? lane : _tiling.is_across() ? row * _tiling.period() : row;
+            sum_piece(piece, sums + first, squares + first);
         });
 }
 
-void Measurer::sum_piece(const Block &piece, bool is_first_pass, float *sums, float *squares) const
+void Measurer::sum_piece(const Block &piece, float *sums, float *squares) const
 {
-    const float *pivots = _statistics.pivots.values + (piece.at.statistic - _statistics.tile().statistic);
-    Summation summation{
-        _source.rows(piece), piece.lanes, piece.rows, pivots, piece.row_step->statistic, sums, squares, {}, {}};
-    const bool stores = is_first_pass && _source.is_stored_first();
-    if (stores && !_tiling.is_across() && !is_staged(piece))
+    const size_t slot = piece.at.statistic - _sweep->tile.statistic;
+    Summation summation{_invocation.rows(_prologue.stream(), piece),
+                        piece.lanes,
+                        piece.rows,
+                        sums,
+                        squares,
+                        _pivots != nullptr ? const_cast<float *>(_pivots) + slot : nullptr,
+                        piece.row_step->statistic};
+    if (is_staged(piece))
+    {
+        return sum_staged(piece, summation);
+    }
+    if (_stores_sum && !_tiling.is_across())
     {
         summation.output = summation.input;
-        summation.input = _work.rows(Input, piece);
-        summation.other = _work.rows(ResidualBefore, piece);
-        return _work.kernels.add_and_sum_rows[at(_source.storage())][at(terms(false))](summation);
+        summation.input = _invocation.rows(Input, piece);
+        summation.other = _invocation.rows(ResidualBefore, piece);
+        const Terms terms = _invocation.pass.is_centred ? Terms::Raw : Terms::Squares;
+        return _invocation.kernels.add_and_sum_rows[at(_prologue.storage())][at(terms)](summation);
     }
-    if (stores)
+    if (_stores_sum)
     {
-        _source.store(piece);
+        _prologue.store(piece, _workspace);
     }
-    is_staged(piece) ? sum_staged(piece, summation) : kernel(_source.storage(), true)(summation);
+    kernel(_prologue.storage(), _pivots != nullptr)(summation);
 }
 
-// The terms and their order are those of the direct kernels, so a group's bits do not tell which way it went.
-__attribute__((noinline)) void Measurer::sum_staged(const Block &piece, Summation summation) const
+void Measurer::sum_staged(const Block &piece, Summation &summation) const
 {
-    alignas(64) float combined[max_summed_lanes];
-    alignas(64) float padded[max_width + max_summed_lanes + max_width];
-    float *const staged = padded + max_width;
-    std::fill_n(padded, max_width, 0.f);
-    std::fill_n(staged + piece.lanes * piece.rows, max_width, 0.f);
-
-    const bool centres = _statistics.needs_centring();
-    const size_t slot = piece.at.statistic - _statistics.tile().statistic;
-    const Affine centring = {_statistics.factors.values + slot, _statistics.addends.values + slot,
-                             summation.pivot_step};
-    const Form form = centres && _tiling.is_across() ? Form::Lane : Form::RowThenRow;
-    summation.input = rows_of(staged, piece.lanes);
-    Map map{_source.read(piece, combined),
-            {},
-            summation.input,
-            piece.lanes,
-            piece.rows,
-            centres ? centring : identity,
-            identity,
-            0.f,
-            0.f,
-            0,
-            false};
-    if (!centres && map.input.stride == piece.lanes * size_of(_source.storage()))
+    const Kernels &kernels = _invocation.kernels;
+    const bool is_narrow_here = is_narrow(piece);
+    const Block read = is_narrow_here ? piece.flattened() : piece;
+    if (_stores_sum)
     {
-        map.lanes *= std::exchange(map.rows, 1);
+        _prologue.store(read, _workspace);
     }
-    _work.kernels.widen[at(_source.storage())][at(form)](map);
-    kernel(Storage::F32, !centres)(summation);
-}
+    summation.input = _prologue.read(read, _workspace);
+    const Storage storage = _prologue.storage();
+    if (!is_narrow_here && _sweep->factors == nullptr)
+    {
+        return kernel(storage, _pivots != nullptr)(summation);
+    }
 
-Terms Measurer::terms(bool subtracts_pivots) const
-{
-    return subtracts_pivots && _statistics.has_pivots() ? Terms::Shifted
-           : _work.pass.is_centred                      ? Terms::Raw
-                                                        : Terms::Squares;
+    float *const values = _workspace.staged(Stage::Values);
+    const bool takes_columns = is_narrow_here && !sums_columns();
+    const bool chooses_pivots =
+        _sweep->is_first && _invocation.pass.is_centred && has_narrow_groups(_invocation.pass, _tiling);
+    Map map{summation.input, rows_of(values, piece.lanes * sizeof(float)), piece.lanes, piece.rows};
+    if (is_narrow_here)
+    {
+        map.input.stride = piece.lanes * size_of(storage);
+    }
+    bool subtracts_pivots = _pivots != nullptr;
+    if (_sweep->factors != nullptr || (subtracts_pivots && takes_columns && !chooses_pivots))
+    {
+        const size_t slot = piece.at.statistic - _sweep->tile.statistic;
+        if (_sweep->factors == nullptr)
+        {
+            for (size_t row = 0; row != piece.rows; ++row)
+            {
+                _workspace.slots(Factors)[slot + row] = 1.f;
+                _workspace.slots(Addends)[slot + row] = -_pivots[slot + row];
+            }
+        }
+        else
+        {
+            // The floor could hide rescaled squares, which are not subnormal anyway.
+            summation.floor = 0.f;
+        }
+        map.first = {_workspace.slots(Factors) + slot, _workspace.slots(Addends) + slot, summation.step};
+        kernels.widen[at(storage)][at(sums_columns()        ? Form::Lane
+                                      : _tiling.is_across() ? Form::Packed
+                                                            : Form::Row)](map);
+        subtracts_pivots = false;
+    }
+    else
+    {
+        kernels.convert[at(storage)]({map.input, map.output, read.lanes, 1});
+    }
+    summation.input = map.output;
+    if (is_narrow_here)
+    {
+        // The kernels read on, and what was left there might be slow to compute with.
+        const size_t spare_rows = takes_columns ? round_up(piece.rows, kernels.width) - piece.rows : 0;
+        std::fill_n(values + read.lanes, spare_rows * piece.lanes + max_width, 0.f);
+    }
+    const Terms terms = chooses_pivots ? Terms::Shifted : _invocation.pass.is_centred ? Terms::Raw : Terms::Squares;
+    (takes_columns ? kernels.sum_narrow_rows[at(terms)] : kernel(Storage::F32, subtracts_pivots))(summation);
 }
 
 SumKernel Measurer::kernel(Storage storage, bool subtracts_pivots) const
 {
-    return (_tiling.is_across() ? _work.kernels.sum_lanes
-                                : _work.kernels.sum_rows)[at(storage)][at(terms(subtracts_pivots))];
+    const Kernels &kernels = _invocation.kernels;
+    const bool is_packed = _tiling.is_across() && !sums_columns();
+    const Terms terms = subtracts_pivots                           ? Terms::Shifted
+                        : _invocation.pass.is_centred || is_packed ? Terms::Raw
+                                                                   : Terms::Squares;
+    return (is_packed        ? kernels.sum_packed
+            : sums_columns() ? kernels.sum_lanes
+                             : kernels.sum_rows)[at(storage)][at(terms)];
 }
 } // namespace normkit::cpu

@@ -1,52 +1,82 @@
 #pragma once
 
-#include "src/core/NEON/Source.h"
-#include "src/core/NEON/TileStatistics.h"
+#include "src/core/NEON/Prologue.h"
+#include "src/core/NEON/Tiling.h"
 
 namespace normkit::cpu
 {
-/// Sums for some slots, kept in double so that any number of blocks or parts can be added.
+/// Sums that are kept in double, so that any number of blocks or parts can be added.
 class Totals
 {
 public:
-    explicit Totals(size_t slots);
+    /// The memory holds two doubles for each.
+    Totals(void *memory, size_t count);
 
-    void add(size_t slot, float sum, float square)
-    {
-        _sums[slot] += sum;
-        _squares[slot] += square;
-    }
+    /// Adds to each of `count` totals from `first` on.
+    void add(size_t first, size_t count, const float *sums, const float *squares) const;
+    /// Adds all to one total.
+    void add_to_one(size_t index, size_t count, const float *sums, const float *squares) const;
     void round_to(float *sums, float *squares) const;
 
 private:
-    size_t _slots;
-    double _sums[max_slots];
-    double _squares[max_slots];
+    size_t _count;
+    double *_sums;
+    double *_squares;
 };
 
-/// Sums a tile's elements and their squares, as its statistics ask. Many threads may use one at once.
+/// One reading of some groups, which sums x * factor - pivot * factor and its square. The arrays are by group.
+struct Sweep
+{
+    Tile tile;
+    float *pivots;        ///< Null for zeros.
+    const float *factors; ///< Null for ones.
+    /// Whether it is the first over a whole tile. It then stores the prologue's sum unless `is_sum_stored`, and chooses
+    /// the pivots of narrow groups that have a mean.
+    bool is_first;
+    bool is_sum_stored;
+};
+
+/// Sums groups' elements and their squares. Each thread has its own.
 class Measurer
 {
 public:
-    Measurer(const Work &work, const Tiling &tiling, const Source &source, const TileStatistics &statistics);
+    Measurer(const Invocation &invocation, const Tiling &tiling, const Prologue &prologue, const Workspace &workspace)
+        : _invocation(invocation), _tiling(tiling), _prologue(prologue), _workspace(workspace)
+    {
+    }
 
-    /// Fills padded arrays with a value for each slot. The first pass over a part also stores the source.
-    void measure(Share part, bool is_first_pass, float *sums, float *squares) const;
-    /// The same for a block of an Across tile, of at most `max_summed_rows`.
-    void sum_lanes(const Block &block, bool is_first_pass, float *sums, float *squares) const;
+    /// Whether an Along pass's groups are single rows that are summed side by side, a row to a lane.
+    static bool has_narrow_groups(const Pass &pass, const Tiling &tiling)
+    {
+        return !tiling.is_across() && pass.group_size < max_width && tiling.has_one_block_per_slot();
+    }
+
+    /// Fills arrays with a value for each group. They are padded, unless the sweep is a later one over Along groups.
+    void measure(const Sweep &sweep, Share part, float *sums, float *squares);
+    /// The same over `Tiling::sample`, which holds at most `max_summed_rows` of each slot.
+    void sample(const Sweep &sweep, size_t elements, float *sums, float *squares);
+    /// For an Along tile whose measured rows are not narrow, in a pass with no residual before.
+    void choose_pivots(const Tile &tile, float *pivots) const;
 
 private:
-    void sum_rows(const Block &block, bool is_first_pass, float *sums, float *squares) const;
-    void sum_piece(const Block &piece, bool is_first_pass, float *sums, float *squares) const;
-    void sum_staged(const Block &piece, Summation summation) const;
+    void begin(const Sweep &sweep);
+    void measure_in_pieces(Share part, float *sums, float *squares) const;
+    void merge_slots(const float *slot_sums, const float *slot_squares, float *sums, float *squares) const;
+    bool sums_columns() const { return _tiling.is_across() && _tiling.period() == 1; }
+    bool is_narrow(const Block &block) const;
     bool is_staged(const Block &block) const;
-    Terms terms(bool subtracts_pivots) const;
+    void sum_block(const Block &block, float *sums, float *squares) const;
+    void sum_piece(const Block &piece, float *sums, float *squares) const;
+    void sum_staged(const Block &piece, Summation &summation) const;
     SumKernel kernel(Storage storage, bool subtracts_pivots) const;
 
-    const Work &_work;
+    const Invocation &_invocation;
     const Tiling &_tiling;
-    const Source &_source;
-    const TileStatistics &_statistics;
-    bool _has_one_block; ///< Whether each slot's sums come from one kernel call.
+    const Prologue &_prologue;
+    const Workspace &_workspace;
+    // Of the current sweep:
+    const Sweep *_sweep = nullptr;
+    const float *_pivots = nullptr; ///< By slot.
+    bool _stores_sum = false;
 };
 } // namespace normkit::cpu

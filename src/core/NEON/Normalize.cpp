@@ -1,186 +1,246 @@
+#include "src/core/NEON/Normalize.h"
+
 #include "src/core/NEON/Applier.h"
-#include "src/core/NEON/Drivers.h"
-#include "src/core/NEON/Measurer.h"
 
 namespace normkit::cpu
 {
 namespace
 {
-/// Of many channels that are measured together, one with a far mean would have them all read twice. A sample of this
-/// many rows, from this many on, foresees that for a few percent of a pass.
-constexpr size_t sampled_rows = 64;
-constexpr size_t min_rows_to_sample = 1024;
+/// Longer rows' parameters are converted again for each tile.
+constexpr size_t max_held_parameters = 4096;
+/// Enough for the rare row that `SingleRows` leaves, and little enough to keep its workspace on the stack.
+constexpr size_t parameters_for_single_rows = 256;
 
-class Normalizer
+/// Adds the parts' sums in order. `sums_of(part)` returns an array of sums and one of squares.
+template <typename SumsOf>
+void add_parts(const Workspace &workspace, size_t parts, size_t groups, const SumsOf &sums_of, float *sums,
+               float *squares)
 {
-public:
-    Normalizer(const Work &work, const Tiling &tiling) : _work(work), _tiling(tiling), _source(work) {}
-
-    void run(const Workers &workers) const
+    const Totals totals(workspace.part_totals(), groups);
+    for (size_t part = 0; part < parts; ++part)
     {
-        const size_t elements = _work.pass.num_elements();
-        const size_t tiles = _tiling.num_tiles();
-        if (_work.pass.statistics != Statistics::Measured)
-        {
-            return workers.run(tiles * _tiling.num_parts(), elements,
-                               [&](Range parts, void * /*scratch*/) { apply_given(parts); });
-        }
-        // Whole tiles stay in one core's cache and need no waiting, but a few cannot be shared out evenly.
-        const size_t threads = workers.count();
-        if (threads == 1 || _tiling.num_parts() == 1 || tiles >= 4 * threads)
-        {
-            return workers.run(tiles, elements, [&](Range range, void * /*scratch*/) { normalize_tiles(range); });
-        }
-        share_each_tile(workers, elements / tiles);
+        const auto [part_sums, part_squares] = sums_of(part);
+        totals.add(0, groups, part_sums, part_squares);
     }
+    totals.round_to(sums, squares);
+}
 
-private:
-    /// The parts of all the tiles are numbered through.
-    void apply_given(Range parts) const
+void save(const Pass &pass, const TileStatistics &statistics, const Workspace &workspace)
+{
+    if ((pass.operands & (saved_statistics | running_statistics)) != 0)
     {
-        TileStatistics statistics(_work, _tiling);
-        Applier applier(_work, _tiling, _source);
-        const size_t per_tile = _tiling.num_parts();
-        for (size_t index = parts.first; index < parts.first + parts.count; ++index)
-        {
-            const Share part{index % per_tile, per_tile};
-            const Tile tile = _tiling.tile(index / per_tile);
-            // The parts of a tile share their statistics, and so may the samples of a batch.
-            if (index == parts.first || !statistics.move_to(tile))
-            {
-                statistics.take_given(tile);
-                applier.prepare(statistics);
-            }
-            applier.apply(statistics, part);
-        }
+        statistics.save(workspace);
     }
-
-    /// `measure(is_first_pass)` fills the statistics' sums.
-    template <typename Measure>
-    void settle(size_t tile, TileStatistics &statistics, const Measurer &measurer, const Measure &measure) const
-    {
-        const Pass &pass = _work.pass;
-        statistics.begin(_tiling.tile(tile));
-        if (_tiling.is_across() && pass.rows.axes[0].size >= min_rows_to_sample && pass.is_centred &&
-            !pass.has(ResidualBefore))
-        {
-            Offsets step;
-            measurer.sum_lanes(_tiling.sample(statistics.tile(), sampled_rows, step), false, statistics.sums.values,
-                               statistics.squares.values);
-            statistics.aim(sampled_rows);
-        }
-        measure(true);
-        while (!statistics.settle())
-        {
-            measure(false);
-        }
-        statistics.save();
-    }
-
-    /// Adds the parts' sums in order. `sums_of(part)` returns an array of sums and one of squares.
-    template <typename SumsOf>
-    __attribute__((noinline)) void add_parts(TileStatistics &statistics, const SumsOf &sums_of) const
-    {
-        const size_t slots = statistics.tile().slots;
-        Totals totals(slots);
-        for (size_t part = 0; part < _tiling.num_parts(); ++part)
-        {
-            const auto [sums, squares] = sums_of(part);
-            for (size_t slot = 0; slot < slots; ++slot)
-            {
-                totals.add(slot, sums[slot], squares[slot]);
-            }
-        }
-        totals.round_to(statistics.sums.values, statistics.squares.values);
-    }
-
-    void normalize_tiles(Range tiles) const
-    {
-        TileStatistics statistics(_work, _tiling);
-        const Measurer measurer(_work, _tiling, _source, statistics);
-        Applier applier(_work, _tiling, _source);
-        const size_t parts = _tiling.num_parts();
-        const auto measure = [&](bool is_first_pass)
-        {
-            const auto measure_part = [&](size_t part)
-            {
-                measurer.measure({part, parts}, is_first_pass, statistics.sums.values, statistics.squares.values);
-                return std::pair(statistics.sums.values, statistics.squares.values);
-            };
-            parts == 1 ? static_cast<void>(measure_part(0)) : add_parts(statistics, measure_part);
-        };
-        for (size_t tile = tiles.first; tile < tiles.first + tiles.count; ++tile)
-        {
-            settle(tile, statistics, measurer, measure);
-            applier.prepare(statistics);
-            // What was measured last is the likeliest to be in the cache.
-            for (size_t part = parts; part-- > 0;)
-            {
-                applier.apply(statistics, {part, parts});
-            }
-        }
-    }
-
-    __attribute__((noinline)) void share_each_tile(const Workers &workers, size_t tile_elements) const
-    {
-        TileStatistics statistics(_work, _tiling);
-        const Measurer measurer(_work, _tiling, _source, statistics);
-        for (size_t tile = 0; tile < _tiling.num_tiles(); ++tile)
-        {
-            settle(tile, statistics, measurer,
-                   [&](bool is_first_pass)
-                   { measure_together(workers, tile_elements, statistics, measurer, is_first_pass); });
-            prepare(statistics);
-            workers.run(_tiling.num_parts(), tile_elements,
-                        [&](Range parts, void * /*scratch*/)
-                        {
-                            Applier applier(_work, _tiling, _source);
-                            for (size_t part = parts.first; part < parts.first + parts.count; ++part)
-                            {
-                                applier.apply(statistics, {part, _tiling.num_parts()});
-                            }
-                        });
-        }
-    }
-
-    // These two are not inlined, so that their buffers leave the stack before the next ones join it.
-
-    __attribute__((noinline)) void prepare(TileStatistics &statistics) const
-    {
-        Applier(_work, _tiling, _source).prepare(statistics);
-    }
-
-    __attribute__((noinline)) void measure_together(const Workers &workers, size_t tile_elements,
-                                                    TileStatistics &statistics, const Measurer &measurer,
-                                                    bool is_first_pass) const
-    {
-        float sums[max_partial_slots];
-        float squares[max_partial_slots];
-        const size_t slots = statistics.tile().slots;
-        workers.run(
-            _tiling.num_parts(), tile_elements,
-            [&](Range parts, void * /*scratch*/)
-            {
-                Slots part_sums;
-                Slots part_squares;
-                for (size_t part = parts.first; part < parts.first + parts.count; ++part)
-                {
-                    measurer.measure({part, _tiling.num_parts()}, is_first_pass, part_sums.values, part_squares.values);
-                    std::copy_n(part_sums.values, slots, sums + part * slots);
-                    std::copy_n(part_squares.values, slots, squares + part * slots);
-                }
-            });
-        add_parts(statistics, [&](size_t part) { return std::pair(sums + part * slots, squares + part * slots); });
-    }
-
-    const Work &_work;
-    const Tiling &_tiling;
-    const Source _source;
-};
+}
 } // namespace
 
-void normalize(const Work &work, const Tiling &tiling, const Workers &workers)
+Normalization::Normalization(const Kernels &kernels, const Pass &pass)
+    : _tiling(pass), _method(kernels, pass, _tiling), _single_rows(kernels, pass, _method)
 {
-    Normalizer(work, tiling).run(workers);
+    size_workspace(pass);
+}
+
+void Normalization::size_workspace(const Pass &pass)
+{
+    Capacities &c = _capacities;
+    const size_t tile_slots = _tiling.slots_per_tile();
+    const size_t elements = round_up(pass.num_elements(), max_width);
+    const size_t rows = std::min(pass.rows.count * _tiling.period(), max_slots);
+    const bool is_along = !_tiling.is_across();
+    c.groups = round_up(tile_slots / _tiling.slots_per_group(), max_width);
+    c.slots = _tiling.merged_rows() != 0 ? tile_slots * _tiling.merged_rows() * _tiling.period()
+              : is_along                 ? std::max(tile_slots * _tiling.period(), rows)
+                                         : tile_slots * _tiling.fold();
+    c.slots = round_up(_method.flattens ? std::max(c.slots, std::min(elements, 2 * max_slots)) : c.slots, max_width);
+
+    size_t parameters = _method.has_parameters ? c.slots : 0;
+    if (_method.form == Form::LaneThenRow)
+    {
+        parameters = rows;
+    }
+    else if (_method.kernel_form == Form::RowThenLane)
+    {
+        const bool is_seldom_read =
+            _single_rows.is_possible() || (_method.reads_parameters_directly && pass.num_parameters == _tiling.lanes());
+        parameters = std::min(pass.num_parameters, is_seldom_read ? parameters_for_single_rows : max_held_parameters);
+    }
+    c.parameters = round_up(parameters, max_width);
+
+    // A narrow block is summed from a copy.
+    const bool is_measured = pass.statistics == Statistics::Measured;
+    const bool is_narrow = is_along ? _method.flattens || (is_measured && _tiling.measured_lanes() < max_width)
+                                    : _tiling.folds_gaps() || (is_measured && _tiling.may_have_narrow_columns());
+    const bool may_need_buffer = Prologue::may_need_buffer(pass);
+    const bool stores_while_applying = pass.has(ResidualBefore) && !is_measured;
+    c.stages_streams = is_narrow || may_need_buffer;
+    const size_t most = may_need_buffer && is_measured ? max_summed_lanes
+                        : c.stages_streams || stores_while_applying || _method.fused[0] == nullptr
+                            ? usual_staged_elements
+                            : 0;
+    c.staged = std::max(std::min(most, elements), min_staged_elements);
+    c.has_parts = is_measured && _tiling.num_parts() > 1;
+}
+
+bool Normalization::fits_stack() const
+{
+    return _capacities.floats() <= stack_floats && !_capacities.has_parts;
+}
+
+size_t Normalization::shared_scratch() const
+{
+    const size_t partial_sums = 2 * _tiling.num_parts() * (_capacities.groups + max_width);
+    return _capacities.has_parts ? (_capacities.floats_for_statistics() + partial_sums) * sizeof(float) : 0;
+}
+
+size_t Normalization::scratch_per_thread() const
+{
+    return fits_stack() ? 0 : _capacities.floats() * sizeof(float);
+}
+
+void Normalization::run_in_workspace(void *scratch, const Callback<const Workspace &> &task) const
+{
+    alignas(64) float memory[stack_floats];
+    task(Workspace(_capacities, fits_stack() ? memory : scratch));
+}
+
+void Normalization::run(const Invocation &invocation, const Workers &workers) const
+{
+    const size_t tiles = _tiling.num_tiles();
+    const bool is_measured = invocation.pass.statistics == Statistics::Measured;
+    // Whole tiles stay in one core's cache and need no waiting, but a few cannot be shared out evenly.
+    if (_capacities.has_parts && workers.count() > 1 && tiles < 4 * workers.count())
+    {
+        return share_each_tile(invocation, workers);
+    }
+    workers.run(is_measured ? tiles : tiles * _tiling.num_parts(), invocation.pass.num_elements(),
+                [&](Range range, void *scratch)
+                {
+                    run_in_workspace(scratch,
+                                     [&](const Workspace &workspace)
+                                     {
+                                         is_measured ? normalize_tile(invocation, workspace, _tiling.tile(range.first),
+                                                                      {range.first + 1, range.count - 1}, false)
+                                                     : apply_given(invocation, workspace, range);
+                                     });
+                });
+}
+
+void Normalization::finish_rows(const Invocation &invocation, Range rows) const
+{
+    const size_t step = invocation.pass.items.axes[0].step.statistic;
+    run_in_workspace(
+        nullptr,
+        [&](const Workspace &workspace)
+        {
+            for (size_t row = rows.first, count = 1; row != rows.first + rows.count; row += count)
+            {
+                count = row == rows.first ? 1 : std::min(rows.first + rows.count - row, _tiling.slots_per_tile());
+                normalize_tile(invocation, workspace, {row, 0, count, row * step, 0}, {0, 0}, row == rows.first);
+            }
+        });
+}
+
+/// The parts of all the tiles are numbered through.
+void Normalization::apply_given(const Invocation &invocation, const Workspace &workspace, Range parts) const
+{
+    const Prologue prologue(invocation);
+    TileStatistics statistics(invocation, _tiling, _capacities, workspace.statistics());
+    Applier applier(invocation, _tiling, _method, prologue, workspace);
+    const size_t per_tile = _tiling.num_parts();
+    for (size_t index = parts.first; index < parts.first + parts.count; ++index)
+    {
+        const Tile tile = _tiling.tile(index / per_tile);
+        // The parts of a tile share their statistics, and so may the samples of a batch.
+        if (index == parts.first || !statistics.move_to(tile))
+        {
+            statistics.take_given(tile);
+            applier.prepare(statistics);
+        }
+        applier.apply({index % per_tile, per_tile});
+    }
+}
+
+/// And then the tiles that have the numbers in `more`.
+void Normalization::normalize_tile(const Invocation &invocation, const Workspace &workspace, const Tile &first,
+                                   Range more, bool is_sum_stored) const
+{
+    const Prologue prologue(invocation);
+    TileStatistics statistics(invocation, _tiling, _capacities, workspace.statistics());
+    Measurer measurer(invocation, _tiling, prologue, workspace);
+    Applier applier(invocation, _tiling, _method, prologue, workspace);
+    const size_t parts = _tiling.num_parts();
+    const auto run_sweep = [&](const Sweep &sweep, float *sums, float *squares)
+    {
+        const auto measure_part = [&](size_t part)
+        {
+            measurer.measure(sweep, {part, parts}, sums, squares);
+            return std::pair(sums, squares);
+        };
+        parts == 1
+            ? static_cast<void>(measure_part(0))
+            : add_parts(workspace, parts, sweep.tile.slots / _tiling.slots_per_group(), measure_part, sums, squares);
+    };
+    for (Tile tile = first;; tile = _tiling.tile(more.first++), --more.count)
+    {
+        statistics.measure(tile, measurer, run_sweep, is_sum_stored);
+        save(invocation.pass, statistics, workspace);
+        applier.prepare(statistics);
+        // What was measured last is the likeliest to be in the cache.
+        for (size_t part = parts; part-- > 0;)
+        {
+            applier.apply({part, parts});
+        }
+        if (more.count == 0)
+        {
+            return;
+        }
+    }
+}
+
+void Normalization::share_each_tile(const Invocation &invocation, const Workers &workers) const
+{
+    const Prologue prologue(invocation);
+    const size_t parts = _tiling.num_parts();
+    const size_t elements = invocation.pass.num_elements() / _tiling.num_tiles();
+    TileStatistics statistics(invocation, _tiling, _capacities, workers.shared_scratch());
+    const auto partial_sums = [&](size_t part)
+    {
+        const size_t pitch = _capacities.groups + max_width;
+        float *const sums = workers.shared_scratch() + _capacities.floats_for_statistics() + 2 * part * pitch;
+        return std::pair(sums, sums + pitch);
+    };
+    // This thread uses the first worker's memory, while no worker runs.
+    const Workspace own(_capacities, workers.scratch_of(0));
+    Measurer sampler(invocation, _tiling, prologue, own);
+    const auto run_sweep = [&](const Sweep &sweep, float *sums, float *squares)
+    {
+        workers.run(parts, elements,
+                    [&](Range range, void *scratch)
+                    {
+                        const Workspace workspace(_capacities, scratch);
+                        Measurer measurer(invocation, _tiling, prologue, workspace);
+                        for (size_t part = range.first; part < range.first + range.count; ++part)
+                        {
+                            measurer.measure(sweep, {part, parts}, partial_sums(part).first, partial_sums(part).second);
+                        }
+                    });
+        add_parts(own, parts, sweep.tile.slots / _tiling.slots_per_group(), partial_sums, sums, squares);
+    };
+    for (size_t tile = 0; tile < _tiling.num_tiles(); ++tile)
+    {
+        statistics.measure(_tiling.tile(tile), sampler, run_sweep, false);
+        save(invocation.pass, statistics, own);
+        workers.run(parts, elements,
+                    [&](Range range, void *scratch)
+                    {
+                        const Workspace workspace(_capacities, scratch);
+                        Applier applier(invocation, _tiling, _method, prologue, workspace);
+                        applier.prepare(statistics);
+                        for (size_t part = range.first; part < range.first + range.count; ++part)
+                        {
+                            applier.apply({part, parts});
+                        }
+                    });
+    }
 }
 } // namespace normkit::cpu

@@ -1,29 +1,53 @@
 #include "src/core/NEON/Parameters.h"
 
+#include <cstring>
+
 namespace normkit::cpu
 {
-ParameterReader::ParameterReader(const Work &work, Operand operand, const Parameter &how)
-    : _work(work), _operand(operand), _how(how)
+const void *ParameterReader::buffered(const Selection &wanted)
 {
-    if (work.pass.has(operand) && work.storage(operand) == Storage::F32 && how.scale == 1.f && how.offset == 0.f)
+    const Pass &pass = _invocation.pass;
+    if (!pass.has(_operand))
     {
-        _direct = reinterpret_cast<const float *>(work.address(operand));
+        if (const size_t count = round_up(wanted.lanes * wanted.rows, max_width); count > _held.lanes)
+        {
+            std::fill_n(reinterpret_cast<float *>(_buffer), count, _decoding.shift);
+            _held.lanes = count;
+        }
+        return _buffer;
     }
-}
-
-void ParameterReader::fill(Range range)
-{
-    // Reading ahead spares small groups a conversion each.
-    constexpr size_t least = 256;
-    _held = {range.first, std::max(range.count, std::min(least, _work.pass.num_parameters - range.first))};
-    if (_work.pass.has(_operand))
+    const size_t size = size_of(_type);
+    if (wanted.rows == 1 && _held.rows == 1 && wanted.first >= _held.first &&
+        wanted.first + wanted.lanes <= _held.first + _held.lanes)
     {
-        _work.read(_operand, _held.first, _held.count, _how, _buffer);
+        return _buffer + (wanted.first - _held.first) * size;
     }
-    else
+    if (wanted.first == _held.first && wanted.lanes == _held.lanes && wanted.step == _held.step &&
+        wanted.rows <= _held.rows)
     {
-        std::fill_n(_buffer, _held.count, _how.offset);
+        return _buffer;
     }
-    std::fill_n(_buffer + _held.count, max_width, 0.f);
+    _held = wanted;
+    if (wanted.rows == 1)
+    {
+        // Reading ahead spares the blocks that follow a conversion each.
+        _held.lanes = std::min(_capacity, pass.num_parameters - wanted.first);
+    }
+    std::memset(_buffer + _held.lanes * _held.rows * size, 0, max_width * size);
+    const Storage storage = _invocation.storage(_operand);
+    if (_held.rows == 1 && _type == Storage::F32 && _decoding.changes_nothing())
+    {
+        _invocation.read(_operand, {_held.first, _held.lanes}, reinterpret_cast<float *>(_buffer));
+        return _buffer;
+    }
+    const Kernels &kernels = _invocation.kernels;
+    (_type == Storage::F32 ? kernels.decode : kernels.halves.decode)[at(storage)](
+        {{_invocation.address(_operand) + _held.first * size_of(storage), _held.step * size_of(storage)},
+         {_buffer, _held.lanes * size},
+         _held.lanes,
+         _held.rows,
+         {&_decoding.scale, &_decoding.shift, 0},
+         &_decoding.pivot});
+    return _buffer;
 }
 } // namespace normkit::cpu

@@ -1,39 +1,67 @@
 #pragma once
 
-#include "src/core/NEON/Work.h"
+#include "src/core/NEON/Invocation.h"
 
 namespace normkit::cpu
 {
-/// Gamma or beta as the kernels want it: an array of F32, whatever its type, and even if it is missing.
+/// The value to use for gamma or beta is (tensor[index] - pivot) * scale + shift, or `shift` alone without a tensor.
+struct Decoding
+{
+    float pivot;
+    float scale;
+    float shift;
+
+    bool changes_nothing() const { return pivot == 0.f && scale == 1.f && shift == 0.f; }
+};
+
+/// Gamma or beta as the kernels want it: a dense array of one type, whatever its own, and even if it is missing.
 class ParameterReader
 {
 public:
-    static constexpr size_t capacity = 4096;
-
-    ParameterReader(const Work &work, Operand operand, const Parameter &how);
-
-    /// The values in a range of at most `capacity`. They last until the next call.
-    const float *read(Range range, bool needs_padding)
+    /// The type is F32, or F16 for a parameter that is not missing. The buffer is padded.
+    ParameterReader(const Invocation &invocation, Operand operand, const Decoding &decoding, Storage type, void *buffer,
+                    size_t capacity)
+        : _invocation(invocation), _decoding(decoding), _buffer(static_cast<uint8_t *>(buffer)), _capacity(capacity),
+          _operand(operand), _type(type), _is_direct(is_direct(invocation.pass, operand, decoding, type))
     {
-        if (_direct != nullptr && !needs_padding)
+    }
+
+    /// Whether the tensor can be used as it is.
+    static bool is_direct(const Pass &pass, Operand operand, const Decoding &decoding, Storage type)
+    {
+        return pass.has(operand) && pass.encodings[operand].storage == type && decoding.changes_nothing();
+    }
+
+    /// Rows of neighbouring values, the first of each `step` further on, as one array that lasts until the next call.
+    /// They must fit the buffer, unless they are one run of a direct tensor. If they fill no vector, they are padded.
+    const void *read(size_t first, size_t lanes, size_t rows = 1, size_t step = 0)
+    {
+        const bool is_run = rows == 1 || step == lanes;
+        if (_is_direct && is_run && lanes * rows >= _invocation.kernels.width)
         {
-            return _direct + range.first;
+            return _invocation.address(_operand) + first * size_of(_type);
         }
-        if (range.first < _held.first || range.first + range.count > _held.first + _held.count)
-        {
-            fill(range);
-        }
-        return _buffer + (range.first - _held.first);
+        return is_run ? buffered({first, lanes * rows, 1, 0}) : buffered({first, lanes, rows, step});
     }
 
 private:
-    void fill(Range range);
+    struct Selection
+    {
+        size_t first;
+        size_t lanes;
+        size_t rows;
+        size_t step;
+    };
 
-    const Work &_work;
+    const void *buffered(const Selection &wanted);
+
+    const Invocation &_invocation;
+    const Decoding &_decoding;
+    uint8_t *_buffer;
+    size_t _capacity;
+    Selection _held{};
     Operand _operand;
-    const Parameter &_how;
-    const float *_direct = nullptr; ///< The tensor, if it can be used as it is.
-    Range _held{0, 0};
-    alignas(64) float _buffer[capacity + max_width];
+    Storage _type;
+    bool _is_direct;
 };
 } // namespace normkit::cpu

@@ -6,11 +6,13 @@ namespace normkit::cpu
 {
 namespace
 {
-/// Each of up to three planes is padded.
-constexpr size_t padding = 3 * max_width;
+/// Each of up to four planes is padded.
+constexpr size_t padding = 4 * max_width;
 /// The buffer is kept to this size, for the sake of L1, unless slices are too large.
 constexpr size_t preferred_floats = 6 << 10;
 constexpr size_t preferred_lanes = 256;
+/// A wide window's buffer may pass L1 anyway, and narrower columns would use parts of cache lines.
+constexpr size_t min_wide_lanes = 64;
 /// Planes of up to this many elements are whole slices, since starting a line would cost as much as they do.
 constexpr size_t max_whole_plane = 256;
 
@@ -36,23 +38,29 @@ Slicing::Slicing(const Pass &pass)
     // The buffer holds `fixed_slices`, and `batch_slices` more for each slice of a batch.
     const size_t planes = pass.has(Squares) ? 2 : 1;
     const size_t fixed_slices = planes * outer_reach.margins();
-    const size_t batch_slices = planes + (pass.rows.rank + (window.spans_lanes ? 1 : 0) > 1 ? 1 : 0);
+    const bool is_any_wide = is_wide({std::max({outer_reach.taps(), inner_reach.taps(), lane_reach.taps()}), 1});
+    const size_t batch_slices =
+        planes + (pass.rows.rank + (window.spans_lanes ? 1 : 0) > 1 ? 1 : 0) + (is_any_wide ? 1 : 0);
     const size_t positions = inner != nullptr ? inner->size + inner_reach.margins() : 1;
     lanes = pass.lanes.size;
     if (!window.spans_lanes)
     {
         const size_t fitting = (max_floats - padding) / (positions * (fixed_slices + 2 * batch_slices));
-        const size_t widest = std::clamp(fitting / max_width * max_width, max_width, preferred_lanes);
+        const size_t narrowest = is_any_wide && inner == nullptr ? min_wide_lanes : max_width;
+        const size_t widest = std::clamp(fitting / max_width * max_width, narrowest, preferred_lanes);
         lanes = std::min(lanes, round_up(divide_up(lanes, divide_up(lanes, widest)), max_width));
     }
     columns = divide_up(pass.lanes.size, lanes);
     pitch = lanes + lane_reach.margins();
+    // Sliding takes a whole vector of each tap.
+    pitch = is_any_wide ? round_up(pitch, max_width) : pitch;
     slice = pitch * positions;
-    for (const Leg leg : {Leg{outer_reach.taps(), slice}, Leg{inner_reach.taps(), pitch}, Leg{lane_reach.taps(), 1}})
+    for (const Taps taps :
+         {Taps{outer_reach.taps(), slice}, Taps{inner_reach.taps(), pitch}, Taps{lane_reach.taps(), 1}})
     {
-        if (leg.taps > 1)
+        if (taps.count > 1)
         {
-            slow_leg = std::exchange(fast_leg, leg);
+            slow_taps = std::exchange(fast_taps, taps);
         }
     }
 
@@ -60,7 +68,9 @@ Slicing::Slicing(const Pass &pass)
     { return (std::max(size / slice, fixed_slices) - fixed_slices) / batch_slices; };
     // Each batch starts by moving the margins, so it should be a few times their size.
     batch = std::max(batch_in(preferred_floats), std::min(batch_in(max_floats - padding), 2 * outer_reach.margins()));
+    // Sliding goes over the margins once for each batch.
     batch = std::clamp<size_t>(batch, 1, outer->size);
+    batch = is_wide({outer_reach.taps(), slice}) ? std::clamp(outer_reach.margins(), batch, outer->size) : batch;
     plane = (outer_reach.margins() + batch) * slice + max_width;
     floats = (fixed_slices + batch * batch_slices) * slice + padding;
     // Without an outer window, a line is one batch of items.

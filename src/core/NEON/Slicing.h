@@ -8,7 +8,7 @@
 /// of lanes for each position on the *inner* axis, if there is one. The buffer slides along the *outer* axis, which is
 /// the window's slowest, or the items' fastest if a slice can hold all that the window spans.
 
-#include "src/core/NEON/Work.h"
+#include "src/core/NEON/Invocation.h"
 
 namespace normkit::cpu
 {
@@ -29,14 +29,17 @@ struct Slicing
 
     explicit Slicing(const Pass &pass);
 
+    /// Whether they are summed by sliding, which from here on is cheaper than adding them. Counted on NEON.
+    static bool is_wide(const Taps &taps) { return taps.count > max_width; }
+
     const Axis *outer;
     const Axis *inner; ///< Or null.
     bool has_outer_window;
     Reach outer_reach;
     Reach inner_reach;
     Reach lane_reach;
-    Leg slow_leg; ///< If it has several taps, they are summed first, into a plane of their own.
-    Leg fast_leg;
+    Taps slow_taps;       ///< If there are several, they are summed first, into a plane of their own.
+    Taps fast_taps;       ///< Likewise if they are wide.
     size_t lanes;         ///< Of the widest column.
     size_t columns;       ///< Lanes that the window does not span are cut into this many.
     size_t pitch;         ///< Floats in a run of lanes, with its margins.

@@ -1,60 +1,78 @@
 #include "src/core/NEON/TileStatistics.h"
 
-#include <cmath>
-
 namespace normkit::cpu
 {
 namespace
 {
-/// One attempt finds an overflow, or two an underflow; three more bring the pivot to a constant; one confirms it.
-constexpr size_t max_attempts = 7;
-/// Small enough that 2^38 of the largest squares add up to a float, and large enough that the smallest difference
-/// between values that overflowed still has a normal square.
-constexpr float overflow_factor = 0x1p-84f;
-/// Twice this makes the smallest denormal's square normal.
-constexpr float underflow_factor = 0x1p60f;
+/// A glance at a tile takes about 250 instructions, which a tile of this many elements does not feel.
+constexpr size_t min_elements_to_glance = 6 << 10;
+/// It sees this many elements of an Along tile's first group, or this many rows of an Across tile's first lanes.
+constexpr size_t glanced_lanes = 32;
+constexpr size_t glanced_rows = 8;
+/// Of many channels that are measured together, one with a far mean would have them all read twice. A sample of this
+/// many rows, from this many on, foresees that for a few percent of a sweep.
+constexpr size_t sampled_rows = 64;
+constexpr size_t min_rows_to_sample = 1024;
 } // namespace
+
+TileStatistics::TileStatistics(const Invocation &invocation, const Tiling &tiling, const Capacities &capacities,
+                               float *memory)
+    : _invocation(invocation), _pass(invocation.pass), _tiling(tiling)
+{
+    const size_t pitch = capacities.groups + max_width;
+    static_assert(Capacities::group_arrays == 7);
+    _sums = memory;
+    _squares = _sums + pitch;
+    _pivots = _squares + pitch;
+    _factors = _pivots + pitch;
+    _scale = _factors + pitch;
+    _shift = _scale + pitch;
+    _centres = _shift + pitch;
+}
+
+void TileStatistics::begin(const Tile &tile)
+{
+    _tile = tile;
+    _count = tile.slots / _tiling.slots_per_group();
+    _has_pivots = _has_factors = _has_centres = _is_swept = false;
+}
 
 void TileStatistics::take_given(const Tile &tile)
 {
-    _tile = tile;
-    _has_pivots = _is_rescaled = _needs_centring = false;
+    begin(tile);
     if (_pass.statistics == Statistics::None)
     {
-        scale[0] = *identity.scale;
-        shift[0] = *identity.shift;
+        std::fill_n(_scale, round_up(_count, max_width), identity_coefficients[0]);
+        std::fill_n(_shift, round_up(_count, max_width), identity_coefficients[1]);
         return;
     }
-    if (is_float(_work.storage(Input)) && !_pass.deviation.is_given_directly)
+    const auto read = [&](Operand operand, float *buffer) -> const float *
     {
-        const size_t group = _tiling.slots_per_group();
-        const size_t groups = tile.slots / group;
-        const auto read = [&](Operand operand, Slots &slots)
+        if (_invocation.storage(operand) == Storage::F32 && _count >= _invocation.kernels.width)
         {
-            _work.read(operand, tile.statistic, groups, {}, slots.values);
-            for (size_t index = groups; group > 1 && index-- > 0;)
-            {
-                std::fill_n(&slots[index * group], group, float{slots[index]});
-            }
-            return slots.values;
-        };
-        if (_work.kernels.settle({_pass.is_centred ? read(Mean, sums) : nullptr, read(Variance, squares), nullptr,
-                                  tile.slots, 0.f, &_pass.deviation, scale.values, shift.values}))
+            return reinterpret_cast<const float *>(_invocation.address(operand)) + tile.statistic;
+        }
+        std::fill_n(buffer + _count, max_width, 1.f);
+        _invocation.read(operand, {tile.statistic, _count}, buffer);
+        return buffer;
+    };
+    const float *const means = _pass.is_centred ? read(Mean, _sums) : nullptr;
+    const float *const spreads = read(Variance, _squares);
+    if (is_float(_invocation.storage(Input)) && !_pass.deviation.is_given_directly)
+    {
+        const Findings findings = _invocation.kernels.derive(
+            {means, spreads, nullptr, _count, &_pass.deviation, _scale, _shift, _centres, 0.f, Check::Strict});
+        _has_centres = findings.has_centre;
+        if (!findings.is_unresolved())
         {
             return;
         }
     }
     else
     {
-        std::fill_n(scale.values, tile.slots, unsettled);
+        std::fill_n(_scale, _count, out_of_range);
     }
-    for (size_t slot = 0; slot < tile.slots; ++slot)
-    {
-        if (scale[slot] == unsettled)
-        {
-            settle_hard_given(slot);
-        }
-    }
+    resolve_hard_given(means, spreads);
 }
 
 bool TileStatistics::move_to(const Tile &tile)
@@ -65,236 +83,255 @@ bool TileStatistics::move_to(const Tile &tile)
     return is_alike;
 }
 
-void TileStatistics::settle_hard_given(size_t slot)
+void TileStatistics::measure(const Tile &tile, Measurer &sampler, const SweepRunner &run, bool is_sum_stored)
 {
-    const size_t index = _tile.statistic + slot / _tiling.slots_per_group();
-    const Encoding &input = _pass.encodings[Input];
-    const double spread = _work.read(Variance, index);
-    const double given = _pass.deviation.is_given_directly ? spread : std::sqrt(spread + _pass.deviation.inside);
-    const double mean = _pass.is_centred ? _work.read(Mean, index) / input.scale : 0.0;
-    // Halving would keep x - mean finite; more leaves room for a mean in the units of an 8-bit input.
-    const double factor = std::abs(mean) > 0x1p100 ? 0x1p-16 : 1.0;
-    const double pivot = static_cast<float>((mean + input.offset) * factor) / factor;
-    const double offset = std::isfinite(pivot) ? (mean - (pivot - input.offset)) * factor : 0.0;
-    settle_hard(slot, pivot, {factor, offset, 0}, input.scale / (given * factor), true);
-}
-
-void TileStatistics::begin(const Tile &tile)
-{
-    _tile = tile;
-    _attempts = 0;
-    _is_rescaled = _needs_centring = false;
-    const float zero = _pass.encodings[Input].offset;
-    _has_pivots = zero != 0.f;
-    if (_has_pivots)
+    begin(tile);
+    _run = &run;
+    _is_sum_stored = is_sum_stored;
+    if (const float zero = _pass.encodings[Input].offset; zero != 0.f)
     {
-        std::fill_n(pivots.values, tile.slots * _tiling.fold(), zero);
+        std::fill_n(_pivots, _count, zero);
+        _has_pivots = true;
+    }
+    Findings findings{};
+    if (_pass.is_centred)
+    {
+        findings = _tiling.is_across() ? measure_lanes(sampler) : measure_items(sampler);
+    }
+    else
+    {
+        sweep({0, _count}, _has_pivots);
+        if (_has_pivots)
+        {
+            // The mean is then the pivot itself.
+            std::fill_n(_sums, _count, 0.f);
+        }
+        findings = derive(Check::Lenient);
+    }
+    _has_centres = findings.has_centre;
+    if (findings.is_unresolved())
+    {
+        resolve_hard_groups();
     }
 }
 
-void TileStatistics::aim(size_t rows)
+// A group's bits may not depend on its neighbours, which can be other samples. So the rule is each group's own: no
+// pivot if it passes without one, and otherwise the pivot from its sample. The glance only decides which to try first.
+Findings TileStatistics::measure_items(Measurer &sampler)
 {
-    merge_groups();
-    for (size_t slot = 0; slot < _tile.slots; ++slot)
+    const Range all{0, _count};
+    if (Measurer::has_narrow_groups(_pass, _tiling))
     {
-        const Moments sample = moments(slot, rows * _tiling.slots_per_group());
+        _has_pivots = true;
+        sweep(all, true);
+        return refine(derive(Check::Lenient), Check::Lenient);
+    }
+    const size_t depth = _tiling.sampling_depth();
+    const bool can_sample = depth >= max_width && !_has_pivots && !_pass.has(ResidualBefore);
+    const auto sweep_around_samples = [&](Range groups)
+    {
+        sampler.choose_pivots(subtile(groups), _pivots + groups.first);
+        sweep(groups, true);
+    };
+    if (can_sample && _count * _pass.group_size >= min_elements_to_glance &&
+        count_far_groups(sampler, 1, std::min(depth, glanced_lanes), max_cancellation) != 0)
+    {
+        _has_pivots = true;
+        sweep_around_samples(all);
+        if (const Findings findings = derive(Check::Far); !findings.is_unresolved())
+        {
+            return findings;
+        }
+        for_each_marked(out_of_range,
+                        [&](Range groups)
+                        {
+                            std::fill_n(_pivots + groups.first, groups.count, 0.f);
+                            sweep(groups, false);
+                        });
+    }
+    else
+    {
+        sweep(all, _has_pivots);
+    }
+    const Findings findings = derive(Check::Strict);
+    if (!can_sample || !findings.is_unresolved())
+    {
+        return refine(findings, Check::Strict);
+    }
+    ensure_pivots();
+    for_each_marked(out_of_range, sweep_around_samples);
+    return refine(derive(Check::Lenient), Check::Lenient);
+}
+
+// All of this tile is of one sample, so its groups may be decided on together.
+Findings TileStatistics::measure_lanes(Measurer &sampler)
+{
+    const size_t group = _tiling.slots_per_group();
+    const size_t depth = _pass.has(ResidualBefore) ? 0 : _tiling.sampling_depth();
+    if (_pass.group_size < max_width)
+    {
+        // Of many groups this small, some are far by chance.
+        sweep({0, _count}, _has_pivots);
+        move_all_pivots(_pass.group_size);
+    }
+    else if (depth >= min_rows_to_sample)
+    {
         // Stricter than the final check, for a sample may understate the distance.
-        if (sample.offset * sample.offset > max_cancellation / 2 * sample.variance)
+        if (count_far_groups(sampler, _count, sampled_rows, max_cancellation / 2) != 0)
         {
-            set_pivot(slot, static_cast<float>(pivot(slot) + sample.offset));
+            move_all_pivots(sampled_rows * group);
         }
     }
-    if (_has_pivots)
+    else if (depth >= 4 * glanced_rows && _count * _pass.group_size >= min_elements_to_glance)
     {
-        repeat(pivots);
-    }
-}
-
-bool TileStatistics::settle()
-{
-    merge_groups();
-    const bool are_all_settled = _work.kernels.settle(
-        {_pass.is_centred ? sums.values : nullptr, squares.values, _has_pivots ? pivots.values : nullptr, _tile.slots,
-         1.f / static_cast<float>(_pass.group_size), &_pass.deviation, scale.values, shift.values});
-    if (are_all_settled && !_is_rescaled)
-    {
-        return true;
-    }
-    bool is_revised = false;
-    ++_attempts;
-    for (size_t slot = 0; slot < _tile.slots && _attempts < max_attempts; ++slot)
-    {
-        is_revised = (is_hard(slot) && revise(slot)) || is_revised;
-    }
-    _needs_centring = is_revised && _is_rescaled;
-    if (is_revised)
-    {
-        for (size_t slot = 0; slot < _tile.slots && _is_rescaled; ++slot)
+        // A packed tile can be cut only between packs.
+        const size_t groups = std::min(_count, _tiling.period() != 1 ? _tiling.period() : divide_up(max_width, group));
+        if (2 * count_far_groups(sampler, groups, glanced_rows, max_cancellation) >= groups)
         {
-            addends[slot] = -pivot(slot) * factors[slot];
-        }
-        repeat(pivots);
-        repeat_coefficients();
-        return false;
-    }
-    for (size_t slot = 0; slot < _tile.slots; ++slot)
-    {
-        if (is_hard(slot))
-        {
-            const Moments group = moments(slot, _pass.group_size);
-            // The floor keeps a constant group without epsilon from giving 0 * infinity.
-            const double ratio = _pass.deviation.gain / std::max(deviation(group), 0x1p-80);
-            settle_hard(slot, pivot(slot), group, ratio, group.variance > 0);
+            count_far_groups(sampler, _count, glanced_rows, max_cancellation);
+            move_all_pivots(glanced_rows * group);
         }
     }
-    return true;
+    sweep({0, _count}, _has_pivots);
+    return refine(derive(Check::Strict), Check::Strict);
 }
 
-TileStatistics::Moments TileStatistics::moments(size_t slot, size_t count) const
+/// Two steps bring the pivot of a constant group to its value.
+Findings TileStatistics::refine(Findings findings, Check check)
 {
-    const double weight = 1 / static_cast<double>(count);
-    const double factor = _is_rescaled ? factors[slot] : 1.0;
-    const double offset = _pass.is_centred ? sums[slot] * weight : 0.0;
-    // `std::max` returns its first argument if that is NaN.
-    return {factor, offset, std::max(squares[slot] * weight - offset * offset, 0.0)};
+    for (int step = 0; step < 2 && findings.cancels; ++step, check = Check::Lenient)
+    {
+        ensure_pivots();
+        const float weight = 1.f / static_cast<float>(_pass.group_size);
+        for (size_t group = 0; group != _count; ++group)
+        {
+            const float moved = _pivots[group] + _sums[group] * weight;
+            _pivots[group] = _scale[group] == needs_new_sums ? moved : _pivots[group];
+        }
+        for_each_marked(needs_new_sums, [&](Range groups) { sweep(groups, true); });
+        findings = derive(check);
+    }
+    return findings;
 }
 
-double TileStatistics::deviation(const Moments &moments) const
+/// Leaves the sums over that many elements of each slot of the first groups, and counts those whose squared mean is
+/// more than `limit` variances from the pivot.
+size_t TileStatistics::count_far_groups(Measurer &sampler, size_t groups, size_t elements, float limit)
 {
-    const Deviation &rule = _pass.deviation;
-    const double root = std::sqrt(moments.variance + rule.inside * moments.factor * moments.factor);
-    return std::max(root, rule.floor * moments.factor) + rule.outside * moments.factor;
+    sampler.sample({subtile({0, groups}), _has_pivots ? _pivots : nullptr, nullptr, false, false}, elements, _sums,
+                   _squares);
+    const float ratio = static_cast<float>(elements * _tiling.slots_per_group()) * limit / (limit + 1);
+    uint32_t count = 0;
+    for (size_t group = 0; group != groups; ++group)
+    {
+        count += _sums[group] * _sums[group] > ratio * _squares[group] ? 1 : 0;
+    }
+    return count;
 }
 
-/// Changes the pivot or the factor, if that would make the sums better.
-bool TileStatistics::revise(size_t slot)
+void TileStatistics::move_all_pivots(size_t terms)
 {
-    const Moments group = moments(slot, _pass.group_size);
-    if (!std::isfinite(squares[slot]))
+    ensure_pivots();
+    const float weight = 1.f / static_cast<float>(terms);
+    for (size_t group = 0; group != _count; ++group)
     {
-        // If it has been rescaled already, the input holds NaN or infinity.
-        set_factor(slot, group.factor == 1 ? overflow_factor : factors[slot]);
-        return group.factor == 1;
+        const float moved = _pivots[group] + _sums[group] * weight;
+        _pivots[group] = moved - moved == 0.f ? moved : _pivots[group];
     }
-    const float old_pivot = pivot(slot);
-    // A variance made of denormal squares may be nothing but their rounding.
-    if (group.offset * group.offset > max_cancellation * group.variance || group.variance < 0x1p-120)
-    {
-        set_pivot(slot, static_cast<float>(old_pivot + group.offset / group.factor));
-    }
-    // Values around a larger pivot are too far apart to underflow, unless they are equal.
-    const bool may_underflow = std::abs(pivot(slot)) * group.factor < 0x1p-10 && deviation(group) < min_deviation &&
-                               (group.factor == 1 || group.factor == underflow_factor);
-    if (may_underflow)
-    {
-        set_factor(slot, static_cast<float>(group.factor * underflow_factor));
-    }
-    return may_underflow || pivot(slot) != old_pivot;
 }
 
-void TileStatistics::set_pivot(size_t slot, float pivot)
+void TileStatistics::ensure_pivots()
 {
     if (!_has_pivots)
     {
-        std::fill_n(pivots.values, _tile.slots, 0.f);
+        std::fill_n(_pivots, round_up(_count, max_width), 0.f);
         _has_pivots = true;
     }
-    pivots[slot] = pivot;
 }
 
-void TileStatistics::set_factor(size_t slot, float factor)
+/// An Across tile's groups must be its first.
+Tile TileStatistics::subtile(Range groups) const
 {
-    if (!_is_rescaled)
-    {
-        std::fill_n(factors.values, _tile.slots, 1.f);
-        _is_rescaled = true;
-    }
-    factors[slot] = factor;
+    return {_tile.item + groups.first, _tile.lane, groups.count * _tiling.slots_per_group(),
+            _tile.statistic + groups.first, _tile.parameter};
 }
 
-/// `ratio` is r in the units of x * factor. The slots that are not centred get the identity.
-void TileStatistics::settle_hard(size_t slot, double pivot, const Moments &moments, double ratio, bool may_fold)
+void TileStatistics::sweep(Range groups, bool uses_pivots)
 {
-    scale[slot] = static_cast<float>(ratio);
-    const double folded = -(pivot + moments.offset) * scale[slot];
-    if (may_fold && moments.factor == 1 && std::abs(folded) < max_folded_mean)
-    {
-        shift[slot] = static_cast<float>(folded);
-        return;
-    }
-    if (!_needs_centring)
-    {
-        std::fill_n(addends.values, _tile.slots, *identity.shift);
-        _needs_centring = true;
-    }
-    set_factor(slot, static_cast<float>(moments.factor));
-    addends[slot] = static_cast<float>(-pivot * moments.factor);
-    shift[slot] = moments.offset == 0 ? 0.f : static_cast<float>(-moments.offset * scale[slot]);
+    const size_t first = groups.first;
+    (*_run)({subtile(groups), uses_pivots ? _pivots + first : nullptr, _has_factors ? _factors + first : nullptr,
+             !_is_swept, _is_sum_stored},
+            _sums + first, _squares + first);
+    _is_swept = true;
 }
 
-/// Gives each slot the sums of its whole group.
-void TileStatistics::merge_groups()
+void TileStatistics::for_each_marked(float lowest, const Callback<Range> &visit) const
 {
-    const size_t group = _tiling.slots_per_group();
-    for (size_t first = 0; group > 1 && first < _tile.slots; first += group)
+    const auto is_marked = [&](size_t group) { return _scale[group] < 0.f && _scale[group] >= lowest; };
+    for (size_t group = 0; group < _count; ++group)
     {
-        double sum = 0;
-        double square = 0;
-        for (size_t slot = first; slot < first + group; ++slot)
+        const size_t first = group;
+        while (group != _count && is_marked(group))
         {
-            sum += sums[slot];
-            square += squares[slot];
+            ++group;
         }
-        std::fill_n(&sums[first], group, static_cast<float>(sum));
-        std::fill_n(&squares[first], group, static_cast<float>(square));
+        if (group != first && _tiling.is_across())
+        {
+            return visit({0, _count});
+        }
+        if (group != first)
+        {
+            visit({first, group - first});
+        }
     }
 }
 
-void TileStatistics::save() const
+Findings TileStatistics::derive(Check check)
 {
-    if ((_pass.operands & (saved_statistics | running_statistics)) == 0)
-    {
-        return;
-    }
+    return _invocation.kernels.derive({_pass.is_centred || _has_pivots ? _sums : nullptr, _squares,
+                                       _has_pivots ? _pivots : nullptr, _count, &_pass.deviation, _scale, _shift,
+                                       _centres, 1.f / static_cast<float>(_pass.group_size), check});
+}
+
+void TileStatistics::save(const Workspace &workspace) const
+{
     const Encoding &input = _pass.encodings[Input];
-    const auto record = [&](Operand saved, Operand running, float weight, size_t index, double value)
+    const Range groups{_tile.statistic, _count};
+    const auto record = [&](Operand saved, Operand running, float weight, bool is_mean)
     {
+        if (!_pass.has(saved) && !_pass.has(running))
+        {
+            return;
+        }
+        float *const values = workspace.slots(0);
+        float *const averages = workspace.slots(1);
+        if (_pass.has(running))
+        {
+            _invocation.read(running, groups, averages);
+        }
+        for (size_t group = 0; group != _count; ++group)
+        {
+            const Moments measured = moments(group);
+            const double unit = input.scale / measured.factor;
+            const double pivot = _has_pivots ? _pivots[group] : 0.f;
+            const double value = is_mean ? (pivot - input.offset) * input.scale + measured.offset * unit
+                                         : measured.variance * unit * unit;
+            values[group] = static_cast<float>(value);
+            if (_pass.has(running))
+            {
+                averages[group] = static_cast<float>(double{averages[group]} * _pass.running.keep + value * weight);
+            }
+        }
         if (_pass.has(saved))
         {
-            _work.write(saved, index, value);
+            _invocation.write(saved, groups, values);
         }
         if (_pass.has(running))
         {
-            _work.write(running, index, _work.read(running, index) * _pass.running.keep + value * weight);
+            _invocation.write(running, groups, averages);
         }
     };
-    for (size_t slot = 0, index = _tile.statistic; slot < _tile.slots; slot += _tiling.slots_per_group(), ++index)
-    {
-        const Moments group = moments(slot, _pass.group_size);
-        const double unit = input.scale / group.factor;
-        const double mean = (double{pivot(slot)} - input.offset) * input.scale + group.offset * unit;
-        record(SavedMean, RunningMean, _pass.running.mean_weight, index, mean);
-        record(SavedVariance, RunningVariance, _pass.running.variance_weight, index, group.variance * unit * unit);
-    }
-}
-
-void TileStatistics::repeat_coefficients()
-{
-    repeat(scale);
-    repeat(shift);
-    if (_needs_centring)
-    {
-        repeat(factors);
-        repeat(addends);
-    }
-}
-
-void TileStatistics::repeat(Slots &slots) const
-{
-    const size_t total = _tile.slots * _tiling.fold();
-    for (size_t filled = _tile.slots; filled < total; filled *= 2)
-    {
-        std::copy_n(slots.values, std::min(filled, total - filled), &slots[filled]);
-    }
+    record(SavedMean, RunningMean, _pass.running.mean_weight, true);
+    record(SavedVariance, RunningVariance, _pass.running.variance_weight, false);
 }
 } // namespace normkit::cpu

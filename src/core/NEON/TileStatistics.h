@@ -3,60 +3,48 @@
 /// @file
 /// The numerical method of every layer that normalizes by moments.
 ///
-/// Variance = mean square - mean^2 takes one pass, but cancels when the mean is far from 0. So the sums are of
-/// x - pivot, with a pivot of 0 at first, and each group is checked afterwards. One that fails is measured again around
-/// the mean that it gave, which is nearer by a factor of a million. One whose squares overflow or underflow is measured
-/// again, multiplied by a power of two. Ordinary data passes at once, and pays for the check alone.
+/// Variance = mean square - mean^2 takes one sweep, but cancels when the mean is far from 0. So the sums are of
+/// x - pivot, and each group is checked afterwards. Ordinary data has a pivot of 0, passes at once, and pays for the
+/// check alone. Where a few elements foretell a far mean, they give the pivots. A group that still fails is measured
+/// again around the mean that it gave, which is nearer by a factor of a million. One whose squares overflow or
+/// underflow is *hard*: it is measured again, multiplied by a power of two, and finished in double.
 ///
 /// The result is applied as x * scale + shift. That too would cancel for a far mean, and such a group first has its
-/// pivot subtracted, which is exact.
+/// pivot subtracted, as its *centre*, which is exact.
 
-#include "src/core/NEON/Tiling.h"
+#include "src/core/NEON/Measurer.h"
 
 namespace normkit::cpu
 {
-struct alignas(64) Slots
-{
-    float &operator[](size_t slot) { return values[slot]; }
-    float operator[](size_t slot) const { return values[slot]; }
-
-    float values[max_slots + max_width];
-};
+/// Fills the sums and the sums of squares for all the parts of a sweep.
+using SweepRunner = Callback<const Sweep &, float *, float *>;
 
 class TileStatistics
 {
 public:
-    TileStatistics(const Work &work, const Tiling &tiling) : _work(work), _pass(work.pass), _tiling(tiling) {}
+    /// The memory has `Capacities::floats_for_statistics`.
+    TileStatistics(const Invocation &invocation, const Tiling &tiling, const Capacities &capacities, float *memory);
 
-    /// Settles a tile whose statistics are given, or that has none.
+    /// For a tile whose statistics are given, or that has none.
     void take_given(const Tile &tile);
     /// Moves to another tile if it has the same given statistics and parameters, and says whether it did.
     bool move_to(const Tile &tile);
 
-    /// Starts on a tile that is to be measured into `sums` and `squares`, slot by slot.
-    void begin(const Tile &tile);
-    /// Chooses pivots from the sums over a sample of `rows`.
-    void aim(size_t rows);
-    /// Takes the sums over the whole tile. Returns false if it must be measured again.
-    bool settle();
-    /// Writes the saved and running statistics of a settled tile.
-    void save() const;
-
-    /// Repeats the coefficients for the tiling's folded rows.
-    void repeat_coefficients();
+    /// `is_sum_stored` says that the prologue's sum has been stored already.
+    void measure(const Tile &tile, Measurer &sampler, const SweepRunner &run, bool is_sum_stored);
+    /// Writes the saved and running statistics of a measured tile.
+    void save(const Workspace &workspace) const;
 
     const Tile &tile() const { return _tile; }
-    bool has_pivots() const { return _has_pivots; }
-    /// Whether x * factors + addends must come first, while measuring or, once settled, while applying.
-    bool needs_centring() const { return _needs_centring; }
+    size_t num_groups() const { return _count; }
 
-    Slots sums;
-    Slots squares;
-    Slots pivots;
-    Slots factors;
-    Slots addends;
-    Slots scale;
-    Slots shift;
+    // Each group's output is (x * factor - centre) * scale + shift. The arrays are padded.
+    const float *scale() const { return _scale; }
+    const float *shift() const { return _shift; }
+    /// Null for zeros, and then so are the factors.
+    const float *centres() const { return _has_centres ? _centres : nullptr; }
+    /// Null for ones.
+    const float *factors() const { return _has_factors ? _factors : nullptr; }
 
 private:
     /// In the units of x * factor.
@@ -67,25 +55,45 @@ private:
         double variance;
     };
 
-    Moments moments(size_t slot, size_t count) const;
-    double deviation(const Moments &moments) const;
-    bool is_hard(size_t slot) const { return scale[slot] == unsettled || (_is_rescaled && factors[slot] != 1.f); }
-    float pivot(size_t slot) const { return _has_pivots ? pivots[slot] : 0.f; }
-    void set_pivot(size_t slot, float pivot);
-    void set_factor(size_t slot, float factor);
-    bool revise(size_t slot);
-    void settle_hard(size_t slot, double pivot, const Moments &moments, double ratio, bool may_fold);
-    void settle_hard_given(size_t slot);
-    void merge_groups();
-    void repeat(Slots &slots) const;
+    void begin(const Tile &tile);
+    Findings measure_items(Measurer &sampler);
+    Findings measure_lanes(Measurer &sampler);
+    Findings refine(Findings findings, Check check);
+    size_t count_far_groups(Measurer &sampler, size_t groups, size_t elements, float limit);
+    void move_all_pivots(size_t terms);
+    void ensure_pivots();
+    Tile subtile(Range groups) const;
+    void sweep(Range groups, bool uses_pivots);
+    /// Visits runs of the groups whose scale is at most 0 and at least `lowest`. An Across tile is one run, or none.
+    void for_each_marked(float lowest, const Callback<Range> &visit) const;
+    Findings derive(Check check);
 
-    const Work &_work;
+    // HardGroups.cpp has these.
+    void begin_hard_groups();
+    void resolve_hard_groups();
+    void resolve_hard_given(const float *means, const float *spreads);
+    bool revise(size_t group);
+    void resolve(size_t group, double pivot, const Moments &moments, double ratio, bool may_fold);
+    Moments moments(size_t group) const;
+    double deviation(const Moments &moments) const;
+
+    const Invocation &_invocation;
     const Pass &_pass;
     const Tiling &_tiling;
-    Tile _tile;
-    size_t _attempts;
-    bool _has_pivots;
-    bool _is_rescaled; ///< Whether `factors` holds any.
-    bool _needs_centring;
+    float *_sums;
+    float *_squares;
+    float *_pivots;
+    float *_factors;
+    float *_scale;
+    float *_shift;
+    float *_centres;
+    const SweepRunner *_run = nullptr;
+    Tile _tile{};
+    size_t _count = 0;
+    bool _has_pivots = false;
+    bool _has_factors = false;
+    bool _has_centres = false;
+    bool _is_swept = false;
+    bool _is_sum_stored = false;
 };
 } // namespace normkit::cpu

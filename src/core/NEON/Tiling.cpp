@@ -22,18 +22,25 @@ constexpr size_t max_parts = 64;
 constexpr size_t min_part_lanes = 1024;
 /// Adding up the parts takes time for each slot, which this many rows hide.
 constexpr size_t min_part_rows = 256;
+/// A tile's parts have at most this many slots between them.
+constexpr size_t max_partial_slots = 4096;
 /// Rows are folded up to this width, beyond which the cost of starting one no longer shows.
 constexpr size_t folded_lanes = 256;
+/// Rows with gaps are copied, a chain's worth at a time, so they are folded less.
+constexpr size_t gathered_lanes = 128;
 
 /// Calls `visit(block)` for each run along the first axis in a range of a nest's iterations, counted from `origin`.
 /// The range is not empty.
-template <typename Visit>
-void for_each_run(const Nest &nest, const Offsets &origin, size_t lanes, Range range, const Visit &visit)
+void for_each_run(const Nest &nest, const Offsets &origin, size_t lanes, Range range, const Callback<Block &> &visit)
 {
     const size_t run = nest.axes[0].size;
     Offsets position = origin;
-    nest.advance(position, range.first);
-    size_t done = nest.rank > 1 ? range.first % run : 0;
+    size_t done = 0;
+    if (range.first != 0)
+    {
+        nest.advance(position, range.first);
+        done = nest.rank > 1 ? range.first % run : 0;
+    }
     while (true)
     {
         Block block{position, &nest.axes[0].step, lanes, std::min(range.count, run - done)};
@@ -58,104 +65,194 @@ void for_each_run(const Nest &nest, const Offsets &origin, size_t lanes, Range r
 } // namespace
 
 Tiling::Tiling(const Pass &pass)
-    : _pass(pass), _is_across(_pass.traversal == Traversal::Across), _lane_step(_pass.lanes.step),
-      _folded_step(_pass.rows.axes[0].step)
+    : _pass(pass), _is_across(pass.traversal == Traversal::Across), _lanes(pass.lanes.size),
+      _slots_per_group(_is_across ? pass.lanes_per_group : 1), _lane_step(pass.lanes.step)
 {
-    _lane_step.statistic = _is_across ? 1 : 0;
-    size_t run = _pass.lanes.size;
-    _has_flat_groups = !_is_across;
-    for (size_t axis = 0; axis < _pass.rows.rank; ++axis)
-    {
-        const Axis &rows = _pass.rows.axes[axis];
-        _has_row_parameters = _has_row_parameters || rows.step.parameter != 0;
-        _has_flat_groups = _has_flat_groups && _pass.lanes.reaches(rows, run);
-        run *= rows.size;
-    }
+    take_rows();
     const size_t element_size = size_of(pass.encodings[Input].storage);
-    _is_across ? cut_across(element_size) : cut_along(element_size);
+    !_is_across ? cut_items(element_size) : _period != 1 ? cut_planes(element_size) : cut_columns(element_size);
 
     size_t bytes = 0;
-    for (const Operand stream : OperandsIn(_pass.operands & stream_operands))
+    for (const Operand stream : OperandsIn(pass.operands & stream_operands))
     {
         bytes += size_of(pass.encodings[stream].storage);
     }
-    _exceeds_cache = _pass.num_elements() >= cache_bytes / bytes;
+    _exceeds_cache = pass.num_elements() >= cache_bytes / bytes;
     _lookahead = _exceeds_cache ? _lookahead : 0;
-
-    const size_t slot_elements = _is_across ? _pass.rows.count : run;
-    _num_parts = slot_elements * _tile_slots / task_elements;
-    if (_num_parts > 1 && _pass.statistics == Statistics::Measured)
-    {
-        // Several items that make up a large tile are still each measured whole.
-        const size_t most = _is_across
-                                ? std::min(max_partial_slots / _tile_slots, slot_elements / (min_part_rows * _fold))
-                                : slot_elements / task_elements;
-        _num_parts = std::min({_num_parts, most, max_parts});
-    }
-    _num_parts = std::max<size_t>(_num_parts, 1);
+    cut_parts();
 }
 
-void Tiling::cut_along(size_t element_size)
+void Tiling::take_rows()
+{
+    const Nest &rows = _pass.rows;
+    for (size_t axis = 0; axis < rows.rank; ++axis)
+    {
+        _has_row_parameters = _has_row_parameters || rows.axes[axis].step.parameter != 0;
+    }
+    // The packs of a plane follow each other, so they are one long row along which the coefficients repeat.
+    const Axis &plane = rows.axes[0];
+    const bool is_packed = (_lanes == 4 || _lanes == 8) && _lanes * plane.size >= max_width &&
+                           _pass.operation == Operation::Normalize && _pass.lanes.reaches(plane, _lanes) &&
+                           (_is_across ? !_has_row_parameters : _lane_step.parameter != 0 && plane.step.parameter == 0);
+    const size_t taken = is_packed ? 1 : 0;
+    _rows.rank = rows.rank - taken;
+    _rows.count = is_packed ? rows.count / plane.size : rows.count;
+    _rows.axes[0] = {1, {}, 0};
+    for (size_t axis = 0; axis < _rows.rank; ++axis)
+    {
+        _rows.axes[axis] = rows.axes[axis + taken];
+    }
+    _lane_step.statistic = _is_across && !is_packed ? 1 : 0;
+    if (is_packed)
+    {
+        _period = _lanes;
+        _lanes *= plane.size;
+        _lane_step.parameter = 0;
+    }
+    _has_flat_groups = !_is_across;
+    for (size_t axis = 0, run = _lanes; _has_flat_groups && axis < _rows.rank; run *= _rows.axes[axis++].size)
+    {
+        _has_flat_groups = _pass.lanes.reaches(_rows.axes[axis], run);
+    }
+}
+
+void Tiling::cut_items(size_t element_size)
 {
     // The slots of a line are neighbouring statistics.
+    const Nest &items = _pass.items;
     _line = 1;
-    for (size_t axis = 0; axis < _pass.items.rank && _pass.items.axes[axis].step.statistic == _line; ++axis)
+    for (size_t axis = 0; axis < items.rank && items.axes[axis].step.statistic == _line; ++axis)
     {
-        _line *= _pass.items.axes[axis].size;
+        _line *= items.axes[axis].size;
     }
-    const size_t item_bytes = _pass.lanes.size * _pass.rows.count * element_size;
     const bool is_measured = _pass.statistics == Statistics::Measured;
-    const size_t fitting = (is_measured ? row_tile_bytes : task_elements * element_size) / item_bytes;
+    const size_t fitting = (is_measured ? row_tile_bytes / element_size : task_elements) / (_lanes * _rows.count);
     _tile_slots = std::min({std::max<size_t>(fitting, 1), _line, max_slots});
+
+    // As in group normalization: each row has a gamma, and the rows go on from one item into the next.
+    const Axis &rows = _rows.axes[0];
+    const size_t coefficients = rows.size * _period;
+    if (_rows.rank == 1 && _tile_slots > 1 && 2 * coefficients <= max_slots && _lane_step.parameter == 0 &&
+        rows.reaches(items.axes[0], rows.size) && items.axes[0].step.parameter == rows.size * rows.step.parameter)
+    {
+        _merged_rows = rows.size;
+        _tile_slots = std::min(_tile_slots, max_slots / coefficients);
+    }
     _tiles_per_line = divide_up(_line, _tile_slots);
-    _num_tiles = _pass.items.count / _line * _tiles_per_line;
-    const bool stays_in_l2 = is_measured && fitting != 0;
-    _lookahead = stays_in_l2 ? _tile_slots * _pass.items.axes[0].step.bytes[Input] : lookahead_bytes;
+    _num_tiles = items.count / _line * _tiles_per_line;
+    _lookahead = is_measured && fitting != 0 ? _tile_slots * items.axes[0].step.bytes[Input] : lookahead_bytes;
 }
 
-void Tiling::cut_across(size_t element_size)
+/// Cuts the lanes and packs into nearly equal tiles of at most `widest` slots, or one grain.
+void Tiling::cut_line(size_t widest, size_t grain)
 {
-    _line = _pass.lanes.size;
-    const size_t fitting = column_tile_bytes / (_pass.rows.count * element_size);
-    const bool stays_in_l2 = _pass.statistics == Statistics::Measured && fitting * element_size >= min_column_bytes;
-    const size_t widest = std::max(stays_in_l2 ? std::min(fitting, max_slots) : max_slots, _pass.lanes_per_group);
-    _tile_slots = _line;
+    _line = _tile_slots = _pass.lanes.size * _pass.packs.size;
+    _tiles_per_line = 1;
     if (_line > widest)
     {
-        const size_t whole_vectors = std::lcm(_pass.lanes_per_group, max_width);
-        const size_t grain = whole_vectors <= widest ? whole_vectors : _pass.lanes_per_group;
         const size_t grains = divide_up(_line, grain);
-        _tile_slots = divide_up(grains, divide_up(grains, widest / grain)) * grain;
+        _tile_slots =
+            std::min(_line, divide_up(grains, divide_up(grains, std::max<size_t>(widest / grain, 1))) * grain);
+        _tiles_per_line = divide_up(_line, _tile_slots);
     }
-    _tiles_per_line = divide_up(_line, _tile_slots);
     _num_tiles = _pass.items.count * _tiles_per_line;
-    const Axis &rows = _pass.rows.axes[0];
-    _lookahead = _tiles_per_line == 1 ? lookahead_bytes : lookahead_rows * rows.step.bytes[Input];
+}
 
-    // Folding repeats the slots, which pays only over many rows.
-    if (2 * _line <= folded_lanes && !_has_row_parameters && _pass.lanes.reaches(rows, _line))
+void Tiling::cut_planes(size_t element_size)
+{
+    const bool is_measured = _pass.statistics == Statistics::Measured;
+    const size_t fitting = (is_measured ? row_tile_bytes / element_size : task_elements) / _pass.rows.count;
+    cut_line(std::min(fitting, max_slots), std::lcm(_slots_per_group, _period));
+    _row_step = _pass.packs.step;
+    _row_step.statistic = _period;
+    const bool has_next = is_measured && fitting >= _tile_slots && _pass.packs.size > 1;
+    _lookahead = has_next ? _tile_slots / _period * _row_step.bytes[Input] : lookahead_bytes;
+}
+
+void Tiling::cut_columns(size_t element_size)
+{
+    const size_t fitting = column_tile_bytes / (_rows.count * element_size);
+    const bool stays_in_l2 = _pass.statistics == Statistics::Measured && fitting * element_size >= min_column_bytes;
+    const size_t widest = stays_in_l2 ? std::min(fitting, max_slots) : max_slots;
+    const size_t whole_vectors = _slots_per_group == 1 ? max_width : std::lcm(_slots_per_group, max_width);
+    cut_line(widest, whole_vectors <= widest ? whole_vectors : _slots_per_group);
+    _row_step = _rows.axes[0].step;
+    _lookahead = _tiles_per_line == 1 ? lookahead_bytes : lookahead_rows * _row_step.bytes[Input];
+    if (2 * _line <= folded_lanes && !_has_row_parameters && _pass.packs.size == 1)
     {
-        const size_t most = std::min(folded_lanes / _line, rows.size / rows_per_chain);
-        const size_t whole_vectors = max_width / std::gcd(_line, max_width);
-        _fold = std::max<size_t>(most < whole_vectors ? most : most / whole_vectors * whole_vectors, 1);
-        _folded_step = {};
-        _folded_step.advance(rows.step, _fold);
+        fold_rows();
     }
+}
+
+void Tiling::fold_rows()
+{
+    const Axis &rows = _rows.axes[0];
+    const bool has_gaps = !_pass.lanes.reaches(rows, _line);
+    if (has_gaps && (_line >= max_width || _pass.operation != Operation::Normalize))
+    {
+        return;
+    }
+    // Folding repeats the slots, which pays only over many rows.
+    const size_t most = std::min((has_gaps ? gathered_lanes : folded_lanes) / _line, rows.size / rows_per_chain);
+    if (most > 1)
+    {
+        const size_t whole_vectors = max_width / std::gcd(_line, max_width);
+        _fold = most < whole_vectors ? most : most / whole_vectors * whole_vectors;
+        _folds_gaps = has_gaps;
+        _row_step = {};
+        _row_step.advance(rows.step, _fold);
+    }
+}
+
+void Tiling::cut_parts()
+{
+    const size_t slot_elements = _is_across ? _pass.rows.count : _lanes * _rows.count;
+    size_t parts = slot_elements * _tile_slots / task_elements;
+    if (parts > 1 && _pass.statistics == Statistics::Measured)
+    {
+        // Several items that make up a large tile are still each measured whole.
+        const size_t most = !_is_across    ? slot_elements / task_elements
+                            : _period != 1 ? slot_elements * _period / min_part_lanes
+                                           : slot_elements / (min_part_rows * _fold);
+        parts = std::min({parts, most, max_parts, max_partial_slots / _tile_slots});
+    }
+    if (parts > 1 && _period != 1)
+    {
+        // None may be empty.
+        parts = std::min(parts, std::max(_lanes / min_part_lanes, _rows.count));
+    }
+    _num_parts = std::max<size_t>(parts, 1);
+}
+
+bool Tiling::has_one_block_per_slot() const
+{
+    if (_is_across && _period == 1)
+    {
+        return _rows.rank <= 1 && _rows.count <= max_summed_rows && _fold == 1 && _pass.packs.size == 1;
+    }
+    return (_has_flat_groups || _rows.count == 1) && measured_lanes() <= max_summed_lanes;
+}
+
+bool Tiling::may_have_narrow_columns() const
+{
+    const size_t last_tile = _line - (_tiles_per_line - 1) * _tile_slots;
+    return _period == 1 && (last_tile < max_width || _pass.packs.size > 1);
 }
 
 Tile Tiling::tile(size_t index) const
 {
+    if (index == 0)
+    {
+        return {0, 0, _tile_slots, 0, 0};
+    }
     const size_t line = index / _tiles_per_line;
     const size_t first = (index - line * _tiles_per_line) * _tile_slots;
     Tile tile{_is_across ? line : line * _line + first, _is_across ? first : 0, std::min(_tile_slots, _line - first), 0,
               0};
-    if (index != 0)
-    {
-        Offsets item{};
-        _pass.items.advance(item, tile.item);
-        tile.statistic = item.statistic + tile.lane / _pass.lanes_per_group;
-        tile.parameter = item.parameter + tile.lane * _lane_step.parameter;
-    }
+    Offsets item{};
+    _pass.items.advance(item, tile.item);
+    tile.statistic = item.statistic + tile.lane / _slots_per_group;
+    tile.parameter = item.parameter + tile.lane * _pass.lanes.step.parameter;
     return tile;
 }
 
@@ -165,57 +262,52 @@ Offsets Tiling::origin(const Tile &tile) const
     if (tile.item != 0 || tile.lane != 0)
     {
         _pass.items.advance(at, tile.item);
-        at.advance(_lane_step, tile.lane);
+        at.advance(_pass.packs.step, tile.lane / _pass.lanes.size);
+        at.advance(_pass.lanes.step, tile.lane % _pass.lanes.size);
         at.statistic = tile.statistic;
     }
     return at;
 }
 
-void Tiling::for_each_block(const Tile &tile, Share part, bool ignores_parameters,
-                            const Callback<const Block &> &visit) const
+void Tiling::for_each_block(const Tile &tile, Share part, bool is_for_measuring, const BlockVisitor &visit) const
 {
-    const bool is_one_row = _pass.rows.count == 1 || (ignores_parameters && _has_flat_groups);
-    const bool is_whole_layer = _num_tiles == 1 && part.total == 1;
     // A small layer is mostly one block, and finding that out the long way would cost as much as the block does.
-    if (is_whole_layer && _is_across && _pass.rows.rank <= 1 && _fold == 1)
+    const bool is_first_tile = tile.item == 0 && tile.lane == 0 && part.total == 1;
+    if (!_is_across)
     {
-        return visit({{}, &_folded_step, tile.slots, _pass.rows.count});
+        const bool is_one_row = _rows.count == 1 || (is_for_measuring && _has_flat_groups);
+        const Axis &items = _pass.items.axes[0];
+        return is_first_tile && is_one_row && tile.slots <= items.size
+                   ? visit({{}, &items.step, _lanes * _rows.count, tile.slots})
+                   : visit_items(tile, part, is_for_measuring, visit);
     }
-    if (is_whole_layer && !_is_across && _pass.items.rank <= 1 && is_one_row)
+    if (_period != 1)
     {
-        return visit({{}, &_pass.items.axes[0].step, _pass.lanes.size * _pass.rows.count, tile.slots});
+        return visit_planes(tile, part, visit);
     }
-    _is_across ? visit_columns(tile, part, visit) : visit_items(tile, part, is_one_row, visit);
+    is_first_tile &&_rows.rank <= 1 && _fold == 1 && _pass.packs.size == 1
+        ? visit({{}, &_row_step, tile.slots, _rows.count})
+        : visit_columns(tile, part, visit);
 }
 
-__attribute__((noinline)) void Tiling::visit_columns(const Tile &tile, Share part,
-                                                     const Callback<const Block &> &visit) const
+/// A part takes some of the lanes of rows that are this long, or else some of the `rows`.
+Range Tiling::lanes_of(Share part, size_t length, Share &rows) const
 {
-    for_each_run(_pass.rows, origin(tile), tile.slots, part.of(_pass.rows.count, _fold),
-                 [&](Block &run)
-                 {
-                     const size_t folded = run.rows / _fold;
-                     if (folded != 0)
-                     {
-                         visit({run.at, &_folded_step, tile.slots * _fold, folded});
-                     }
-                     if (const size_t left = run.rows - folded * _fold)
-                     {
-                         run.at.advance(_folded_step, folded);
-                         visit({run.at, run.row_step, tile.slots * left, 1});
-                     }
-                 });
+    const bool cuts_lanes = length >= part.total * min_part_lanes || _rows.count < part.total;
+    rows = cuts_lanes ? Share{} : part;
+    return cuts_lanes ? part.of(length, 4 * max_width) : Range{0, length};
 }
 
-__attribute__((noinline)) void Tiling::visit_items(const Tile &tile, Share part, bool is_one_row,
-                                                   const Callback<const Block &> &visit) const
+void Tiling::visit_items(const Tile &tile, Share part, bool is_for_measuring, const BlockVisitor &visit) const
 {
-    const Nest &rows = _pass.rows;
-    const size_t length = is_one_row ? _pass.lanes.size * rows.count : _pass.lanes.size;
-    const bool cuts_lanes = is_one_row || length >= part.total * min_part_lanes || rows.count < part.total;
-    const Range lanes = cuts_lanes ? part.of(length, 4 * max_width) : Range{0, length};
+    const bool is_one_row = _rows.count == 1 || (is_for_measuring && _has_flat_groups);
+    Share rows;
+    const Range lanes = is_one_row ? part.of(_lanes * _rows.count, 4 * max_width) : lanes_of(part, _lanes, rows);
     Offsets start{};
-    start.advance(_lane_step, lanes.first);
+    if (lanes.first != 0)
+    {
+        start.advance(_lane_step, lanes.first);
+    }
     for_each_run(_pass.items, start, lanes.count, {tile.item, tile.slots},
                  [&](Block &items)
                  {
@@ -223,21 +315,87 @@ __attribute__((noinline)) void Tiling::visit_items(const Tile &tile, Share part,
                      {
                          return visit(items);
                      }
+                     if (_merged_rows != 0 && !is_for_measuring && part.total == 1)
+                     {
+                         return visit({items.at, &_rows.axes[0].step, _lanes, items.rows * _merged_rows, _merged_rows});
+                     }
                      for (; items.rows != 0; --items.rows, items.at.advance(*items.row_step, 1))
                      {
-                         for_each_run(rows, items.at, lanes.count,
-                                      cuts_lanes ? Range{0, rows.count} : part.of(rows.count), visit);
+                         for_each_run(_rows, items.at, lanes.count, rows.of(_rows.count), visit);
                      }
                  });
 }
 
-Block Tiling::sample(const Tile &tile, size_t rows, Offsets &row_step) const
+void Tiling::for_each_first_row(const Tile &tile, const BlockVisitor &visit) const
 {
-    const Axis &axis = _pass.rows.axes[0];
+    for_each_run(_pass.items, {}, measured_lanes(), {tile.item, tile.slots}, visit);
+}
+
+void Tiling::visit_planes(const Tile &tile, Share part, const BlockVisitor &visit) const
+{
+    Share rows;
+    const Range lanes = lanes_of(part, _lanes, rows);
+    Offsets start = origin(tile);
+    if (lanes.first != 0)
+    {
+        start.advance(_lane_step, lanes.first);
+    }
+    const Range range = rows.of(_rows.count);
+    for (size_t row = range.first; row != range.first + range.count; ++row)
+    {
+        Block planes{start, &_row_step, lanes.count, tile.slots / _period};
+        if (row != 0)
+        {
+            _rows.advance(planes.at, row);
+        }
+        visit(planes);
+    }
+}
+
+void Tiling::visit_columns(const Tile &tile, Share part, const BlockVisitor &visit) const
+{
+    const Range rows = part.of(_rows.count, _fold);
+    for (Tile pack = tile; pack.lane != tile.lane + tile.slots; pack.lane += pack.slots)
+    {
+        pack.slots = std::min(_lanes - pack.lane % _lanes, tile.lane + tile.slots - pack.lane);
+        pack.statistic = tile.statistic + (pack.lane - tile.lane);
+        for_each_run(_rows, origin(pack), pack.slots, rows,
+                     [&](const Block &run) { _fold == 1 ? visit(run) : visit_folded(run, visit); });
+    }
+}
+
+void Tiling::visit_folded(Block run, const BlockVisitor &visit) const
+{
+    const size_t run_lanes = _folds_gaps ? run.lanes : 0;
+    const size_t folded = run.rows / _fold;
+    if (folded != 0)
+    {
+        visit({run.at, &_row_step, run.lanes * _fold, folded, 0, run_lanes, run.row_step});
+    }
+    if (const size_t left = run.rows - folded * _fold)
+    {
+        run.at.advance(_row_step, folded);
+        visit({run.at, run.row_step, run.lanes * left, 1, 0, run_lanes, run.row_step});
+    }
+}
+
+size_t Tiling::sampling_depth() const
+{
+    return !_is_across ? measured_lanes() : _period != 1 || _pass.packs.size == 1 ? _pass.rows.axes[0].size : 0;
+}
+
+Block Tiling::sample(const Tile &tile, size_t elements, Offsets &row_step) const
+{
+    if (!_is_across || _period != 1)
+    {
+        const size_t period = _is_across ? _period : 1;
+        return {origin(tile), _is_across ? &_row_step : &_pass.items.axes[0].step, elements * period,
+                tile.slots / period};
+    }
+    const Axis &axis = _rows.axes[0];
     // An odd step does not keep to one column of an image.
-    const size_t step = (axis.size / rows - 1) | 1;
     row_step = {};
-    row_step.advance(axis.step, step);
-    return {origin(tile), &row_step, tile.slots, rows};
+    row_step.advance(axis.step, (axis.size / elements - 1) | 1);
+    return {origin(tile), &row_step, tile.slots, elements};
 }
 } // namespace normkit::cpu

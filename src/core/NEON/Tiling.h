@@ -3,28 +3,29 @@
 /// @file
 /// Cuts a normalization into tiles, parts, blocks and pieces.
 ///
-/// A *tile* is whole groups. It keeps their statistics in *slots*: one for each item (Along) or lane (Across). A large
-/// tile is measured in *parts*, which threads can share. A part is some *blocks*, which are what one kernel call could
-/// take, and a block is cut into *pieces* where it has to fit a buffer.
+/// A *tile* is whole groups, which are summed in *slots*: one for each item (Along) or lane (Across). A large tile is
+/// measured in *parts*, which threads can share. A part is some *blocks*, which are what one kernel call could take,
+/// and a block is cut into *pieces* where it has to fit a buffer.
 ///
 /// How a group is cut does not depend on the threads or on the number of items, and so neither does any bit.
 
-#include "src/core/NEON/Work.h"
+#include "src/core/NEON/Invocation.h"
 
 namespace normkit::cpu
 {
+/// A tile has no more slots than this, unless one group or the packs that it touches have.
 constexpr size_t max_slots = 512;
-/// A tile's parts have at most this many slots between them.
-constexpr size_t max_partial_slots = 4096;
 
 struct Tile
 {
     size_t item;
-    size_t lane;
+    size_t lane; ///< Counted through the packs.
     size_t slots;
     size_t statistic; ///< The index of its first group. A block's slot is its `at.statistic` less this.
     size_t parameter; ///< The index of its first gamma and beta.
 };
+
+using BlockVisitor = Callback<const Block &>;
 
 class Tiling
 {
@@ -36,72 +37,109 @@ public:
     size_t num_parts() const { return _num_parts; }
     Tile tile(size_t index) const;
 
+    size_t slots_per_tile() const { return _tile_slots; }
     /// Neighbouring slots that make a group.
-    size_t slots_per_group() const { return _is_across ? _pass.lanes_per_group : 1; }
-    /// Narrow rows that follow each other in memory are taken this many at a time, as one row. The slots repeat.
+    size_t slots_per_group() const { return _slots_per_group; }
+    /// 1, or in a packed layout the 4 or 8 lanes of a pack. A block's row is then a whole plane of packs.
+    size_t period() const { return _period; }
+    /// The most lanes in a row that is applied.
+    size_t lanes() const { return _lanes; }
+    /// An item's rows if a block may be applied to several items', and otherwise 0.
+    size_t merged_rows() const { return _merged_rows; }
+    /// Narrow rows of an Across pass are taken this many at a time, as one row. The slots repeat.
     size_t fold() const { return _fold; }
+    /// Whether those rows have gaps between them in some stream.
+    bool folds_gaps() const { return _folds_gaps; }
+    /// Whether any block of an Across tile may have fewer than `max_width` lanes.
+    bool may_have_narrow_columns() const;
     /// Whether gamma and beta differ between the rows of a group.
     bool has_row_parameters() const { return _has_row_parameters; }
-    /// Whether each group is one run of memory, though gamma and beta may cut it into rows.
-    bool has_flat_groups() const { return _has_flat_groups; }
+    /// The lanes in a row that is measured.
+    size_t measured_lanes() const { return _has_flat_groups ? _lanes * _rows.count : _lanes; }
+    /// Whether each slot of a part is measured in one block.
+    bool has_one_block_per_slot() const;
     /// Whether the tensors are too large for the last level of cache.
     bool exceeds_cache() const { return _exceeds_cache; }
     /// The bytes from an input element to one to prefetch while applying, or 0.
     size_t lookahead() const { return _lookahead; }
 
-    /// Calls `visit(block)` for a part of a tile. With `ignores_parameters`, flat groups come as single rows.
-    void for_each_block(const Tile &tile, Share part, bool ignores_parameters,
-                        const Callback<const Block &> &visit) const;
+    /// Visits a part of a tile. For measuring, groups that are one run of memory come as single rows.
+    void for_each_block(const Tile &tile, Share part, bool is_for_measuring, const BlockVisitor &visit) const;
+    /// Visits the first row that is measured of each item of an Along tile.
+    void for_each_first_row(const Tile &tile, const BlockVisitor &visit) const;
 
-    /// Evenly spread rows of an Across tile. The block points to `row_step`.
-    Block sample(const Tile &tile, size_t rows, Offsets &row_step) const;
+    /// How many elements of each slot there are to sample from.
+    size_t sampling_depth() const;
+    /// That many elements of each slot, or of an Along tile's first. The block may point to `row_step`.
+    Block sample(const Tile &tile, size_t elements, Offsets &row_step) const;
 
-    /// Calls `visit(piece)` for pieces of at most `max_lanes` and `max_rows(lanes)`.
+    /// Calls `visit(piece, its first row, its first lane)` for pieces of at most `max_lanes`, which is a multiple of
+    /// `max_width` and more than that, and `max_rows(lanes)`.
     template <typename MaxRows, typename Visit>
     void for_each_piece(const Block &block, size_t max_lanes, const MaxRows &max_rows, const Visit &visit) const;
 
 private:
-    void cut_along(size_t element_size);
-    void cut_across(size_t element_size);
+    void take_rows();
+    void cut_items(size_t element_size);
+    void cut_planes(size_t element_size);
+    void cut_columns(size_t element_size);
+    void cut_line(size_t widest, size_t grain);
+    void fold_rows();
+    void cut_parts();
     Offsets origin(const Tile &tile) const;
-    void visit_columns(const Tile &tile, Share part, const Callback<const Block &> &visit) const;
-    void visit_items(const Tile &tile, Share part, bool is_one_row, const Callback<const Block &> &visit) const;
+    Range lanes_of(Share part, size_t length, Share &rows) const;
+    void visit_items(const Tile &tile, Share part, bool is_for_measuring, const BlockVisitor &visit) const;
+    void visit_planes(const Tile &tile, Share part, const BlockVisitor &visit) const;
+    void visit_columns(const Tile &tile, Share part, const BlockVisitor &visit) const;
+    void visit_folded(Block run, const BlockVisitor &visit) const;
 
     const Pass &_pass;
     bool _is_across;
     bool _has_row_parameters = false;
     bool _has_flat_groups = false;
+    bool _folds_gaps = false;
     bool _exceeds_cache;
-    Offsets _lane_step;   ///< Its `statistic` counts slots.
-    Offsets _folded_step; ///< `_fold` rows.
+    size_t _lanes;
+    size_t _period = 1;
+    size_t _slots_per_group;
+    size_t _merged_rows = 0;
     size_t _fold = 1;
     size_t _line;       ///< Tiles are cut from lines of this many slots.
     size_t _tile_slots; ///< All but the last tile in a line have this many.
     size_t _tiles_per_line;
     size_t _num_tiles;
-    size_t _num_parts;
+    size_t _num_parts = 1;
     size_t _lookahead;
+    Offsets _lane_step; ///< Its `statistic` counts slots.
+    Offsets _row_step;  ///< Across: from a block's row to the next, which is `_fold` rows or a plane.
+    Nest _rows;         ///< The pass's, less any that have become lanes.
 };
 
 template <typename MaxRows, typename Visit>
 void Tiling::for_each_piece(const Block &block, size_t max_lanes, const MaxRows &max_rows, const Visit &visit) const
 {
-    if (block.lanes <= max_lanes && block.rows <= max_rows(block.lanes))
-    {
-        return visit(block);
-    }
     Block column = block;
-    for (size_t left = block.lanes; left != 0; left -= column.lanes, column.at.advance(_lane_step, column.lanes))
+    for (size_t lane = 0;;)
     {
         // No piece is left narrower than a vector.
-        column.lanes = left <= max_lanes ? left : left < max_lanes + max_width ? max_lanes - max_width : max_lanes;
-        Block piece = column;
+        const size_t left = block.lanes - lane;
+        column.lanes = left <= max_lanes ? left : left - max_lanes < max_width ? max_lanes - max_width : max_lanes;
         const size_t height = max_rows(column.lanes);
-        for (size_t row = 0; row < block.rows; row += height, piece.at.advance(*block.row_step, height))
+        Block piece = column;
+        for (size_t row = 0;; piece.at.advance(*block.row_step, height))
         {
             piece.rows = std::min(height, block.rows - row);
-            visit(piece);
+            visit(piece, row, lane);
+            if ((row += piece.rows) == block.rows)
+            {
+                break;
+            }
         }
+        if ((lane += column.lanes) == block.lanes)
+        {
+            return;
+        }
+        column.at.advance(_lane_step, column.lanes);
     }
 }
 } // namespace normkit::cpu

@@ -1,10 +1,14 @@
 #pragma once
 
-#include "src/core/NEON/Work.h"
+#include "src/core/NEON/Invocation.h"
 #include "src/core/plan/Backend.h"
 
 namespace normkit::cpu
 {
+/// A workspace of up to this many floats goes on the stack, which spares a small layer the cost of borrowing one. The
+/// drivers' frames then take under 12 KB in all.
+constexpr size_t stack_floats = 2176;
+
 /// Works on a range of a driver's units, with the scratch memory of the thread that it is on.
 using RangeTask = Callback<Range, void *>;
 
@@ -26,7 +30,8 @@ public:
     {
         const Range share = _resources.share.of(units);
         // Finer than a task is worth, or the last one could be half of a small layer.
-        const size_t tasks = count() == 1 ? 1 : std::min({share.count, elements / (_task_size / 4), max_tasks});
+        const size_t tasks =
+            count() == 1 ? 1 : std::min({share.count, elements / (_task_size / 4), max_tasks_per_thread * count()});
         if (tasks > 1)
         {
             share_out(*_resources.threads, std::min(count(), tasks), tasks,
@@ -42,14 +47,16 @@ public:
         }
     }
 
-private:
-    static constexpr size_t max_tasks = 1 << 16;
-
+    float *shared_scratch() const { return reinterpret_cast<float *>(_resources.scratch.address); }
     void *scratch_of(size_t worker) const
     {
         return reinterpret_cast<void *>(_resources.scratch.address + _demand.shared_scratch +
                                         worker * _demand.scratch_per_thread);
     }
+
+private:
+    /// Each task sets up and converts its parameters anew, so there are no more than evening out the threads needs.
+    static constexpr size_t max_tasks_per_thread = 32;
 
     const Resources &_resources;
     const Demand &_demand;

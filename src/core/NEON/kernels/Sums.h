@@ -10,37 +10,72 @@ namespace normkit::cpu
 {
 namespace
 {
-/// Independent chains of additions, which hide each other's latency.
-template <Terms T, size_t N>
+/// Independent chains of additions, which hide each other's latency. The sums of `Terms::Squares` are never read, so
+/// the compiler drops them.
+template <size_t N>
 struct Chains
 {
-    /// `x` is already less its pivot.
+    explicit Chains(Vector floor = splat(0.f)) : squares(pack_of<N>([&](size_t) { return floor; })) {}
+
     void add(size_t chain, Vector x)
     {
-        if constexpr (T != Terms::Squares)
-        {
-            sums[chain] = sums[chain] + x;
-        }
+        sums[chain] = sums[chain] + x;
         squares[chain] = fma(x, x, squares[chain]);
     }
 
+    /// Vector i goes to chain i, or to the chains that its elements would go to as floats.
+    template <size_t M, typename V>
+    void add(const Pack<M, V> &x)
+    {
+        for_each_index<M>(
+            [&](size_t i)
+            {
+                if constexpr (width_of<V> == width)
+                {
+                    add(i % N, x[i]);
+                }
+                else
+                {
+                    const size_t chain = i * SummedAs<Element<V>, Vector>::chains % N;
+                    add_terms(x[i], &sums[chain], &squares[chain]);
+                }
+            });
+    }
+
+    /// Adds chain i to chain i % M, pairwise.
+    template <size_t M>
+    Chains<M> folded() const
+    {
+        if constexpr (M == N)
+        {
+            return *this;
+        }
+        else
+        {
+            Chains<N / 2> half;
+            half.sums = pack_of<N / 2>([&](size_t i) { return sums[i] + sums[i + N / 2]; });
+            half.squares = pack_of<N / 2>([&](size_t i) { return squares[i] + squares[i + N / 2]; });
+            return half.template folded<M>();
+        }
+    }
+
     Pack<N> sums{};
-    Pack<N> squares{};
+    Pack<N> squares;
 };
 
-template <Terms T>
-inline Vector less_pivot(Vector x, Vector pivot)
-{
-    return T == Terms::Shifted ? x - pivot : x;
-}
+/// What N vectors' worth of elements are read as, to be summed.
+template <typename In, size_t N, bool MayStayNarrow>
+using Summand = typename SummedAs<In, std::conditional_t<MayStayNarrow && N != 1, Vector, const Vector>>::Type;
 
-inline Vector total(const Pack<4> &chains)
+template <size_t N, bool MayStayNarrow, size_t B = 0, typename In, typename Where>
+inline auto take_terms(Cursor<const In> &from, Where where)
 {
-    return (chains[0] + chains[1]) + (chains[2] + chains[3]);
+    using V = std::remove_const_t<Summand<In, N, MayStayNarrow>>;
+    return take<N * width / width_of<V>, B, V>(from, where);
 }
 
 /// Reads rows, or if it `Adds`, adds two and stores the result, and then reads that as rounded.
-template <typename In, bool Adds>
+template <typename In, bool MayStayNarrow, bool Adds>
 struct RowReader
 {
     RowReader(const Summation &s, size_t walked)
@@ -49,32 +84,31 @@ struct RowReader
     {
     }
 
-    /// `rounded` receives the sum, if there is one.
-    template <size_t N>
-    Pack<N> read(ptrdiff_t offset, In *rounded) const
+    template <size_t N, typename Where>
+    auto read(Where where, [[maybe_unused]] Cursor<In, Adds> &sum)
     {
-        Pack<N> x = load_pack<N>(input.at + offset);
         if constexpr (Adds)
         {
-            Pack<N> y = load_pack<N>(other.at + offset);
-            NORMKIT_FOR_EACH(i, N)
+            // Only F16 can be added as it is stored.
+            constexpr bool is_half = std::is_same_v<In, F16>;
+            auto x = take_terms<N, is_half>(input, where);
+            const auto y = take_terms < N, is_half, sizeof(In) == sizeof(float) ? 2 : 1 > (other, where);
+            x = pack_of<sizeof(x) / sizeof(x[0])>([&](size_t i) { return x[i] + y[i]; });
+            Cursor<const In> rounded(sum.at);
+            put<0>(sum, Next{}, x);
+            if constexpr (sizeof(x) == N * width * sizeof(In))
             {
-                x[i] = x[i] + y[i];
+                return x;
             }
-            store_pack(rounded, x);
-            return sizeof(In) == sizeof(float) ? x : load_pack<N>(rounded);
+            else
+            {
+                return take_terms<N, MayStayNarrow>(rounded, Next{});
+            }
         }
-        return x;
-    }
-
-    template <size_t N>
-    Pack<N> next()
-    {
-        Pack<N> x = read<N>(0, output.at);
-        input.advance(N * width);
-        other.advance(N * width);
-        output.advance(N * width);
-        return x;
+        else
+        {
+            return take_terms<N, MayStayNarrow>(input, where);
+        }
     }
 
     Cursor<const In> input;
@@ -82,111 +116,274 @@ struct RowReader
     Cursor<In, Adds> output;
 };
 
-/// Adds the whole vectors of a run, which are about 32 at most for each of four chains, to `start`.
-template <Terms T, typename Reader>
-inline Chains<T, 1> sum_run(Reader &reader, size_t count, Vector pivot, const Chains<T, 1> &start)
+/// Adds the whole vectors of a run, which are about 32 at most for each chain, to `start`. A packed row whose period
+/// takes two vectors has two `Phases`.
+template <Terms T, size_t NumChains, size_t Phases, typename Reader>
+inline Chains<Phases> sum_run(Reader &reader, size_t count, Pack<Phases> pivot, Vector floor, const Chains<1> &start)
 {
-    Chains<T, 4> chains;
-    chains.sums[3] = start.sums[0];
-    chains.squares[3] = start.squares[0];
+    Chains<NumChains> chains(floor);
+    chains.sums[NumChains - 1] = start.sums[0];
+    chains.squares[NumChains - 1] = start.squares[0];
     for_each_pack<unroll>(count,
                           [&](auto size)
                           {
-                              constexpr size_t n = decltype(size)::count;
-                              Pack<n> x = reader.template next<n>();
-                              NORMKIT_FOR_EACH(i, n)
+                              auto x = reader.template read<size.value>(Next{}, reader.output);
+                              if constexpr (T == Terms::Shifted)
                               {
-                                  chains.add(i % 4, less_pivot<T>(x[i], pivot));
+                                  x = pack_of<size.value>([&](size_t i) { return x[i] - pivot[i % Phases]; });
+                              }
+                              chains.add(x);
+                              if constexpr (size.value < Phases)
+                              {
+                                  // The phases take turns. If they differ, their number of turns is even.
+                                  const auto swap = [](auto &pack)
+                                  {
+                                      const Vector first = pack[0];
+                                      pack[0] = pack[1];
+                                      pack[1] = first;
+                                  };
+                                  swap(pivot);
+                                  swap(chains.sums);
+                                  swap(chains.squares);
                               }
                           });
-    return {{T == Terms::Squares ? start.sums[0] : total(chains.sums)}, {total(chains.squares)}};
+    return chains.template folded<Phases>();
 }
 
-template <typename In, Terms T, bool Adds = false>
-__attribute__((flatten)) void sum_rows(const Summation &arguments)
+/// Stores a sum for each of the 4 or 8 places in a period.
+template <size_t Phases>
+inline void store_periodic_totals(const Pack<Phases> &x, size_t period, float *to)
 {
-    constexpr size_t run = 32 * 4 * width;
-    Summation s = arguments;
-    // The tail is the vector that ends with the row, less the lanes that are counted elsewhere.
-    const size_t overlap = width - s.lanes % width;
-    const Bits tail_lanes = lanes_from(overlap);
-    const size_t further_runs = (s.lanes - 1) / run;
-    RowReader<In, Adds> reader(s, s.lanes / width * width);
-    for (size_t row = 0; row != s.rows; ++row, next_row(reader.input, reader.other, reader.output))
+    using Quad = float __attribute__((vector_size(16)));
+    const auto quad = [&](size_t index) { return read<Quad>(reinterpret_cast<const float *>(&x) + 4 * index); };
+    const Quad even = width == 16 ? quad(0) + quad(2) : quad(0);
+    const Quad odd = width == 16 ? quad(1) + quad(3) : quad(1);
+    if (period == 4)
     {
-        const Vector pivot = splat(T == Terms::Shifted ? s.pivots[row * s.pivot_step] : 0.f);
-        Chains<T, 1> whole;
-        In tail[width];
-        if (s.lanes % width != 0)
+        return write(to, even + odd);
+    }
+    write(to, even);
+    write(to + 4, odd);
+}
+
+template <typename In, Terms T, bool Adds = false, bool IsPacked = false>
+inline void sum_each_row(const Summation &arguments)
+{
+    constexpr size_t num_chains = T == Terms::Squares ? unroll : 4;
+    constexpr size_t run = 32 * num_chains * width;
+    constexpr size_t phases = IsPacked && width == 4 ? 2 : 1;
+    Summation s = arguments;
+    const Vector floor = splat(s.floor);
+    // The tail is the vector that ends with the row, less the lanes that are counted elsewhere.
+    const bool has_tail = phases == 1 && s.lanes % width != 0;
+    const size_t overlap = width - s.lanes % width;
+    const size_t further_runs = (s.lanes - 1) / run;
+    RowReader<In, T != Terms::Shifted, Adds> reader(s, s.lanes / width * width);
+    size_t row = 0;
+    do
+    {
+        Pack<phases> pivot{};
+        if constexpr (T == Terms::Shifted)
         {
-            const Vector last = reader.template read<1>(static_cast<ptrdiff_t>(s.lanes - width), tail)[0];
-            whole.add(0, from_bits(bits_of(less_pivot<T>(last, pivot)) & tail_lanes));
+            pivot = pack_of<phases>([&](size_t i)
+                                    { return IsPacked ? load_periodic(s.pivots, s.step, i) : splat(*s.pivots); });
+            s.pivots += s.step;
         }
-        whole = sum_run(reader, s.lanes - further_runs * run, pivot, whole);
+        Chains<1> start(floor);
+        In tail[width];
+        if (has_tail)
+        {
+            Cursor<In, Adds> sum(tail);
+            const Vector x = reader.template read<1>(static_cast<ptrdiff_t>(s.lanes - width), sum)[0];
+            start.add(0, from_bits(bits_of(T == Terms::Shifted ? x - pivot[0] : x) & lanes_from(overlap)));
+        }
+        Chains<phases> whole = sum_run<T, num_chains>(reader, s.lanes - further_runs * run, pivot, floor, start);
         for (size_t left = further_runs; left != 0; --left)
         {
-            Chains<T, 1> part = sum_run<T>(reader, run, pivot, {});
-            whole = {{whole.sums[0] + part.sums[0]}, {whole.squares[0] + part.squares[0]}};
+            const Chains<phases> part = sum_run<T, num_chains>(reader, run, pivot, floor, Chains<1>(floor));
+            whole.sums = pack_of<phases>([&](size_t i) { return whole.sums[i] + part.sums[i]; });
+            whole.squares = pack_of<phases>([&](size_t i) { return whole.squares[i] + part.squares[i]; });
         }
-        if (Adds && s.lanes % width != 0)
+        if (Adds && has_tail)
         {
             __builtin_memcpy(reader.output.at - overlap, tail, sizeof(tail));
         }
-        store_totals(whole.sums[0], whole.squares[0], s.sums + row, s.squares + row);
-    }
+        if constexpr (IsPacked)
+        {
+            store_periodic_totals(whole.sums, s.step, s.sums + row * s.step);
+            store_periodic_totals(whole.squares, s.step, s.squares + row * s.step);
+        }
+        else if constexpr (T == Terms::Squares)
+        {
+            s.squares[row] = total(whole.squares[0]);
+        }
+        else
+        {
+            store_totals(whole.sums[0], whole.squares[0], s.sums + row, s.squares + row);
+        }
+        next_row(reader.input, reader.other, reader.output);
+    } while (++row != s.rows);
+}
+
+template <typename In, Terms T, bool Adds = false, bool IsPacked = false>
+__attribute__((flatten)) void sum_rows(const Summation &s)
+{
+    sum_each_row<In, T, Adds, IsPacked>(s);
+}
+
+template <size_t N, typename Where>
+inline void add_to(Pack<N> &x, Cursor<const float> &from, Where where)
+{
+    const Pack<N> more = take<N, 0>(from, where);
+    x = pack_of<N>([&](size_t i) { return x[i] + more[i]; });
+    finish(x);
 }
 
 template <typename In, Terms T>
 __attribute__((flatten)) void sum_lanes(const Summation &arguments)
 {
-    Summation s = arguments;
+    const Summation s = arguments;
+    const size_t stride = s.input.stride;
+    const Vector floor = splat(s.floor);
     for (size_t first_row = 0; first_row < s.rows; first_row += rows_per_chain)
     {
         const size_t rows = s.rows - first_row < rows_per_chain ? s.rows - first_row : rows_per_chain;
         Cursor<const In> top(s.input.data + first_row * s.input.stride);
-        Cursor<const float, T == Terms::Shifted> pivots(s.pivots);
-        Cursor<float, T != Terms::Squares> sums(s.sums);
+        Cursor<const float> pivots(s.pivots);
+        Cursor<const float> old_sums(s.sums);
+        Cursor<const float> old_squares(s.squares);
+        Cursor<float> sums(s.sums);
         Cursor<float> squares(s.squares);
-        const auto get = [&](auto size, ptrdiff_t offset)
+        const auto get = [&](auto size, auto where)
         {
-            constexpr size_t n = decltype(size)::count;
-            const Pack<n> pivot = T == Terms::Shifted ? load_pack<n>(pivots.at + offset) : Pack<n>{};
-            Chains<T, n> chains;
-            Cursor<const In> input(top.at + offset, s.input.stride);
-            for (size_t left = rows; left != 0; --left, next_row(input))
+            constexpr size_t n = size.value;
+            Pack<n> pivot{};
+            if constexpr (T == Terms::Shifted)
             {
-                prefetch_pack<n>(input.at, rows_per_chain * s.input.stride);
-                const Pack<n> x = load_pack<n>(input.at);
-                NORMKIT_FOR_EACH(i, n)
-                {
-                    chains.add(i, less_pivot<T>(x[i], pivot[i]));
-                }
+                pivot = take<n, 1>(pivots, where);
             }
-            const auto add = [&](Pack<n> &to, const float *earlier)
+            Chains<n> chains(floor);
+            Cursor<const In> input(visit(top, where, n * width), stride, n * width);
+            size_t left = rows;
+            do
             {
-                const Pack<n> before = load_pack<n>(earlier + offset);
-                NORMKIT_FOR_EACH(i, n)
+                prefetch_pack<n>(input.at, rows_per_chain * stride);
+                auto x = take_terms<n, T != Terms::Shifted>(input, Next{});
+                if constexpr (T == Terms::Shifted)
                 {
-                    to[i] = to[i] + before[i];
+                    x = pack_of<n>([&](size_t i) { return x[i] - pivot[i]; });
                 }
-            };
+                chains.add(x);
+                next_row(input);
+            } while (--left != 0);
             if constexpr (T != Terms::Squares)
             {
-                add(chains.sums, sums.at);
+                add_to(chains.sums, old_sums, where);
             }
-            add(chains.squares, squares.at);
+            add_to(chains.squares, old_squares, where);
             return chains;
         };
-        const auto put = [&](ptrdiff_t offset, const auto &chains)
+        const auto set = [&](auto where, const auto &chains)
         {
             if constexpr (T != Terms::Squares)
             {
-                store_pack(sums.at + offset, chains.sums);
+                put<4>(sums, where, chains.sums);
             }
-            store_pack(squares.at + offset, chains.squares);
+            put<2>(squares, where, chains.squares);
         };
-        transform<T == Terms::Shifted ? 4 : unroll>(s.lanes < width ? width : s.lanes, get, put, top, pivots, sums,
-                                                    squares);
+        transform<T == Terms::Shifted ? 4 : unroll>(s.lanes < width ? width : s.lanes, get, set);
+    }
+}
+
+/// Four neighbouring columns of `width` rows, which are `stride` floats apart.
+inline Pack<4> load_columns(const float *from, size_t stride)
+{
+    const auto rows = pack_of<4>([&](size_t i) { return load_quads(from + i * stride, 4 * stride); });
+    const Vector low[] = {zip_low(rows[0], rows[2]), zip_low(rows[1], rows[3])};
+    const Vector high[] = {zip_high(rows[0], rows[2]), zip_high(rows[1], rows[3])};
+    return {zip_low(low[0], low[1]), zip_high(low[0], low[1]), zip_low(high[0], high[1]), zip_high(high[0], high[1])};
+}
+
+template <typename Visit>
+inline void for_each_column(const Pack<4> *quads, size_t count, const Visit &visit_column)
+{
+    for (size_t quad = 0; 4 * quad < count; ++quad)
+    {
+        NORMKIT_FOR_EACH(i, 4)
+        {
+            if (4 * quad + i < count)
+            {
+                visit_column(quads[quad][i]);
+            }
+        }
+    }
+}
+
+/// Each lane of a vector takes a row. `Lanes` is their length, or 0 if it is not one of the shortest.
+template <Terms T, size_t Lanes>
+inline void sum_columns(const Summation &arguments)
+{
+    const Summation s = arguments;
+    const size_t lanes = Lanes != 0 ? Lanes : s.lanes;
+    const size_t stride = s.input.stride / sizeof(float);
+    const Vector weight = splat(1.f / static_cast<float>(lanes));
+    const auto *input = reinterpret_cast<const float *>(s.input.data);
+    for (size_t row = 0; row < s.rows; row += width, input += width * stride)
+    {
+        Pack<4> quads[Lanes != 0 ? 1 : max_width / 4];
+        quads[0] = load_columns(input, stride);
+        for (size_t quad = 1; 4 * quad < lanes; ++quad)
+        {
+            quads[quad] = load_columns(input + 4 * quad, stride);
+        }
+        Vector pivot = splat(0.f);
+        if constexpr (T == Terms::Shifted)
+        {
+            Vector distance = splat(-0.f);
+            for_each_column(quads, lanes, [&](Vector x) { distance = distance + (x - quads[0][0]); });
+            pivot = fma(distance, weight, quads[0][0]);
+            // The differences may overflow where the elements do not.
+            pivot = select(less(abs(pivot), splat(0x1p126f)), pivot, quads[0][0]);
+            store(s.pivots + row, pivot);
+        }
+        Chains<1> chains(splat(s.floor));
+        for_each_column(quads, lanes, [&](Vector x) { chains.add(0, T == Terms::Shifted ? x - pivot : x); });
+        if constexpr (T != Terms::Squares)
+        {
+            store(s.sums + row, chains.sums[0]);
+        }
+        store(s.squares + row, chains.squares[0]);
+    }
+}
+
+template <Terms T>
+__attribute__((flatten)) void sum_narrow_rows(const Summation &s)
+{
+    // Raw sums of narrow rows are rare.
+    switch (T == Terms::Raw ? 0 : s.lanes)
+    {
+    case 2:
+        return sum_columns<T, 2>(s);
+    case 3:
+        return sum_columns<T, 3>(s);
+    case 4:
+        return sum_columns<T, 4>(s);
+    default:
+        return sum_columns<T, 0>(s);
+    }
+}
+
+template <typename In>
+__attribute__((flatten)) void sample_rows(const Summation &arguments)
+{
+    const Summation s = arguments;
+    const size_t quarter = (s.lanes - width) / 4;
+    // Sums of equal values in pairs are exact, and a power of two keeps them from overflowing.
+    const Vector weight = splat(0.5f / width);
+    Cursor<const In> input(s.input.data, s.input.stride);
+    for (size_t row = 0; row != s.rows; ++row, next_row(input))
+    {
+        s.pivots[row] = total(fma(load(input.at + quarter), weight, load(input.at + 3 * quarter) * weight));
     }
 }
 } // namespace

@@ -1,7 +1,8 @@
 #pragma once
 
 /// @file
-/// Instantiates the kernels for the instruction set whose header came first.
+/// Instantiates the kernels for the instruction set whose header came first. A base path makes a whole table, and an
+/// extension calls the functions here for the entries that it improves.
 
 #include "src/core/NEON/Kernels.h"
 
@@ -9,10 +10,14 @@
 #ifdef __clang__
 #pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
 #endif
-#include "src/core/NEON/kernels/Map.h"
-#include "src/core/NEON/kernels/Respond.h"
-#include "src/core/NEON/kernels/Settle.h"
-#include "src/core/NEON/kernels/Sums.h"
+#include "src/core/NEON/kernels/SingleRow.h"
+#include "src/core/NEON/kernels/Windows.h"
+#ifdef __aarch64__
+#include "src/core/NEON/kernels/Bytes.h"
+#endif
+#ifdef __ARM_FEATURE_FP16_VECTOR_ARITHMETIC
+#include "src/core/NEON/kernels/FastMath.h"
+#endif
 #ifdef __clang__
 #pragma clang attribute pop
 #endif
@@ -21,100 +26,187 @@ namespace normkit::cpu
 {
 namespace
 {
-/// Each fusion costs about a kilobyte for each type, so only those that models use are made. The rest take a second
-/// pass over a buffer in L1.
-constexpr bool is_fused(Form form, Finish finish)
+template <typename T>
+constexpr size_t storage_of = at(std::is_same_v<T, float>    ? Storage::F32
+                                 : std::is_same_v<T, F16>    ? Storage::F16
+                                 : std::is_same_v<T, BF16>   ? Storage::BF16
+                                 : std::is_same_v<T, int8_t> ? Storage::S8
+                                                             : Storage::U8);
+
+/// Each fusion costs most of a kilobyte, so only those that models use are made. The rest take further passes over a
+/// buffer in L1.
+template <typename T>
+constexpr bool is_fused(Form form, Centring centring, Epilogue last)
 {
-    return finish == Finish::None || form == Form::RowThenRow || form == Form::Lane ||
-           (form == Form::RowThenLane && finish == Finish::AddClamp) ||
-           (form == Form::LaneThenRow && finish == Finish::Gelu);
+    const bool is_of_images = form == Form::Row || form == Form::Lane || form == Form::Packed;
+    const bool is_plain = last == Epilogue::None;
+    if (centring == Centring::None)
+    {
+        return is_plain && sizeof(T) > 1 && form != Form::Packed && form != Form::LaneThenRow;
+    }
+    if (sizeof(T) == 1 || (std::is_same_v<T, BF16> && (centring == Centring::Pivoted || form == Form::Packed)))
+    {
+        return is_plain && (centring == Centring::Folded || sizeof(T) > 1);
+    }
+    return is_plain || is_of_images || (form == Form::RowThenLane && last == Epilogue::AddClamp) ||
+           (form == Form::LaneThenRow && last == Epilogue::Gelu);
 }
 
-/// Calls `body(Vectors<I>)` for each I below N.
-template <size_t N, typename Body>
-constexpr void for_each_index(const Body &body)
+/// Calls `body(form, centring, epilogue)`, with each as a `Count`.
+template <typename Body>
+constexpr void for_each_fusion(const Body &body)
 {
-    if constexpr (N > 0)
+    for_each_index<num_forms * num_centrings * num_fused_epilogues>(
+        [&](auto index)
+        {
+            constexpr size_t rest = index.value / num_fused_epilogues;
+            body(Count<rest / num_centrings>{}, Count<rest % num_centrings>{},
+                 Count<index.value % num_fused_epilogues>{});
+        });
+}
+
+/// The maps that write T.
+template <typename T>
+constexpr void add_writing_kernels(Kernels &kernels)
+{
+    for_each_fusion(
+        [&](auto form, auto centring, auto last)
+        {
+            if constexpr (is_fused<T>(Form(form.value), Centring(centring.value), Epilogue(last.value)))
+            {
+                kernels.fused[storage_of<T>][form.value][centring.value][last.value] =
+                    map<T, T, Scaler<Form(form.value), Centring(centring.value)>, Epilogue(last.value)>;
+            }
+        });
+    kernels.narrow[storage_of<T>] = map<float, T, Scaler<Form::Row, Centring::Folded>, Epilogue::Clamp>;
+    if constexpr (sizeof(T) > 1)
     {
-        for_each_index<N - 1>(body);
-        body(Vectors<N - 1>{});
+        for_each_index<num_row_forms>(
+            [&](auto index)
+            {
+                constexpr auto form = RowForm(index.value);
+                using Narrow = std::conditional_t<form == RowForm::Plain || form == RowForm::Centred, float, T>;
+                kernels.write_row[storage_of<T>][0][index.value] = write_row<T, float, form>;
+                kernels.write_row[storage_of<T>][1][index.value] = write_row<T, Narrow, form>;
+            });
     }
 }
 
+/// The maps that take T to F32, as steps of what is not fused.
 template <typename T>
-constexpr void add_kernels(Kernels &kernels, Storage storage)
+constexpr void add_widening_kernels(Kernels &kernels)
 {
-    for_each_index<num_affine_forms>(
-        [&](auto index)
+    for_each_index<num_forms>(
+        [&](auto form)
         {
-            constexpr size_t form = decltype(index)::count;
-            kernels.widen[at(storage)][form] = map<T, float, Form(form), Finish::None>;
-            if constexpr (sizeof(T) == 1)
-            {
-                kernels.requantize[at(storage)][form] = map<T, T, Form(form), Finish::Linear>;
-            }
+            kernels.widen[storage_of<T>][form.value] =
+                map<T, float, Scaler<Form(form.value), Centring::Folded>, Epilogue::None>;
         });
-    kernels.narrow[at(storage)] = map<float, T, Form::RowThenRow, Finish::Clamp>;
-    kernels.add_decoded[at(storage)] = map<float, float, Form::Unchanged, Finish::AddDecoded, T>;
-    for_each_index<num_terms>(
-        [&](auto index)
+    kernels.convert[storage_of<T>] = map<T, float, Unscaled, Epilogue::None>;
+    kernels.add_decoded[storage_of<T>] = map<float, float, Unscaled, Epilogue::AddDecoded, T>;
+    if constexpr (sizeof(T) > 1)
+    {
+        kernels.decode[storage_of<T>] = map<T, float, Scaler<Form::Row, Centring::Pivoted>, Epilogue::None>;
+    }
+}
+
+/// The sums along rows that take no pivots, with or without a residual.
+template <typename T, bool Adds>
+constexpr void add_row_sums(Kernels &kernels)
+{
+    for_each_index<at(Terms::Shifted)>(
+        [&](auto terms)
         {
-            constexpr size_t terms = decltype(index)::count;
-            kernels.sum_rows[at(storage)][terms] = sum_rows<T, Terms(terms)>;
-            kernels.sum_lanes[at(storage)][terms] = sum_lanes<T, Terms(terms)>;
+            (Adds ? kernels.add_and_sum_rows : kernels.sum_rows)[storage_of<T>][terms.value] =
+                sum_rows<T, Terms(terms.value), Adds>;
+            if constexpr (sizeof(T) > 1)
+            {
+                kernels.sum_row[storage_of<T>][Adds][terms.value] = sum_row<T, Terms(terms.value), Adds>;
+            }
         });
 }
 
+/// The sums that keep lanes apart, and take no pivots.
 template <typename T>
-constexpr void add_float_kernels(Kernels &kernels, Storage storage)
+constexpr void add_lane_sums(Kernels &kernels)
 {
-    add_kernels<T>(kernels, storage);
-    for_each_index<num_forms * num_fused_finishes>(
-        [&](auto index)
-        {
-            constexpr auto form = Form(decltype(index)::count / num_fused_finishes);
-            constexpr auto last = Finish(decltype(index)::count % num_fused_finishes);
-            if constexpr (is_fused(form, last))
-            {
-                kernels.fused[at(storage)][at(form)][at(last)] = map<T, T, form, last>;
-            }
-        });
-    kernels.convert[at(storage)] = map<T, float, Form::Unchanged, Finish::None>;
-    kernels.add_and_sum_rows[at(storage)][at(Terms::Squares)] = sum_rows<T, Terms::Squares, true>;
-    kernels.add_and_sum_rows[at(storage)][at(Terms::Raw)] = sum_rows<T, Terms::Raw, true>;
-    kernels.add[at(storage)] = map<T, T, Form::Unchanged, Finish::Add>;
-    kernels.multiply[at(storage)] = map<T, float, Form::Unchanged, Finish::Multiply>;
+    kernels.sum_lanes[storage_of<T>][at(Terms::Squares)] = sum_lanes<T, Terms::Squares>;
+    kernels.sum_lanes[storage_of<T>][at(Terms::Raw)] = sum_lanes<T, Terms::Raw>;
+    kernels.sum_packed[storage_of<T>][at(Terms::Raw)] = sum_rows<T, Terms::Raw, false, true>;
+}
+
+template <typename T>
+constexpr void add_shifted_sums(Kernels &kernels)
+{
+    kernels.sum_rows[storage_of<T>][at(Terms::Shifted)] = sum_rows<T, Terms::Shifted>;
+    kernels.sum_lanes[storage_of<T>][at(Terms::Shifted)] = sum_lanes<T, Terms::Shifted>;
+    kernels.sum_packed[storage_of<T>][at(Terms::Shifted)] = sum_rows<T, Terms::Shifted, false, true>;
+    kernels.sample_rows[storage_of<T>] = sample_rows<T>;
+}
+
+template <typename T>
+constexpr void add_local_response_kernels(Kernels &kernels)
+{
     for_each_index<num_powers>(
-        [&](auto index)
-        {
-            constexpr size_t power = decltype(index)::count;
-            kernels.respond[at(storage)][power] = respond<T, Power(power)>;
-        });
+        [&](auto power)
+        { kernels.divide_by_windows[storage_of<T>][power.value] = divide_by_windows<T, Power(power.value)>; });
+    kernels.sum_windows = sum_windows;
+    kernels.sum_wide_windows = sum_wide_windows;
 }
 
-constexpr Kernels make_kernels()
+template <typename T>
+constexpr void add_kernels(Kernels &kernels)
+{
+    add_writing_kernels<T>(kernels);
+    add_widening_kernels<T>(kernels);
+    add_row_sums<T, false>(kernels);
+    add_lane_sums<T>(kernels);
+    add_shifted_sums<T>(kernels);
+    if constexpr (sizeof(T) > 1)
+    {
+        add_row_sums<T, true>(kernels);
+        kernels.add[storage_of<T>] = map<T, T, Unscaled, Epilogue::Add>;
+        kernels.multiply[storage_of<T>] = map<T, float, Unscaled, Epilogue::Multiply>;
+        add_local_response_kernels<T>(kernels);
+    }
+#ifdef __aarch64__
+    else
+    {
+        kernels.look_up = look_up;
+    }
+#endif
+}
+
+/// The table for the types given, which include `float`.
+template <typename... Types>
+constexpr Kernels make_kernels_for()
 {
     Kernels kernels{};
     kernels.width = width;
-    add_float_kernels<float>(kernels, Storage::F32);
-    add_float_kernels<F16>(kernels, Storage::F16);
-    add_float_kernels<BF16>(kernels, Storage::BF16);
-    add_kernels<int8_t>(kernels, Storage::S8);
-    add_kernels<uint8_t>(kernels, Storage::U8);
+    (add_kernels<Types>(kernels), ...);
     for_each_index<num_activations>(
         [&](auto index)
         {
-            constexpr auto last = Finish(decltype(index)::count);
+            constexpr auto last = Epilogue(index.value);
             if constexpr (!is_clamp(last) && !takes_other(last))
             {
-                kernels.activate[at(last)] = map<float, float, Form::Unchanged, last>;
+                kernels.activate[index.value] = map<float, float, Unscaled, last>;
             }
         });
+    for_each_index<num_terms>([&](auto terms)
+                              { kernels.sum_narrow_rows[terms.value] = sum_narrow_rows<Terms(terms.value)>; });
     kernels.end_streaming = end_streaming;
-    kernels.settle = settle;
+    kernels.derive = derive;
     kernels.compose = compose;
-    kernels.sum_taps = sum_taps;
+    kernels.repeat = repeat;
     return kernels;
+}
+
+/// It is a template so that an extension, which does not call it, instantiates none of this.
+template <typename F32 = float>
+constexpr Kernels make_kernels()
+{
+    return make_kernels_for<F32, F16, BF16, int8_t, uint8_t>();
 }
 } // namespace
 } // namespace normkit::cpu

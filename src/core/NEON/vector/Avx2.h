@@ -13,6 +13,7 @@ namespace
 {
 constexpr size_t width = 8;
 constexpr size_t unroll = 4;
+constexpr bool has_banks = false;
 constexpr int estimate_bits = 11;
 using Vector = float __attribute__((vector_size(32)));
 using Bits = uint32_t __attribute__((vector_size(32)));
@@ -52,6 +53,32 @@ inline Vector sqrt(Vector x)
 inline Vector rsqrt_estimate(Vector x)
 {
     return _mm256_rsqrt_ps(x);
+}
+
+inline bool any(Bits mask)
+{
+    return _mm256_movemask_ps(__m256(mask)) != 0;
+}
+
+inline Bits permutation(Bits indices)
+{
+    return indices;
+}
+inline Vector permute(Vector x, Bits lanes)
+{
+    return _mm256_permutevar8x32_ps(x, __m256i(lanes));
+}
+inline Vector load_quads(const float *from, size_t stride)
+{
+    return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(from)), _mm_loadu_ps(from + stride), 1);
+}
+inline Vector zip_low(Vector a, Vector b)
+{
+    return _mm256_unpacklo_ps(a, b);
+}
+inline Vector zip_high(Vector a, Vector b)
+{
+    return _mm256_unpackhi_ps(a, b);
 }
 
 inline void store_totals(Vector a, Vector b, float *a_total, float *b_total)

@@ -18,6 +18,7 @@ namespace
 {
 constexpr size_t width = 16;
 constexpr size_t unroll = 4;
+constexpr bool has_banks = false;
 constexpr int estimate_bits = 14;
 using Vector = float __attribute__((vector_size(64)));
 using Bits = uint32_t __attribute__((vector_size(64)));
@@ -57,6 +58,35 @@ inline Vector sqrt(Vector x)
 inline Vector rsqrt_estimate(Vector x)
 {
     return _mm512_rsqrt14_ps(x);
+}
+
+inline bool any(Bits mask)
+{
+    return _mm512_movepi32_mask(__m512i(mask)) != 0;
+}
+
+inline Bits permutation(Bits indices)
+{
+    return indices;
+}
+inline Vector permute(Vector x, Bits lanes)
+{
+    return _mm512_permutexvar_ps(__m512i(lanes), x);
+}
+inline Vector load_quads(const float *from, size_t stride)
+{
+    __m512 x = _mm512_broadcast_f32x4(_mm_loadu_ps(from));
+    x = _mm512_insertf32x4(x, _mm_loadu_ps(from + stride), 1);
+    x = _mm512_insertf32x4(x, _mm_loadu_ps(from + 2 * stride), 2);
+    return _mm512_insertf32x4(x, _mm_loadu_ps(from + 3 * stride), 3);
+}
+inline Vector zip_low(Vector a, Vector b)
+{
+    return _mm512_unpacklo_ps(a, b);
+}
+inline Vector zip_high(Vector a, Vector b)
+{
+    return _mm512_unpackhi_ps(a, b);
 }
 
 inline void store_totals(Vector a, Vector b, float *a_total, float *b_total)

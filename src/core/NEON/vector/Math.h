@@ -26,24 +26,29 @@ inline Vector select(Bits mask, Vector chosen, Vector otherwise)
     return from_bits(select(mask, bits_of(chosen), bits_of(otherwise)));
 }
 
-inline bool any(Bits mask)
+inline Bits lane_indices()
 {
-    uint64_t words[width / 2];
-    write(words, mask);
-    uint64_t all = 0;
-#pragma GCC unroll 8
-    for (const uint64_t word : words)
-    {
-        all |= word;
-    }
-    return all != 0;
+    static constexpr uint32_t indices[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return read<Bits>(indices);
 }
 
 /// A mask of the lanes from `first` on.
 inline Bits lanes_from(size_t first)
 {
-    static constexpr uint32_t indices[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return Bits(read<Bits>(indices) >= static_cast<uint32_t>(first));
+    return Bits(lane_indices() >= static_cast<uint32_t>(first));
+}
+
+inline float first_lane(Vector x)
+{
+    return read<float>(&x);
+}
+
+inline float total(Vector x)
+{
+    float sum;
+    float unused;
+    store_totals(x, x, &sum, &unused);
+    return sum;
 }
 
 constexpr uint32_t sign_bit = 0x80000000;
@@ -52,13 +57,15 @@ constexpr float ln_2 = 0.693147181f;
 /// Adding this to a small number rounds it to the nearest even integer, and leaves that in the lowest bits.
 constexpr float rounder = 0x1.8p23f;
 
+template <typename = void>
 inline Vector abs(Vector x)
 {
     return from_bits(bits_of(x) & ~sign_bit);
 }
 
 /// NaN stays NaN.
-inline Vector clamp(Vector x, Vector low, Vector high)
+template <typename V>
+inline V clamp(V x, V low, V high)
 {
     return min(high, max(low, x));
 }

@@ -14,8 +14,10 @@ namespace
 constexpr size_t width = 4;
 #ifdef __aarch64__
 constexpr size_t unroll = 8;
+constexpr bool has_banks = true;
 #else
 constexpr size_t unroll = 4;
+constexpr bool has_banks = false;
 #endif
 constexpr int estimate_bits = 8;
 using Bits = uint32_t __attribute__((vector_size(16)));
@@ -76,12 +78,19 @@ inline Vector fma(Vector a, Vector b, Vector c)
 #endif
 }
 
-/// Two Newton steps take fewer cycles than a division on every Cortex-A core.
-inline Vector quotient(Vector a, Vector b)
+inline Vector abs(Vector x)
 {
-    Vector reciprocal = vrecpeq_f32(b);
-    reciprocal = reciprocal * Vector(vrecpsq_f32(b, reciprocal));
-    return a * reciprocal * Vector(vrecpsq_f32(b, reciprocal));
+    return vabsq_f32(x);
+}
+
+/// The indices of each lane's four bytes.
+inline Bits permutation(Bits indices)
+{
+    return indices * 0x04040404 + 0x03020100;
+}
+inline Vector load_quads(const float *from, size_t /*stride*/)
+{
+    return vld1q_f32(from);
 }
 
 #ifdef __aarch64__
@@ -102,64 +111,56 @@ inline void store_totals(Vector a, Vector b, float *a_total, float *b_total)
     vst1q_lane_f32(b_total, totals, 1);
 }
 
-// The forms of LD1 and ST1 with several registers are left out: GCC spends more on moves than they save.
-
-inline void load_four(const F16 *from, Vector *to)
+inline Vector quotient(Vector a, Vector b)
 {
-    const float16x8_t low = vld1q_f16(reinterpret_cast<const float16_t *>(from));
-    const float16x8_t high = vld1q_f16(reinterpret_cast<const float16_t *>(from + 8));
-    to[0] = vcvt_f32_f16(vget_low_f16(low));
-    to[1] = vcvt_high_f32_f16(low);
-    to[2] = vcvt_f32_f16(vget_low_f16(high));
-    to[3] = vcvt_high_f32_f16(high);
+    return vdivq_f32(a, b);
 }
-
-inline void store_four(F16 *to, const Vector *x)
+inline bool any(Bits mask)
 {
-    vst1q_f16(reinterpret_cast<float16_t *>(to), vcvt_high_f16_f32(vcvt_f16_f32(x[0]), x[1]));
-    vst1q_f16(reinterpret_cast<float16_t *>(to + 8), vcvt_high_f16_f32(vcvt_f16_f32(x[2]), x[3]));
+    return vgetq_lane_u64(vreinterpretq_u64_u32(vpmaxq_u32(uint32x4_t(mask), uint32x4_t(mask))), 0) != 0;
 }
-
-inline void widen_four(int16x8_t low, int16x8_t high, Vector *to)
+inline Vector permute(Vector x, Bits bytes)
 {
-    to[0] = vcvtq_f32_s32(vmovl_s16(vget_low_s16(low)));
-    to[1] = vcvtq_f32_s32(vmovl_high_s16(low));
-    to[2] = vcvtq_f32_s32(vmovl_s16(vget_low_s16(high)));
-    to[3] = vcvtq_f32_s32(vmovl_high_s16(high));
+    return vreinterpretq_f32_u8(vqtbl1q_u8(vreinterpretq_u8_f32(x), uint8x16_t(bytes)));
 }
-
-inline void load_four(const int8_t *from, Vector *to)
+inline Vector zip_low(Vector a, Vector b)
 {
-    const int8x16_t all = vld1q_s8(from);
-    widen_four(vmovl_s8(vget_low_s8(all)), vmovl_high_s8(all), to);
+    return vzip1q_f32(a, b);
 }
-
-inline void load_four(const uint8_t *from, Vector *to)
+inline Vector zip_high(Vector a, Vector b)
 {
-    const uint8x16_t all = vld1q_u8(from);
-    widen_four(vreinterpretq_s16_u16(vmovl_u8(vget_low_u8(all))), vreinterpretq_s16_u16(vmovl_high_u8(all)), to);
-}
-
-inline int16x8_t round_and_narrow(Vector low, Vector high)
-{
-    return vqmovn_high_s32(vqmovn_s32(vcvtnq_s32_f32(low)), vcvtnq_s32_f32(high));
-}
-
-inline void store_four(uint8_t *to, const Vector *x)
-{
-    vst1q_u8(to, vqmovun_high_s16(vqmovun_s16(round_and_narrow(x[0], x[1])), round_and_narrow(x[2], x[3])));
-}
-
-inline void store_four(int8_t *to, const Vector *x)
-{
-    vst1q_s8(to, vqmovn_high_s16(vqmovn_s16(round_and_narrow(x[0], x[1])), round_and_narrow(x[2], x[3])));
-}
-
-inline void store_high_pair(void *to, Bits first, Bits second)
-{
-    vst1q_u16(static_cast<uint16_t *>(to), vuzp2q_u16(uint16x8_t(first), uint16x8_t(second)));
+    return vzip2q_f32(a, b);
 }
 #else
+inline Vector quotient(Vector a, Vector b)
+{
+    Vector reciprocal = vrecpeq_f32(b);
+    reciprocal = reciprocal * Vector(vrecpsq_f32(b, reciprocal));
+    return a * reciprocal * Vector(vrecpsq_f32(b, reciprocal));
+}
+
+inline bool any(Bits mask)
+{
+    const uint32x2_t halves = vorr_u32(vget_low_u32(uint32x4_t(mask)), vget_high_u32(uint32x4_t(mask)));
+    return vget_lane_u32(vpmax_u32(halves, halves), 0) != 0;
+}
+
+inline Vector permute(Vector x, Bits bytes)
+{
+    const uint8x8x2_t table = {{vreinterpret_u8_f32(vget_low_f32(x)), vreinterpret_u8_f32(vget_high_f32(x))}};
+    const auto indices = uint8x16_t(bytes);
+    return vreinterpretq_f32_u8(
+        vcombine_u8(vtbl2_u8(table, vget_low_u8(indices)), vtbl2_u8(table, vget_high_u8(indices))));
+}
+inline Vector zip_low(Vector a, Vector b)
+{
+    return vzipq_f32(a, b).val[0];
+}
+inline Vector zip_high(Vector a, Vector b)
+{
+    return vzipq_f32(a, b).val[1];
+}
+
 inline Vector divide(Vector a, Vector b)
 {
     return a.lanes / b.lanes;
@@ -262,3 +263,7 @@ constexpr bool can_stream = false;
 inline void end_streaming() {}
 } // namespace
 } // namespace normkit::cpu
+
+#ifdef __aarch64__
+#include "src/core/NEON/vector/NeonBanks.h"
+#endif

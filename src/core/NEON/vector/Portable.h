@@ -11,6 +11,7 @@ namespace
 {
 constexpr size_t width = 4;
 constexpr size_t unroll = 4;
+constexpr bool has_banks = false;
 constexpr int estimate_bits = 22;
 using Vector = float __attribute__((vector_size(16)));
 using Bits = uint32_t __attribute__((vector_size(16)));
@@ -53,6 +54,32 @@ inline Vector sqrt(Vector x)
 inline Vector rsqrt_estimate(Vector x)
 {
     return 1.f / sqrt(x);
+}
+
+inline bool any(Bits mask)
+{
+    return (mask[0] | mask[1] | mask[2] | mask[3]) != 0;
+}
+
+inline Bits permutation(Bits indices)
+{
+    return indices;
+}
+inline Vector permute(Vector x, Bits lanes)
+{
+    return Vector{x[lanes[0] % 4], x[lanes[1] % 4], x[lanes[2] % 4], x[lanes[3] % 4]};
+}
+inline Vector load_quads(const float *from, size_t /*stride*/)
+{
+    return read<Vector>(from);
+}
+inline Vector zip_low(Vector a, Vector b)
+{
+    return Vector{a[0], b[0], a[1], b[1]};
+}
+inline Vector zip_high(Vector a, Vector b)
+{
+    return Vector{a[2], b[2], a[3], b[3]};
 }
 
 inline void store_totals(Vector a, Vector b, float *a_total, float *b_total)
