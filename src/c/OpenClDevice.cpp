@@ -180,7 +180,9 @@ std::unique_ptr<Backend> make_backend(const CallerContext &context)
         return std::make_unique<opencl::ClBackend>(opencl::default_queue()->programs);
     }
     const opencl::QueuePlace place = opencl::place_of(queue);
-    return std::make_unique<opencl::ClBackend>(opencl::programs_of(place.context, place.device));
+    const std::shared_ptr<opencl::Programs> programs = opencl::programs_of(place.context, place.device);
+    programs->keep_binaries();
+    return std::make_unique<opencl::ClBackend>(programs);
 }
 
 std::vector<normkit_device> list()

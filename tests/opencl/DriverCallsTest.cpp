@@ -1,7 +1,6 @@
 // What is asked of the driver, and what happens when it refuses.
 
 #include "arm_compute/core/CL/CLDevices.h"
-#include "arm_compute/runtime/CL/CLTuner.h"
 #include "src/core/CL/LaunchTable.h"
 #include "tests/opencl/Fixtures.h"
 
@@ -13,27 +12,6 @@ namespace
 {
 using DriverCalls = OnMock;
 
-/// Uses every part of the runtime once.
-void do_everything()
-{
-    CLTuner tuner;
-    tuner.set_tuner_mode(CLTunerMode::RAPID);
-    CLScheduler::get().default_init();
-    Rows split(TensorShape(100000U));
-    split.function.run();
-    CLKernelLibrary::get().clear_programs_cache();
-    CLScheduler::get().set_tuner(&tuner);
-    CLTensor image = make_tensor(TensorShape(3U, 3U, 5U));
-    CLNormalizationLayer response;
-    response.configure(&image, &image, NormalizationLayerInfo(NormType::CROSS_MAP));
-    CLScheduler::get().set_tuner(nullptr);
-    split.function.configure(&split.tensor);
-    response.run();
-    image.map();
-    image.unmap();
-    CLScheduler::get().sync();
-}
-
 TEST_F(DriverCalls, AnErrorFromEachIsNamedOrHarmlessAndTheNextTryWorks)
 {
     std::set<std::string> failed;
@@ -44,7 +22,7 @@ TEST_F(DriverCalls, AnErrorFromEachIsNamedOrHarmlessAndTheNextTryWorks)
         mock.calls_until_failure = index;
         try
         {
-            do_everything();
+            use_every_part();
         }
         catch (const CLError &error)
         {
@@ -53,7 +31,7 @@ TEST_F(DriverCalls, AnErrorFromEachIsNamedOrHarmlessAndTheNextTryWorks)
             // The bindings do not say which kind of object they could not retain.
             ASSERT_NE(text.find(mock.failed_call.find("Retain") == 2 ? "Retain" : mock.failed_call), std::string::npos)
                 << text;
-            ASSERT_NO_THROW(do_everything()) << "after " << text;
+            ASSERT_NO_THROW(use_every_part()) << "after " << text;
         }
         failed.insert(mock.failed_call);
         reset_scheduler();

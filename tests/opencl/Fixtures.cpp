@@ -1,5 +1,6 @@
 #include "tests/opencl/Fixtures.h"
 
+#include "arm_compute/runtime/CL/CLTuner.h"
 #include "src/core/CL/BinaryCache.h"
 #include "src/core/CL/LaunchTable.h"
 #include "tests/support/Contract.h"
@@ -172,5 +173,25 @@ testing::AssertionResult Rows::runs_right()
     upload(tensor, {1, 5});
     function.run();
     return are_near(download(tensor), {-1, 1});
+}
+
+void use_every_part()
+{
+    CLTuner tuner;
+    tuner.set_tuner_mode(CLTunerMode::RAPID);
+    CLScheduler::get().default_init();
+    Rows split(TensorShape(100000U));
+    split.function.run();
+    CLKernelLibrary::get().clear_programs_cache();
+    CLScheduler::get().set_tuner(&tuner);
+    CLTensor image = make_tensor(TensorShape(3U, 3U, 5U));
+    CLNormalizationLayer response;
+    response.configure(&image, &image, NormalizationLayerInfo(NormType::CROSS_MAP));
+    CLScheduler::get().set_tuner(nullptr);
+    split.function.configure(&split.tensor);
+    response.run();
+    image.map();
+    image.unmap();
+    CLScheduler::get().sync();
 }
 } // namespace arm_compute::test

@@ -96,4 +96,7 @@ struct Rows
     CLTensor tensor;
     CLMeanStdDevNormalizationLayer function;
 };
+
+/// Uses every part of the C++ runtime once.
+void use_every_part();
 } // namespace arm_compute::test

@@ -5,6 +5,8 @@
 #include "tests/opencl/Fixtures.h"
 #include "tests/support/TensorValues.h"
 
+#include <dlfcn.h>
+
 namespace arm_compute::test
 {
 namespace
@@ -62,6 +64,51 @@ TEST_F(Loading, APixelsLibraryIsSwitchedOnAndAsked)
     use_libraries({mock_library("pixel")});
     Rows().function.run();
     EXPECT_EQ(mock.calls["clEnqueueNDRangeKernel"], 1);
+}
+
+TEST_F(Loading, ALibraryThatLacksAnyFunctionThatIsCalledIsPassedOver)
+{
+    use_every_part();
+    reset_scheduler();
+    std::set<std::string> called = mock.releases;
+    for (const auto &[call, count] : mock.calls)
+    {
+        called.insert(call);
+    }
+    EXPECT_GE(called.size(), 33U);
+    for (const std::string &call : called)
+    {
+        const ScopedVariable lacks("MOCK_LACKS", call.c_str());
+        use_libraries({mock_library("pixel")});
+        EXPECT_FALSE(opencl_is_available()) << call;
+        EXPECT_ERROR(list_cl_devices(), "it lacks " + call);
+    }
+}
+
+TEST_F(Loading, AVendorsLibraryIsFoundInAndroidsSphalNamespace)
+{
+    // No folder that dlopen searches has it, under a name by which it is not yet loaded.
+    const std::string hidden = "../mocks/libdriver.so";
+    EXPECT_EQ(normkit::opencl::open_driver({hidden}).library, "");
+    EXPECT_EQ(normkit::opencl::open_driver({hidden}, "libabsent.so").library, "");
+    normkit::opencl::driver() =
+        normkit::opencl::open_driver({"libabsent.so", hidden}, mock_library("vendor_support").c_str());
+    EXPECT_NE(normkit::opencl::driver().tried.find("nor is it in the sphal namespace"), std::string::npos);
+    Rows().function.run();
+    EXPECT_EQ(mock.calls["clEnqueueNDRangeKernel"], 1);
+}
+
+TEST_F(Loading, TheLastResortIsWhatTheProcessHasLoaded)
+{
+    // In a process of its own, since a library cannot be made local again.
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    const auto finds_it = [&]
+    {
+        dlopen(mock_library("driver").c_str(), RTLD_NOW | RTLD_GLOBAL);
+        use_libraries({"libabsent.so", normkit::opencl::own_process});
+        return default_cl_device().name == "Mali-G78 mock";
+    };
+    EXPECT_EXIT(std::_Exit((folder.~TemporaryFolder(), finds_it()) ? 0 : 1), testing::ExitedWithCode(0), "");
 }
 
 TEST_F(Loading, TheDefaultIsAGpuOfOpenCL12WhicheverPlatformIsFirst)

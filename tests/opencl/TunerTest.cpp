@@ -2,6 +2,10 @@
 #include "src/runtime/CL/TunerFile.h"
 #include "tests/opencl/Fixtures.h"
 
+#include <filesystem>
+
+#include <sys/stat.h>
+
 namespace arm_compute::test
 {
 namespace
@@ -97,6 +101,33 @@ TEST_F(Tuner, AFailedLoadOrSaveNamesTheFileAndLosesNothing)
     EXPECT_EQ(files_in(folder.path()).size(), 1U);
 }
 
+TEST_F(Tuner, SavingFollowsALinkKeepsThePermissionsAndReplacesOnlyAFile)
+{
+    namespace fs = std::filesystem;
+    const fs::path base = folder.path();
+    overwrite(base / "file", file_text);
+    fs::permissions(base / "file", fs::perms::owner_read | fs::perms::owner_write);
+    fs::create_symlink("file", base / "link");
+    EXPECT_TRUE(CLTuner().save_to_file(base / "link"));
+    EXPECT_TRUE(fs::is_symlink(base / "link"));
+    EXPECT_EQ(contents_of(base / "file"), "normkit-tuner 1\nend\n");
+    EXPECT_EQ(fs::status(base / "file").permissions(), fs::perms::owner_read | fs::perms::owner_write);
+
+    ASSERT_EQ(mkfifo((base / "pipe").c_str(), 0600), 0);
+    EXPECT_ERROR(CLTuner().save_to_file(base / "pipe"), "cannot write");
+    EXPECT_TRUE(fs::is_fifo(base / "pipe"));
+}
+
+TEST_F(Tuner, OneThatIsDestroyedIsNoLongerAsked)
+{
+    // The second takes the first's place in memory, but the scheduler was never given it.
+    std::optional<CLTuner> tuner;
+    CLScheduler::get().default_init(&tuner.emplace());
+    tuner.emplace();
+    const Rows rows;
+    EXPECT_EQ(mock.calls["clEnqueueNDRangeKernel"], 0);
+}
+
 TEST_F(Tuner, ItsChoiceIsUsedAndSavedForThatDeviceAndThoseSizes)
 {
     const auto work_group_of = [&](Rows &rows)
@@ -130,6 +161,34 @@ TEST_F(Tuner, ItsChoiceIsUsedAndSavedForThatDeviceAndThoseSizes)
     CLScheduler::get().default_init(&loaded);
     Rows elsewhere;
     EXPECT_EQ(work_group_of(elsewhere), 24U);
+}
+
+TEST_F(Tuner, ModelsOfOneNameHaveChoicesOfTheirOwnWhateverTheDriversRelease)
+{
+    CLTuner tuner;
+    const auto is_timed_on = [&](const char *name, const char *version, unsigned int compute_units)
+    {
+        reset_scheduler();
+        mock.name = name;
+        mock.version = version;
+        mock.driver_version += "1";
+        mock.compute_units = compute_units;
+        mock.calls.clear();
+        CLScheduler::get().default_init(&tuner);
+        const Rows rows;
+        return mock.calls["clEnqueueNDRangeKernel"] != 0;
+    };
+    EXPECT_TRUE(is_timed_on("QUALCOMM Adreno(TM)", "OpenCL 2.0 Adreno(TM) 630", 2));
+    EXPECT_TRUE(is_timed_on("QUALCOMM Adreno(TM)", "OpenCL 2.0 Adreno(TM) 640", 2));
+    EXPECT_FALSE(is_timed_on("QUALCOMM Adreno(TM)", "OpenCL 3.0 Adreno(TM) 630", 2));
+    EXPECT_TRUE(is_timed_on("Mali-G78 r0p1", "OpenCL 2.1 v1.r26p0", 14));
+    EXPECT_TRUE(is_timed_on("Mali-G78 r0p1", "OpenCL 2.1 v1.r26p0", 24));
+    EXPECT_FALSE(is_timed_on("Mali-G78 r0p1", "OpenCL 3.0 v1.r38p1", 14));
+
+    const std::string path = folder.path() + "/tuned.txt";
+    tuner.save_to_file(path);
+    EXPECT_NE(contents_of(path).find("\ndevice QUALCOMM Adreno(TM) [Adreno(TM) 640, 2 units]\n"), std::string::npos);
+    EXPECT_EQ(normkit::opencl::parse_tunings(contents_of(path)).size(), 4U);
 }
 
 TEST(TunerOnDevice, LeavesTheClientsDataAlone)

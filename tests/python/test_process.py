@@ -161,6 +161,29 @@ def test_opencl_devices_are_listed():
     assert normkit.devices("opencl")[0]
 
 
+def test_opencl_in_a_forked_child_is_a_prompt_error():
+    code = """
+import os, signal, warnings
+warnings.simplefilter("ignore", DeprecationWarning)
+x = np.ones((2, 4), "f")
+expected = normkit.rms_norm(x, 4, backend="opencl")
+if os.fork() == 0:
+    signal.alarm(60)
+    for call in [lambda: normkit.rms_norm(x, 4, backend="opencl"), lambda: normkit.devices("opencl")]:
+        try:
+            call()
+            sys.exit("it ran")
+        except RuntimeError as error:
+            assert "fork" in str(error), error
+    # These push the parent's layer out of the module's cache, which destroys it.
+    for size in range(1, 300):
+        normkit.layer_norm(np.ones(size, "f"), size)
+    sys.exit(0)
+print(os.wait()[1], np.array_equal(normkit.rms_norm(x, 4, backend="opencl"), expected))
+"""
+    assert run_python(code) == "0 True"
+
+
 def test_a_missing_opencl_device_is_a_runtime_error():
     code = """
 try:

@@ -2,7 +2,8 @@
 /// The Khronos C++ bindings, with exceptions, over an OpenCL library that is opened at run time.
 ///
 /// Each OpenCL 1.2 entry point is given the link name of a forwarder in normkit. So a client needs no `-lOpenCL`, and
-/// normkit defines no `cl*` symbol that could clash with those of a client that does link it.
+/// normkit defines no `cl*` symbol that could clash with those of a client that does link it. With GCC that holds only
+/// where this header comes before Khronos's.
 #pragma once
 
 #ifndef CL_HPP_TARGET_OPENCL_VERSION

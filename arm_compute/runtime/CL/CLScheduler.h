@@ -29,7 +29,7 @@ public:
     /// The same, with the queue's own context and device.
     void init(const cl::CommandQueue &queue, ICLTuner *tuner = nullptr);
     void set_queue(const cl::CommandQueue &queue);
-    /// The tuner, which may be null, must live as long as layers are configured.
+    /// The tuner may be null. One of your own class must live as long as layers are configured.
     void set_tuner(ICLTuner *tuner);
     bool is_initialised() const;
 
@@ -46,6 +46,8 @@ public:
 
     /// For the library's use: default_init() that keeps the tuner.
     void initialise_once();
+    /// For the library's use: set_tuner(nullptr), if this is the tuner.
+    static void forget_tuner(ICLTuner *tuner);
 
 private:
     struct Objects

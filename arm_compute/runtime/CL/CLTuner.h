@@ -23,6 +23,8 @@ class CLTuner : public ICLTuner
 {
 public:
     explicit CLTuner(bool tune_new_kernels = true) : _tune_new_kernels(tune_new_kernels) {}
+    /// If CLScheduler has this tuner, it then has none.
+    ~CLTuner() override;
 
     /// If false, layers that the tuner does not know get the launch table's shape.
     void set_tune_new_kernels(bool tune_new_kernels);

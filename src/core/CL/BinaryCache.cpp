@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <system_error>
 
 #include <sys/stat.h>
@@ -45,16 +46,25 @@ std::string default_folder()
     return {};
 }
 
-struct NamedFolder
+struct State
 {
     Mutex mutex;
-    std::optional<std::string> name;
+    std::optional<std::string> folder;
+    std::map<std::string, std::string> binaries;
 };
 
-NamedFolder &named_folder()
+State &state()
 {
-    static Immortal<NamedFolder> folder;
-    return folder.value;
+    static Immortal<State> instance;
+    return instance.value;
+}
+
+[[gnu::destructor(101)]] void forget_when_unloaded()
+{
+    if (is_being_unloaded())
+    {
+        state().binaries.clear();
+    }
 }
 } // namespace
 
@@ -101,8 +111,8 @@ std::optional<std::string_view> unpack_binary(std::string_view file, std::string
 
 void set_cache_folder(const std::string &folder)
 {
-    const std::lock_guard lock(named_folder().mutex);
-    named_folder().name = folder;
+    const std::lock_guard lock(state().mutex);
+    state().folder = folder;
 }
 
 std::string cache_folder()
@@ -111,8 +121,8 @@ std::string cache_folder()
     {
         return std::strcmp(folder, "off") == 0 || std::strcmp(folder, "0") == 0 ? "" : folder;
     }
-    const std::lock_guard lock(named_folder().mutex);
-    return named_folder().name.value_or(default_folder());
+    const std::lock_guard lock(state().mutex);
+    return state().folder.value_or(default_folder());
 }
 
 std::optional<std::string> load_binary(const std::string &folder, std::string_view key)
@@ -142,5 +152,18 @@ void store_binary(const std::string &folder, std::string_view key, std::string_v
     catch (const std::system_error &) // NOLINT(bugprone-empty-catch): the next process builds it again.
     {
     }
+}
+
+std::optional<std::string> recall_binary(const std::string &key)
+{
+    const std::lock_guard lock(state().mutex);
+    const auto found = state().binaries.find(key);
+    return found != state().binaries.end() ? std::optional(found->second) : std::nullopt;
+}
+
+void remember_binary(const std::string &key, const std::string &binary)
+{
+    const std::lock_guard lock(state().mutex);
+    state().binaries.insert_or_assign(key, binary);
 }
 } // namespace normkit::opencl

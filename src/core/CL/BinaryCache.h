@@ -31,4 +31,8 @@ std::optional<std::string> load_binary(const std::string &folder, std::string_vi
 
 /// Makes the folder if need be.
 void store_binary(const std::string &folder, std::string_view key, std::string_view binary);
+
+/// The same in the process's memory, for good.
+std::optional<std::string> recall_binary(const std::string &key);
+void remember_binary(const std::string &key, const std::string &binary);
 } // namespace normkit::opencl

@@ -3,6 +3,7 @@
 #include "src/core/threads/Claim.h"
 #include "src/core/threads/Immortal.h"
 
+#include <cstdlib>
 #include <dlfcn.h>
 
 namespace normkit::opencl
@@ -26,6 +27,8 @@ enum class Life
     Unloading
 };
 std::atomic<Life> life{Life::Unopened};
+
+std::atomic<bool> has_lost_compiler{false};
 
 void end_life(Life end)
 {
@@ -173,6 +176,21 @@ bool is_forked_child()
 bool is_being_unloaded()
 {
     return life == Life::Unloading && !is_forked_child();
+}
+
+CompilerUse::CompilerUse()
+{
+    if (has_lost_compiler || life == Life::Exiting)
+    {
+        throw DriverError(CL_COMPILER_NOT_AVAILABLE,
+                          "the layer needs a new program, but the process is exiting and the driver's compiler may be "
+                          "gone. Configure the layer earlier");
+    }
+}
+
+CompilerUse::~CompilerUse()
+{
+    std::atexit([] { has_lost_compiler = true; });
 }
 
 Owned<cl_device_id> retained(cl_device_id device)

@@ -93,6 +93,16 @@ private:
 /// to be released, since the driver may have been torn down.
 bool is_being_unloaded();
 
+/// Encloses a build from source. Compilers make static objects as they go, and these are destroyed before the exit
+/// handlers that the app set up earlier: PoCL crashes if one of those builds. So from then on this throws.
+struct CompilerUse
+{
+    CompilerUse();
+    CompilerUse(const CompilerUse &) = delete;
+    CompilerUse &operator=(const CompilerUse &) = delete;
+    ~CompilerUse();
+};
+
 /// No library or device, or an error from the driver.
 class DriverError : public Error
 {

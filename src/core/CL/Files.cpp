@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
+#include <cstdlib>
 #include <memory>
 #include <system_error>
 
@@ -70,24 +71,41 @@ std::string read_file(const std::string &path, size_t max_size, Access access)
     return contents;
 }
 
-void replace_file(const std::string &path, std::string_view contents, Access access)
+void replace_file(const std::string &name, std::string_view contents, Access access)
 {
     const CancellationDeferred deferred;
+    // A file that the user named may be a link, or have permissions of its own, and may be the only copy.
+    const bool is_users = access == Access::Shared;
+    const std::unique_ptr<char, decltype(&std::free)> target(is_users ? realpath(name.c_str(), nullptr) : nullptr,
+                                                             std::free);
+    const std::string path = target != nullptr ? target.get() : name;
+    struct stat earlier = {};
+    const bool exists = is_users && stat(path.c_str(), &earlier) == 0;
+    if (exists && !S_ISREG(earlier.st_mode))
+    {
+        fail_on("write", name, S_ISDIR(earlier.st_mode) ? EISDIR : EINVAL);
+    }
+
     // mkstemp would fix the permissions at 0600, whatever the user's umask says.
     static std::atomic<unsigned int> serial{0};
     const std::string temporary = path + "." + std::to_string(getpid()) + "." + std::to_string(++serial) + "." +
                                   std::to_string(std::chrono::steady_clock::now().time_since_epoch().count());
-    File file = open_file(temporary, O_WRONLY | O_CREAT | O_EXCL, access == Access::Private ? 0600 : 0666, "wb");
+    File file = open_file(temporary, O_WRONLY | O_CREAT | O_EXCL, is_users ? 0666 : 0600, "wb");
     if (file == nullptr)
     {
-        fail_on("write", path, errno);
+        fail_on("write", name, errno);
+    }
+    if (exists)
+    {
+        fchmod(fileno(file.get()), earlier.st_mode & 0777); // Some file systems have none.
     }
     if (std::fwrite(contents.data(), 1, contents.size(), file.get()) != contents.size() ||
+        std::fflush(file.get()) != 0 || (is_users && fsync(fileno(file.get())) != 0) ||
         std::fclose(file.release()) != 0 || std::rename(temporary.c_str(), path.c_str()) != 0)
     {
         const int error = errno;
         unlink(temporary.c_str());
-        fail_on("write", path, error);
+        fail_on("write", name, error);
     }
 }
 } // namespace normkit::opencl

@@ -17,6 +17,6 @@ enum class Access
 /// Refuses anything but a regular file of at most `max_size` bytes.
 std::string read_file(const std::string &path, size_t max_size, Access access);
 
-/// Readers see the old file or the new one, never a part.
-void replace_file(const std::string &path, std::string_view contents, Access access);
+/// Readers see the old file or the new one, never a part. A shared file keeps its permissions and the links to it.
+void replace_file(const std::string &name, std::string_view contents, Access access);
 } // namespace normkit::opencl

@@ -63,21 +63,22 @@ void Programs::clear()
 Owned<cl_program> Programs::load_or_build(const ProgramSource &source, const std::string &key) const
 {
     const std::string folder = cache_folder();
-    if (folder.empty())
+    std::optional<std::string> binary = _keeps_binaries ? recall_binary(key) : std::nullopt;
+    binary = binary || folder.empty() ? binary : load_binary(folder, key);
+    if (Owned<cl_program> program = binary ? from_binary(*binary, source.options()) : nullptr)
     {
-        return from_source(source);
+        return program;
     }
-    if (const std::optional<std::string> binary = load_binary(folder, key))
-    {
-        if (Owned<cl_program> program = from_binary(*binary, source.options()); program != nullptr)
-        {
-            return program;
-        }
-    }
+    const CompilerUse compiler;
     Owned<cl_program> program = from_source(source);
-    if (const std::string binary = binary_of(program.get()); !binary.empty())
+    const std::string built = _keeps_binaries || !folder.empty() ? binary_of(program.get()) : "";
+    if (!built.empty() && _keeps_binaries)
     {
-        store_binary(folder, key, binary);
+        remember_binary(key, built);
+    }
+    if (!built.empty() && !folder.empty())
+    {
+        store_binary(folder, key, built);
     }
     return program;
 }

@@ -3,6 +3,7 @@
 #include "src/core/CL/Driver.h"
 #include "src/core/CL/ProgramSource.h"
 
+#include <atomic>
 #include <map>
 
 namespace normkit::opencl
@@ -37,6 +38,9 @@ public:
     /// From memory, or else from the cache on disk, or else from source.
     Owned<cl_program> get(const ProgramSource &source);
     void clear();
+    /// Makes what it builds stay in host memory too. A caller's context is let go with its last layer, and where there
+    /// is no cache on disk the next layer would otherwise build again.
+    void keep_binaries() { _keeps_binaries = true; }
 
     /// Whether layers should ask for specialized programs. On a CPU they do not: its compilers are slow, and whoever
     /// wants speed there uses the CPU back end.
@@ -59,6 +63,7 @@ private:
     Owned<cl_device_id> _device;
     DeviceFacts _facts;
     bool _specializes;
+    std::atomic<bool> _keeps_binaries{false};
     Mutex _mutex;
     std::map<std::string, std::shared_ptr<Slot>> _slots;
 };

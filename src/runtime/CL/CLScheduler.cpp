@@ -118,6 +118,11 @@ void CLScheduler::set_tuner(ICLTuner *tuner)
     opencl::set_tuner(tuner != nullptr ? ask_tuner : nullptr);
 }
 
+void CLScheduler::forget_tuner(ICLTuner *tuner)
+{
+    current_tuner.compare_exchange_strong(tuner, nullptr);
+}
+
 CLScheduler::Objects &CLScheduler::objects() const
 {
     if (opencl::is_forked_child())

@@ -1,6 +1,6 @@
 #include "arm_compute/runtime/CL/CLTuner.h"
 
-#include "arm_compute/core/Error.h"
+#include "arm_compute/runtime/CL/CLScheduler.h"
 #include "src/core/CL/Devices.h"
 #include "src/core/CL/Files.h"
 #include "src/runtime/CL/TunerFile.h"
@@ -74,6 +74,11 @@ CLLaunchShape fastest(const CLLaunchShape &standard, CLTunerMode mode, const ICL
     return best;
 }
 } // namespace
+
+CLTuner::~CLTuner()
+{
+    CLScheduler::forget_tuner(this);
+}
 
 void CLTuner::set_tune_new_kernels(bool tune_new_kernels)
 {
