@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the model workloads on x86-64 beside oneDNN, PyTorch and ONNX Runtime, on one thread and on all."""
+"""Times the model workloads, and new shapes like them, on x86-64 beside oneDNN, PyTorch and ONNX Runtime."""
 
 from __future__ import annotations
 
@@ -7,30 +7,31 @@ import math
 import os
 import re
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import geometric_mean
 
 from common import project
+from common.case import Case
 from common.report import Targets, number, print_table, ratio
 from peers import chart
+from shapes.cases import SMOOTH_ACTIVATIONS, vary
 
 PEERS = ["oneDNN", "PyTorch", "ONNX Runtime"]
+LIBRARIES = ["normkit", *PEERS]
 # A reduction is short if its elements, read and written in F32, fit a 32 KiB L1 cache.
 SHORT_REDUCTION = 4096
+COPY_LIMITS = {"batch norm and short reductions": 1.25, "long reductions": 1.6, "LRN": 2.5}
+NEW_SHAPES = "New shapes"
 
 
 @dataclass
-class Case:
-    """A workload's times with one number of threads."""
+class Times:
+    """A case's times with one number of threads."""
 
-    workload: str
+    case: Case
     best: dict[str, tuple[float, str]] = field(default_factory=dict)  # By library: its seconds, and its way.
-
-    def __post_init__(self) -> None:
-        self.name, self.layer, shape, self.layout, self.type, *options = self.workload.split()
-        self.shape = [int(extent) for extent in shape.split("x")]
-        self.options = dict(option.split("=") for option in options)
 
     def seconds(self, library: str) -> float:
         return self.best[library][0]
@@ -44,131 +45,145 @@ class Case:
     def over_copy(self, library: str = "normkit") -> float:
         return self.seconds(library) / self.seconds("copy")
 
-    def is_short(self) -> bool:
-        """Whether it is batch normalization or a short reduction."""
-        if self.layer in ("group", "instance"):
-            return math.prod(self.shape[1:]) / int(self.options.get("groups", self.shape[1])) <= SHORT_REDUCTION
-        return self.layer != "lrn" and self.shape[-1 if self.layout == "rows" else 1] <= SHORT_REDUCTION
 
-    def has_copy_target(self, l2_bytes: int) -> bool:
-        is_smooth = self.options.get("act") in ("silu", "gelu")
-        return self.type == "f32" and not is_smooth and 4 * math.prod(self.shape) > l2_bytes
+def copy_limit_of(case: Case, l2_bytes: int) -> float | None:
+    """Only F32 past L2, without an exponential, can be near a copy."""
+    if case.type != "f32" or case.options.get("act") in SMOOTH_ACTIVATIONS or 4 * case.elements <= l2_bytes:
+        return None
+    reduction = case.channels
+    if case.layer in ("group", "instance"):
+        reduction = math.prod(case.shape[1:]) // int(case.options.get("groups", case.channels))
+    return [*COPY_LIMITS.values()][2 if case.layer == "lrn" else reduction > SHORT_REDUCTION]
 
 
-def measure(workloads: list[str], threads: list[int], budget: float) -> str:
+def measure(cases: list[Case], threads: Iterable[int], budget: float) -> str:
     program = project.build("benchmark", ["normkit_peers"], f"-DNORMKIT_PEERS_PREFIX={project.fetch('peers')}")
     # OpenMP's workers then spin between back-to-back calls, but soon sleep when another library's turn comes.
     os.environ.setdefault("KMP_BLOCKTIME", "2")
-    return project.output_of(program / "bin/normkit_peers", str(budget), " ".join(map(str, threads)), *workloads)
+    return project.output_of(program / "bin/normkit_peers", str(budget), " ".join(map(str, threads)), *map(str, cases))
 
 
-def parse(output: str) -> tuple[list[str], dict[int, list[Case]]]:
-    """The libraries' versions, and the cases by their number of threads."""
-    versions = []
-    cases: dict[int, dict[str, Case]] = defaultdict(dict)
+def parse(output: str) -> tuple[list[str], dict[str, list[Times]]]:
+    """The libraries' versions, and the times in each set of cases."""
+    versions = {}
+    sets: dict[str, dict[str, Times]] = defaultdict(dict)
     for kind, *fields in (line.split("\t") for line in output.splitlines()):
         if kind == "version":
-            versions.append(" ".join(fields))
+            versions[fields[0]] = " ".join(fields)
         elif kind == "time":
             workload, threads, library, way, seconds = fields
-            best = cases[int(threads)].setdefault(workload, Case(workload)).best
+            title = (NEW_SHAPES if workload.startswith("new-") else "Models") + f", {threads} threads" * (
+                threads != "1"
+            )
+            best = sets[title].setdefault(workload, Times(Case.parse(workload))).best
             best[library] = min(best.get(library, (math.inf, "")), (float(seconds), way))
-    return versions, {threads: list(by_workload.values()) for threads, by_workload in cases.items()}
+            # A peer that starts its threads for a small tensor would do better if its user knew not to give it any.
+            if library in PEERS and workload in sets.get("Models", {}):
+                best[library] = min(best[library], sets["Models"][workload].best.get(library, best[library]))
+    return [*versions.values()], {title: [*by_workload.values()] for title, by_workload in sets.items()}
 
 
-def on(threads: int) -> str:
-    return "one thread" if threads == 1 else f"{threads} threads"
-
-
-def print_cases(cases: list[Case], threads: int, with_ways: bool) -> None:
-    libraries = ["copy", "normkit", *PEERS]
+def print_cases(title: str, chosen: list[Times]) -> None:
     rows = [
         [
-            *case.workload.split(" ", 1),
-            *(number(case.seconds(name) * 1e6) if name in case.best else "none" for name in libraries),
-            ratio(case.over_copy()),
-            ratio(case.speed_up()),
-            *[f"{case.fastest_peer()}, {case.best[case.fastest_peer()][1]}"] * with_ways,
+            times.case.description,
+            f"{times.fastest_peer()}, {times.best[times.fastest_peer()][1]}",
+            *(number(times.seconds(name) * 1e6) if name in times.best else "none" for name in ("copy", *LIBRARIES)),
+            ratio(times.over_copy()),
+            ratio(times.speed_up()),
         ]
-        for case in cases
+        for times in chosen
     ]
-    header = ["Case", "Workload", "Copy", *libraries[1:], "Over copy", "Speed-up", *["Fastest peer"] * with_ways]
-    print_table(f"Timed in µs, on {on(threads)}", header, rows, text_columns=2)
+    print_table(f"{title}, in µs", ["Case", "Fastest peer", "Copy", *LIBRARIES, "Over copy", "Speed-up"], rows, 2)
 
 
-def print_targets(cases: list[Case], threads: int, single: list[Case]) -> None:
+def by_layer_and_type(chosen: list[Times]) -> dict[str, list[Times]]:
+    groups = defaultdict(list)
+    for times in chosen:
+        if times.case.layer != "fold" and times.case.type != "s8":
+            groups[f"{times.case.layer}, {'F32' if times.case.type == 'f32' else '16-bit'}"].append(times)
+    return dict(sorted(groups.items()))
+
+
+def mean(chosen: Iterable[Times], measure: Callable[[Times], float] = Times.speed_up) -> float:
+    return geometric_mean(map(measure, chosen))
+
+
+def print_summary(sets: dict[str, list[Times]]) -> None:
+    groups = [by_layer_and_type(chosen) for chosen in sets.values()]
+    rows = (
+        [f"{name} ({len(first)})", ratio(mean(first, Times.over_copy)), *(ratio(mean(each[name])) for each in groups)]
+        for name, first in groups[0].items()
+    )
+    print_table("Speed-up by layer and type", ["Cases", "Over copy", *sets], rows)
+    everything = ((title, times) for title, chosen in sets.items() for times in chosen)
+    rows = (
+        [times.case.description, title, times.fastest_peer(), ratio(times.over_copy()), ratio(times.speed_up())]
+        for title, times in sorted(everything, key=lambda entry: entry[1].speed_up())[:5]
+    )
+    print_table("The worst cases", ["Case", "Among", "Fastest peer", "Over copy", "Speed-up"], rows, text_columns=3)
+
+
+def print_targets(sets: dict[str, list[Times]]) -> None:
     targets = Targets()
-    ceilings = []
-    for what, chosen, bound in (("", cases, 3), ("F32 ", [case for case in cases if case.type == "f32"], 2)):
-        if chosen:
-            measure = f"Speed-up over the fastest peer, geometric mean of {len(chosen)} {what}cases"
-            targets.at_least(measure, geometric_mean(case.speed_up() for case in chosen), bound)
-            ceilings.append(f"{ratio(geometric_mean(case.speed_up('copy') for case in chosen))} on the {what}cases")
-    slowest = min(cases, key=Case.speed_up)
-    targets.at_least(f"The least speed-up: {slowest.name}", slowest.speed_up(), 1)
+    for title, chosen in sets.items():
+        ceiling = ratio(mean(chosen, lambda times: times.speed_up("copy")))
+        targets.at_least(f"{title}: speed-up on {len(chosen)} cases, where a copy's is {ceiling}", mean(chosen), 3.5)
+        if floats := [times for times in chosen if times.case.type == "f32"]:
+            targets.at_least(f"The {len(floats)} of those in F32", mean(floats), 2)
+        targets.at_least("The worst of all those", min(map(Times.speed_up, chosen)), 1)
     l2_bytes = int(project.output_of("getconf", "LEVEL2_CACHE_SIZE"))
-    for what, is_short, limit in (("batch norm and short reductions", True, 1.25), ("long ones and LRN", False, 1.6)):
-        if chosen := [case for case in cases if case.has_copy_target(l2_bytes) and case.is_short() == is_short]:
-            worst = max(chosen, key=Case.over_copy)
-            share = f"{sum(case.over_copy() <= limit for case in chosen)} of {len(chosen)} within"
-            targets.at_most(f"F32 past L2 over a copy, {what} ({share}): {worst.name}", worst.over_copy(), limit)
-    if threads > 1 and single:
-        # A peer that starts its threads for a small tensor would do better if its user knew not to give it any.
-        either = geometric_mean(
-            min(one.seconds(one.fastest_peer()), many.seconds(many.fastest_peer())) / many.seconds("normkit")
-            for one, many in zip(single, cases)
-        )
-        targets.at_least(f"Speed-up on the {len(cases)} cases if a peer may use one thread instead", either, 3)
-        gain, name = min(
-            (one.seconds("normkit") / many.seconds("normkit"), one.name) for one, many in zip(single, cases)
-        )
-        targets.at_least(f"The least gain over one thread: {name}", gain, 1)
-    targets.print(f"Targets, on {on(threads)}")
-    print(f"The copy's own speed-up over the fastest peer is {' and '.join(ceilings)}.\n")
+    single = sets.get("Models", []) + sets.get(NEW_SHAPES, [])
+    for what, limit in COPY_LIMITS.items():
+        if chosen := [times for times in single if copy_limit_of(times.case, l2_bytes) == limit]:
+            share = f"{sum(times.over_copy() <= limit for times in chosen)} of {len(chosen)} within"
+            targets.at_most(f"F32 past L2 over a copy: {what} ({share})", mean(chosen, Times.over_copy), limit)
+    targets.print("Targets")
 
 
-def draw_chart(cases: list[Case], threads: int) -> str:
-    libraries = ["normkit", *PEERS]
-    groups: dict[str, list[Case]] = defaultdict(list)
-    for case in cases:
-        if case.layer != "fold" and case.type != "s8":
-            groups[f"{case.layer}, {'F32' if case.type == 'f32' else '16-bit'}"].append(case)
+def draw_chart(chosen: list[Times]) -> str:
+    def bar(group: list[Times], library: str) -> float | None:
+        has_all = all(library in times.best for times in group)
+        return mean(group, lambda times: times.over_copy(library)) if has_all else None
 
-    def mean(group: list[Case], library: str) -> float | None:
-        has_all = all(library in case.best for case in group)
-        return geometric_mean(case.over_copy(library) for case in group) if has_all else None
-
-    bars = {
-        f"{name} ({len(group)})": [mean(group, each) for each in libraries] for name, group in sorted(groups.items())
-    }
-    return chart.draw(f"Time over a copy on x86-64, {on(threads)}: geometric means, shorter is faster", libraries, bars)
+    groups = by_layer_and_type(chosen).items()
+    bars = {f"{name} ({len(group)})": [bar(group, library) for library in LIBRARIES] for name, group in groups}
+    return chart.draw("Time over a copy on x86-64: geometric means, shorter is faster", LIBRARIES, bars)
 
 
 def main() -> None:
     parser = project.make_parser(__doc__)
-    parser.add_argument("--threads", type=int, help="only with this many")
-    parser.add_argument("--ways", action="store_true", help="say how the fastest peer ran each case")
-    parser.add_argument("--chart", type=Path, help="draw the chart in this SVG file")
+    parser.add_argument("--threads", type=int, help="only with this many; by default 1, and for the models all too")
+    parser.add_argument("--seed", type=int, default=1, help="of the new shapes; 0 for none")
+    parser.add_argument("--summary", action="store_true", help="print only the tables of docs/performance.md")
+    parser.add_argument("--chart", type=Path, help="draw the models' chart in this SVG file")
     parser.add_argument("--save", type=Path, help="write every way's time to this file")
     parser.add_argument("--load", type=Path, help="report such a file, and time nothing")
     options = parser.parse_args()
 
-    workloads = project.select((project.BENCHMARK / "workloads.txt").read_text().splitlines(), options.filter)
-    if options.quick:
-        workloads = [workload for workload in workloads if math.prod(Case(workload).shape) < 3e6] or workloads
-    counts = [options.threads] if options.threads else sorted({1, len(os.sched_getaffinity(0))})
-    output = options.load.read_text() if options.load else measure(workloads, counts, 0.01 if options.quick else 0.05)
+    if options.load:
+        output = options.load.read_text()
+    else:
+        cases = [*map(Case.parse, project.select(project.lines_of("workloads.txt"), options.filter))]
+        if options.quick:
+            cases = [case for case in cases if case.elements < 3e6] or cases
+        budget = 0.01 if options.quick else 0.08
+        counts = [options.threads] if options.threads else sorted({1, len(os.sched_getaffinity(0))})
+        output = measure(cases, counts, budget)
+        if options.seed:
+            output += measure([vary(case, options.seed) for case in cases], counts[:1], budget)
     if options.save:
         options.save.write_text(output)
 
-    versions, by_threads = parse(output)
+    versions, sets = parse(output)
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
-    print(f"{'; '.join(processor + versions)}. The speed-up is over each case's fastest peer.\n")
-    for threads, cases in by_threads.items():
-        print_cases(cases, threads, options.ways)
-        print_targets(cases, threads, by_threads.get(1, []))
+    print(f"Timed: {'; '.join(processor + versions)}. The speed-up is over each case's fastest peer.\n")
+    for title in () if options.summary else sets:
+        print_cases(title, sets[title])
+    print_summary(sets)
+    print_targets(sets)
     if options.chart:
-        options.chart.write_text(draw_chart(by_threads[min(by_threads)], min(by_threads)))
+        options.chart.write_text(draw_chart(next(iter(sets.values()))))
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ def listed_cases() -> list[str]:
     """The lines of neon/cases.txt, one for each of their types, and then those of neighbours.txt."""
     cases = []
     for name in ("neon/cases.txt", "neighbours.txt"):
-        for line in project.select((project.BENCHMARK / name).read_text().splitlines(), ""):
+        for line in project.select(project.lines_of(name), ""):
             types = line.split()[4]
             cases += [line.replace(types, each) for each in types.split(",")]
     return cases

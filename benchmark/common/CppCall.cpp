@@ -65,7 +65,8 @@ private:
         const Workload &w = _workload;
         ITensor *output = tensor(Role::Output);
         const bool is_plain = w.parameters == Parameters::None && w.activation == Activation::Identity;
-        if (w.residual != Residual::None || w.fast_math)
+        // ACL's signatures have no fast_math. LRN has none in C++ at all, and so ignores it.
+        if (w.residual != Residual::None || (w.fast_math && !w.is_local_response()))
         {
             return false;
         }

@@ -49,6 +49,10 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def lines_of(name: str) -> list[str]:
+    return (BENCHMARK / name).read_text().splitlines()
+
+
 def select(lines: Iterable[str], pattern: str) -> list[str]:
     """The workloads among `lines` that match, with single spaces between their words."""
     workloads = (" ".join(line.partition("#")[0].split()) for line in lines)

@@ -17,8 +17,8 @@ from neon import cycles, hotspots, peers, qemu
 from neon.peers import Count
 
 INSTRUCTIONS = "Instructions"
-# Ways with this many times the fewest instructions are not modelled. Cycles per instruction differ by less.
-HOPELESS = 3
+# Ways with this many times the fewest instructions are not modelled. Their cycles per instruction differ by less.
+HOPELESS = 2
 Table = tuple[str, list[str], list[list[str]]]
 
 
@@ -197,6 +197,8 @@ class Report:
             firsts.setdefault(case.name, own)
         header = ["Case", "Its count", "Its neighbour's", "More", "Ratio"]
         self.details.append(("Beside their neighbours, instructions per element", header, rows))
+        smooth = [row[:4] for row in rows if "act=silu" in row[0] or "act=gelu" in row[0]]
+        self.summaries.append(("SiLU and GELU, instructions per element", ["Case", "With", "Without", "More"], smooth))
         for kind, what, limit in (
             ("far", "a far mean over a near one", 1.25),
             ("packed", "a packed layout over NCHW", 1.25),

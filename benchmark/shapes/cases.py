@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from random import Random
 
 from common.case import Case
@@ -106,3 +107,18 @@ def draw(interface: str, seed: int, index: int) -> Case:
     if layer == "l2":
         case.options["rule"] = "max_norm"
     return case
+
+
+def vary(case: Case, seed: int) -> Case:
+    """A model's workload at another width, and with other tokens or positions, of at most about 8 million elements."""
+    random = Random(f"{seed} {case}")
+    shape = list(case.shape)
+    channels = -1 if case.layout == "rows" else 1
+    unit = int(case.options.get("groups", 8))
+    shape[channels] = unit * max(1, round(case.channels / unit * random.choice((0.625, 0.75, 1.25, 1.5))))
+    free = [axis for axis in ((1,) if case.layout == "rows" else range(2, len(shape))) if axis != channels % len(shape)]
+    if case.layer != "fold" and free:
+        factor = min(random.uniform(0.4, 1.5), 8e6 / math.prod(shape)) ** (1 / len(free))
+        for axis in free:
+            shape[axis] = max(1, round(shape[axis] * factor))
+    return replace(case, name=f"new-{case.name}", shape=shape)
