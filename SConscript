@@ -99,7 +99,7 @@ if env["validation_tests"]:
 
 if env["benchmark_tests"]:
     workloads = env.File("#benchmark/workloads.txt")
-    reference = [f"tests/support/{name}.cpp" for name in ["Contract", "Formulas", "Grouping", "Values"]]
+    reference = [f"tests/support/{name}.cpp" for name in ["Activations", "Contract", "Formulas", "Grouping", "Values"]]
     common = env.StaticLibrary("benchmark_common", files("benchmark/common/*.cpp", *reference))
     google_benchmark = ["benchmark"]
     if env["benchmark_dir"]:

@@ -158,10 +158,9 @@ TEST_P(Layers, Residuals)
     }
     for (const DataType type : storage_types)
     {
-        for (Case spec : scaling_layers(length))
+        for (const Case &spec : scaling_layers(length))
         {
-            spec.residual_after_type = type;
-            cases.push_back(spec.with({ResidualAfter}).types(type == U8 ? U8 : F16, F32));
+            cases.push_back(spec.with({ResidualAfter}).typed(ResidualAfter, type).types(type == U8 ? U8 : F16, F32));
         }
     }
     check_all(cases);

@@ -1,6 +1,6 @@
 // What is refused, in which words, and that a refusal changes nothing.
 
-#include "tests/layers/Suite.h"
+#include "tests/layers/Forms.h"
 
 #include "arm_compute/runtime/NEON/functions/NENormalizationLayer.h"
 #include "arm_compute/runtime/NEON/functions/NENormalizationLayerEx.h"
@@ -219,13 +219,12 @@ TEST_P(Layers, BadTypesAreRefused)
         target(), Stage::Configure,
         {{rows, type(Input, DataType::F64), "input has type F64"},
          {rows, type(Output, DataType::S32), "output has type S32"},
-         {rows, type(Input, DataType::QSYMM8_PER_CHANNEL), "input has type QSYMM8_PER_CHANNEL"},
+         {rows, type(Input, DataType::U32), "input has type U32"},
          {rows, info(Input, [](TensorInfo &old) { old.set_num_channels(3); }), "input has 3 components"},
-         {rows, type(Gamma, F16), "gamma has type F16"},
-         {rows.types(F16, F16), type(Beta, BF16), "beta has type BFLOAT16"},
-         {codes, type(Gamma, F16), "gamma has type F16; it must be F32"},
+         {rows, type(Gamma, S16), "gamma has type QSYMM16; it must be F32, F16 or BFLOAT16"},
+         {codes, type(Beta, U8), "beta has type QASYMM8"},
          {rows.types(F16, F16).with({SavedMean}), type(SavedMean, F16), "saved_mean has type F16; it must be F32"},
-         {rows.with({ResidualBefore}), type(ResidualBefore, F16), "residual_before has type F16"},
+         {rows.with({ResidualBefore}), type(ResidualBefore, S8), "residual_before has type QASYMM8_SIGNED"},
          {rows.with({ResidualBefore, Sum}), type(Sum, F16), "sum has type F16"},
          {codes.with({ResidualBefore}), without(Gamma), "input has type QASYMM8; it must be F32, F16 or BFLOAT16"},
          {window.types(U8, U8), without(Gamma), "input has type QASYMM8"},
@@ -237,6 +236,92 @@ TEST_P(Layers, BadTypesAreRefused)
          {codes, quantization(Output, {1.f, 3}), "output has quantization offset 3"},
          {codes, quantization(Input, {1.f, 1 << 24}), "input has quantization offset 16777216"},
          {codes, quantization(Input, std::vector{1.f, 2.f}), "input has 2 scales"}});
+}
+
+const Case biased = rows.with(InputBias, sizes_from({6})).with({Gate, ResidualBefore, Sum});
+const Case scaled = rows.types(S8, S8).with({InputScales, OutputScales});
+const Case dynamic = rows.types(F32, S8).with({Scales});
+const Case response = global_response.image(NCHW, 2, 4, 3, 5).with({Gamma, Beta});
+const Case frame = pixels(4, NCHW, 1, 2, 5);
+
+TEST_P(Forms, BadOptionsAndSurplusTensorsAreRefused)
+{
+    using L = LayerDescriptor;
+    expect_refusals(target(), Stage::Configure,
+                    {{l2, option(&L::norm, static_cast<VectorNorm>(3)), "L2Normalize: the norm is 3"},
+                     {response, option(&L::epsilon, -1.f), "GlobalResponseNormalization: epsilon is -1"},
+                     {response, option(&L::input_activation, ActivationLayerInfo(ActivationFunction::ELU, NAN)),
+                      "the input's activation has a = nan"},
+                     {response.with({Gate}), without(Beta), "gate is given"},
+                     {response.with({ResidualBefore}), without(Beta), "residual_before is given"},
+                     {scaled.with({Scales}), without(Beta), "output_scales and scales_out are both given"},
+                     {scaled.output_over(Output), without(OutputScales), "in place, so it needs output_scales too"},
+                     {frame, without(Output), "NormalizePixels: output is null"},
+                     {frame, without(Variance), "std is null"}});
+}
+
+TEST_P(Forms, BadShapesAndStridesAreRefused)
+{
+    Case adaptive = rows;
+    adaptive.layer.broadcasts_parameters = true;
+    const auto bytes_apart = [](const Strides &wrong) {
+        return info(Input, [=](TensorInfo &old) { old.init({4, 5, 2}, 1, DataType::U8, wrong, 0, 128); });
+    };
+    expect_refusals(
+        target(), Stage::Configure,
+        {{biased, shape(ResidualBefore, {6, 1, 3}), "residual_before has shape (6, 1, 3); it must have shape (6, 3)"},
+         {biased, shape(Gate, {6}), "gate has shape (6); it must have shape (6, 3)"},
+         {biased, shape(Sum, {6}), "sum has shape (6); it must have shape (6, 3)"},
+         {biased, shape(InputBias, {3}), "input_bias has shape (3); it must broadcast to (6, 3)"},
+         {biased, shape(InputBias, {6, 1, 2}), "input_bias has shape (6, 1, 2); it must broadcast to (6, 3)"},
+         {adaptive, shape(Gamma, {6, 2}), "gamma has shape (6, 2); it must broadcast to (6, 3)"},
+         {rows, shape(Gamma, {6, 3}), "gamma has shape (6, 3); it must have shape (6)"},
+         {groups, shape(Beta, {4, 3}), "beta has shape (4, 3)"},
+         {given.with({Gamma}), shape(Gamma, {4, 2}), "gamma has shape (4, 2); it must have shape (4)"},
+         {response, shape(Gamma, {4, 2}), "gamma has shape (4, 2); it must have shape (4)"},
+         {scaled, shape(InputScales, {3}), "input_scales has shape (3); it must have shape (6)"},
+         {groups.types(F32, S8).with({OutputScales}), shape(OutputScales, {2}), "output_scales has shape (2)"},
+         {dynamic, shape(Scales, {4, 3}), "scales_out has shape (4, 3); it must have a number of blocks that divides"},
+         {dynamic, shape(Scales, {3}), "scales_out has shape (3)"},
+         {dynamic, shape(Scales, {0, 3}), "scales_out has shape (0, 3)"},
+         {dynamic, strides(Scales, {4, 0}), "scales_out has strides under which its elements overlap"},
+         {frame, shape(Input, {2, 5, 2}), "shape (2, 5, 2); it must be unsigned bytes, 3 or 4 to a pixel"},
+         {frame, shape(Output, {5, 2, 4}), "output has shape (5, 2, 4); it must have shape (5, 2, 3)"},
+         {frame, shape(Mean, {4}), "mean has shape (4); it must have shape (3)"},
+         {frame, bytes_apart({1, 5, 32}), "pixels must be 3 or 4 bytes apart"}});
+}
+
+TEST_P(Forms, BadTypesAreRefused)
+{
+    expect_refusals(
+        target(), Stage::Configure,
+        {{biased, type(InputBias, S8), "input_bias has type QASYMM8_SIGNED; it must be F32, F16 or BFLOAT16"},
+         {biased, type(Gate, S16), "gate has type QSYMM16; it must be F32, F16 or BFLOAT16"},
+         {rows.types(U8, F32).with({Gate}), type(Gate, F32),
+          "input has type QASYMM8; it must be F32, F16 or BFLOAT16 to take gate"},
+         {biased.types(F16, F16), type(ResidualBefore, BF16), "sum has type F16; it must be F32, since"},
+         {biased.types(F16, F16), type(Sum, F32), "sum has type F32; it must be F16"},
+         {scaled, type(InputScales, F16), "input_scales has type F16; it must be F32"},
+         {scaled, type(Input, F32), "input has type F32; it must be an integer type to go with input_scales"},
+         {scaled, type(Output, F16), "output has type F16; it must be an integer type to go with output_scales"},
+         {dynamic, type(Output, S16), "output has type QSYMM16; it must be an 8-bit type to go with scales_out"},
+         {dynamic, type(Scales, F16), "scales_out has type F16; it must be F32"},
+         {rows.types(S16, F32), quantization(Input, {1.f, 3}), "input has quantization offset 3; QSYMM16 is symmetric"},
+         {response.types(U8, F32), without(Beta), "input has type QASYMM8"},
+         {frame, type(Input, DataType::S8), "input has type S8"},
+         {frame, type(Mean, DataType::U8), "mean has type U8"}});
+}
+
+TEST_P(Forms, OverlapsAreRefusedInRun)
+{
+    expect_refusals(
+        target(), Stage::Run,
+        {{biased, moved_into(Gate, Output, 0), "output overlaps gate"},
+         {biased, moved_into(InputBias, Sum, 0), "sum overlaps input_bias"},
+         {biased.types(F16, F16).typed(ResidualBefore, F32), moved_into(Sum, Input, 0), "sum overlaps input"},
+         {scaled, moved_into(OutputScales, Output, 0), "output overlaps output_scales"},
+         {dynamic, moved_into(Scales, Input, 0), "scales_out overlaps input"},
+         {frame.types(DataType::U8, U8), moved_into(Output, Input, 0), "output overlaps input"}});
 }
 
 TEST_P(Layers, SizesThatOverflowAreRefused)

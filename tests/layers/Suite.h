@@ -19,6 +19,8 @@ constexpr DataType F16 = DataType::F16;
 constexpr DataType BF16 = DataType::BFLOAT16;
 constexpr DataType S8 = DataType::QASYMM8_SIGNED;
 constexpr DataType U8 = DataType::QASYMM8;
+constexpr DataType S16 = DataType::QSYMM16;
+constexpr DataType U16 = DataType::QASYMM16;
 constexpr DataLayout NCHW = DataLayout::NCHW;
 constexpr DataLayout NHWC = DataLayout::NHWC;
 
@@ -28,6 +30,7 @@ inline const Case instance(LayerKind::Instance);
 inline const Case layer(LayerKind::Layer);
 inline const Case rms(LayerKind::RMS);
 inline const Case l2(LayerKind::L2);
+inline const Case global_response(LayerKind::GlobalResponse);
 inline const Case mean_std_dev(LayerKind::MeanStdDev);
 inline const Case planar_yuv(LayerKind::PlanarYUV);
 inline const Case fuse_batch(LayerKind::FuseBatch);

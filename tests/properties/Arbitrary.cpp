@@ -119,7 +119,7 @@ void choose_options(Case &spec)
     }
     add_some(spec, {Gamma, Beta}, 2);
     add_some(spec, {ResidualAfter}, 5);
-    spec.residual_after_type = one_in(3) ? any_type() : spec.input_type;
+    spec.own_types[ResidualAfter] = one_in(3) ? any_type() : spec.input_type;
     if (is_data_type_float(spec.input_type) && one_in(4))
     {
         spec = one_in(2) ? spec.sum_over(any_of({Sum, Input, ResidualBefore})) : spec.with({ResidualBefore});
@@ -135,7 +135,7 @@ void choose_output_place(Case &spec)
     if (spec.has(host) && host != spec.sum_place && !broadcasts &&
         (place != Output || spec.layer.kind != LayerKind::Multiplication))
     {
-        spec.output_type = place == ResidualAfter ? spec.residual_after_type : spec.input_type;
+        spec.output_type = spec.type_of(host);
         spec = spec.output_over(place);
     }
 }

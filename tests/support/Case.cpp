@@ -33,9 +33,21 @@ std::ostream &operator<<(std::ostream &stream, const Sizes &sizes)
 
 std::ostream &operator<<(std::ostream &stream, const LayerDescriptor &layer)
 {
-    constexpr const char *kinds[] = {
-        "Batch",      "BatchTraining", "Instance",  "Group",         "Layer",      "RMS",           "L2",
-        "MeanStdDev", "PlanarYUV",     "FuseBatch", "LocalResponse", "Activation", "Multiplication"};
+    constexpr const char *kinds[] = {"Batch",
+                                     "BatchTraining",
+                                     "Instance",
+                                     "Group",
+                                     "Layer",
+                                     "RMS",
+                                     "L2",
+                                     "MeanStdDev",
+                                     "PlanarYUV",
+                                     "FuseBatch",
+                                     "LocalResponse",
+                                     "Activation",
+                                     "Multiplication",
+                                     "GlobalResponse",
+                                     "Pixels"};
     stream << kinds[static_cast<int>(layer.kind)] << "{epsilon " << layer.epsilon << ", scale " << layer.scale;
     const NormalizationLayerInfo &window = layer.local_response;
     switch (layer.kind)
@@ -46,8 +58,12 @@ std::ostream &operator<<(std::ostream &stream, const LayerDescriptor &layer)
     case LayerKind::Layer:
     case LayerKind::RMS:
     case LayerKind::L2:
-        stream << ", axes " << layer.first_axis << "+" << layer.num_axes << ", unit offset " << layer.unit_offset
-               << ", rule " << static_cast<int>(layer.l2_rule);
+        stream << ", axes " << layer.first_axis << "+" << layer.num_axes << ", rule " << static_cast<int>(layer.l2_rule)
+               << ", norm " << static_cast<int>(layer.norm);
+        break;
+    case LayerKind::GlobalResponse:
+        stream << ", input activation "
+               << (layer.input_activation.enabled() ? static_cast<int>(layer.input_activation.activation()) : -1);
         break;
     case LayerKind::LocalResponse:
         stream << ", type " << static_cast<int>(window.type()) << ", reach " << window.reach_before() << "+"
@@ -57,6 +73,9 @@ std::ostream &operator<<(std::ostream &stream, const LayerDescriptor &layer)
     default:
         break;
     }
+    stream << (layer.unit_offset ? ", unit offset" : "") << (layer.gate_first ? ", gate first" : "")
+           << (layer.epsilon_outside ? ", epsilon outside" : "") << (layer.broadcasts_parameters ? ", broadcasts" : "")
+           << (layer.reverses_channels ? ", reversed" : "");
     if (layer.activation.enabled())
     {
         stream << ", activation " << static_cast<int>(layer.activation.activation()) << " a " << layer.activation.a()
@@ -88,16 +107,15 @@ Data repeating(const Values &values)
 
 Case::Case(LayerKind kind) : layer{kind}, operands(bits_of({Input, Output}))
 {
-    const bool takes_statistics =
-        kind == LayerKind::Batch || kind == LayerKind::PlanarYUV || kind == LayerKind::FuseBatch;
+    const bool takes_statistics = kind == LayerKind::Batch || kind == LayerKind::PlanarYUV ||
+                                  kind == LayerKind::FuseBatch || kind == LayerKind::Pixels;
     operands |= takes_statistics ? bits_of({Mean, Variance}) : 0;
     operands |= kind == LayerKind::Multiplication ? bits_of({ResidualBefore}) : 0;
 }
 
 Case Case::shaped(std::initializer_list<size_t> extents) const
 {
-    return changed(*this, [&](Case &c)
-                   { std::fill(std::copy(extents.begin(), extents.end(), c.sizes.begin()), c.sizes.end(), 1); });
+    return changed(*this, [&](Case &c) { c.sizes = sizes_from(extents); });
 }
 
 Case Case::image(DataLayout data_layout, size_t n, size_t c, size_t h, size_t w, size_t d) const
@@ -122,6 +140,16 @@ Case Case::types(DataType input, DataType output, DataType parameters) const
                    [&](Case &c) {
                        std::tie(c.input_type, c.output_type, c.parameter_type) = std::tuple(input, output, parameters);
                    });
+}
+
+Case Case::typed(Operand operand, DataType type) const
+{
+    return changed(*this, [&](Case &c) { c.own_types[operand] = type; });
+}
+
+Case Case::with(Operand operand, const Sizes &shape) const
+{
+    return changed(with({operand}), [&](Case &c) { c.own_shapes[operand] = shape; });
 }
 
 Case Case::with(const std::vector<Operand> &more) const
@@ -149,7 +177,7 @@ Case Case::output_over(Operand operand) const
 
 Case Case::sum_over(Operand operand) const
 {
-    return changed(with({ResidualBefore, Sum}), [&](Case &c) { c.sum_place = operand; });
+    return changed(with({has(InputBias) ? InputBias : ResidualBefore, Sum}), [&](Case &c) { c.sum_place = operand; });
 }
 
 Case Case::strided(const std::vector<Operand> &views) const
@@ -167,6 +195,51 @@ Case Case::filled(Data input) const
     return changed(*this, [&](Case &c) { c.data = std::move(input); });
 }
 
+Case Case::filled(Operand operand, Data values) const
+{
+    return changed(*this, [&](Case &c) { c.own_data[operand] = std::move(values); });
+}
+
+DataType Case::type_of(Operand operand) const
+{
+    if (own_types.count(operand) != 0)
+    {
+        return own_types.at(operand);
+    }
+    switch (operand)
+    {
+    case Input:
+    case ResidualBefore:
+    case ResidualAfter:
+    case InputBias:
+    case Gate:
+        return input_type;
+    case Sum:
+        return has(ResidualBefore) && type_of(ResidualBefore) != input_type ? DataType::F32 : input_type;
+    case Output:
+        return output_type;
+    case SavedMean:
+    case SavedVariance:
+    case InputScales:
+    case OutputScales:
+    case Scales:
+        return DataType::F32;
+    default:
+        // Each parameter has its own type, so some seeds mix them.
+        return seed % 3 == 2 && (operand + seed / 3) % 2 == 0 ? DataType::F32 : parameter_type;
+    }
+}
+
+Sizes Case::sizes_along(size_t dimensions) const
+{
+    Sizes kept = sizes;
+    for (size_t dimension = 0; dimension < kept.size(); ++dimension)
+    {
+        kept[dimension] = (dimensions >> dimension & 1) != 0 ? kept[dimension] : 1;
+    }
+    return kept;
+}
+
 size_t Case::num_elements() const
 {
     return product(second_sizes[0] != 0 ? broadcast(sizes, second_sizes) : sizes);
@@ -181,6 +254,10 @@ std::string Case::text() const
     {
         text << " by " << second_sizes;
     }
+    if (layer.kind == LayerKind::Pixels)
+    {
+        text << " from " << pixel_bytes << " bytes";
+    }
     text << ", " << string_from_data_type(input_type) << " to " << string_from_data_type(output_type) << ", parameters "
          << string_from_data_type(parameter_type) << ", with";
     for (size_t index = 0; index < num_operands; ++index)
@@ -190,16 +267,34 @@ std::string Case::text() const
         if (has(operand))
         {
             text << " " << name_of(operand) << (is_strided(operand) ? "(strided)" : "")
-                 << (place != operand ? std::string("=") + name_of(place) : "");
+                 << (place != operand ? std::string("=") + name_of(place) : "")
+                 << (own_types.count(operand) != 0 ? ":" + string_from_data_type(type_of(operand)) : "")
+                 << (own_shapes.count(operand) != 0 ? string_from_shape(shape_of(own_shapes.at(operand))) : "")
+                 << (own_data.count(operand) != 0 ? "[" + own_data.at(operand).name + "]" : "");
         }
     }
     text << ", as " << fronts[static_cast<int>(front)] << ", data " << data.name << ", seed " << seed;
     return text.str();
 }
 
+Sizes sizes_from(std::initializer_list<size_t> extents)
+{
+    Sizes sizes{1, 1, 1, 1, 1, 1};
+    std::copy(extents.begin(), extents.end(), sizes.begin());
+    return sizes;
+}
+
 Case group(unsigned int num_groups)
 {
     return changed(Case(LayerKind::Group), [&](Case &c) { c.layer.num_groups = num_groups; });
+}
+
+Case pixels(size_t bytes, DataLayout layout, size_t n, size_t h, size_t w)
+{
+    Case spec = Case(LayerKind::Pixels).image(layout, n, 3, h, w).types(DataType::U8, DataType::F32);
+    spec.pixel_bytes = bytes;
+    return spec.filled(
+        {"colours", [](const Point &p) { return 100 + 20.0 * p.group + (50 + 9.0 * p.group) * p.noise; }});
 }
 
 Case local_response(const NormalizationLayerInfo &info)

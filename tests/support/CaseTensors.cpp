@@ -8,76 +8,105 @@ namespace arm_compute::test
 {
 namespace
 {
-DataType type_of(const Case &spec, Operand operand)
+/// Of 8-bit input. 16-bit steps are 256 times finer.
+constexpr float input_step = 0.053f;
+
+bool is_frame(const Case &spec, Operand operand)
 {
-    switch (operand)
-    {
-    case Input:
-    case ResidualBefore:
-    case Sum:
-        return spec.input_type;
-    case Output:
-        return spec.output_type;
-    case ResidualAfter:
-        return spec.residual_after_type == DataType::UNKNOWN ? spec.input_type : spec.residual_after_type;
-    case SavedMean:
-    case SavedVariance:
-        return DataType::F32;
-    default:
-        // Each parameter has its own type, so some seeds mix them.
-        return spec.seed % 3 == 2 && (operand + spec.seed / 3) % 2 == 0 ? DataType::F32 : spec.parameter_type;
-    }
+    return spec.layer.kind == LayerKind::Pixels && operand == Input;
+}
+
+bool is_pure_output(Operand operand)
+{
+    return operand == Output || operand == Sum || operand == SavedMean || operand == SavedVariance ||
+           operand == FusedBias || operand == Scales;
 }
 
 Sizes sizes_of(const Case &spec, Operand operand)
 {
-    const Grouping grouping(spec.layer, spec.sizes, spec.layout);
+    if (spec.own_shapes.count(operand) != 0)
+    {
+        return spec.own_shapes.at(operand);
+    }
+    Sizes sizes = spec.sizes;
+    if (is_frame(spec, operand))
+    {
+        const size_t channel_dimension = dimension_of('C', spec.layout);
+        std::rotate(sizes.begin(), sizes.begin() + channel_dimension, sizes.begin() + channel_dimension + 1);
+        sizes[0] = spec.pixel_bytes;
+        return sizes;
+    }
+    if (operand == Scales)
+    {
+        return spec.sizes_along(~size_t{1});
+    }
     if (operand >= num_streams)
     {
-        return {operand == Gamma || operand == Beta ? grouping.num_parameters() : grouping.num_groups(), 1, 1, 1, 1, 1};
+        const Grouping grouping(spec.layer, sizes, spec.layout);
+        const bool is_parameter = operand == Gamma || operand == Beta || operand >= InputScales;
+        return sizes_from({is_parameter ? grouping.num_parameters() : grouping.num_groups()});
     }
     if (operand == Input || spec.second_sizes[0] == 0)
     {
-        return spec.sizes;
+        return sizes;
     }
-    return operand == ResidualBefore ? spec.second_sizes : broadcast(spec.sizes, spec.second_sizes);
+    return operand == ResidualBefore ? spec.second_sizes : broadcast(sizes, spec.second_sizes);
 }
 
 /// Ordinary data just fits the input's range. The output's is narrow enough for some results to saturate.
 QuantizationInfo quantization_of(const Case &spec, Operand operand)
 {
-    const DataType type = type_of(spec, operand);
-    const int centre = ElementType(type).is_unsigned() ? 128 : 0;
-    const int shift = type == DataType::QSYMM8 ? 0 : operand == Output ? 5 : -7;
-    const float output_scale = spec.layer.kind == LayerKind::L2 && !spec.has(Beta) ? 0.004f : 0.02f;
-    return is_data_type_float(type) ? QuantizationInfo()
-                                    : QuantizationInfo(operand == Output ? output_scale : 0.053f, centre + shift);
+    const DataType type = spec.type_of(operand);
+    if (is_data_type_float(type) || (is_frame(spec, operand) && type == DataType::U8))
+    {
+        return {};
+    }
+    const int num_codes = ElementType(type).num_codes();
+    const int centre = ElementType(type).is_unsigned() ? num_codes / 2 : 0;
+    const bool is_symmetric = type == DataType::QSYMM8 || type == DataType::QSYMM8_PER_CHANNEL ||
+                              type == DataType::QSYMM16 || (operand == Output && spec.has(Scales));
+    const int shift = is_symmetric ? 0 : operand == Output ? 5 : -7;
+    const float output_step = spec.layer.kind == LayerKind::L2 && !spec.has(Beta) ? 0.004f : 0.02f;
+    return {(operand == Output ? output_step : input_step) * 256 / num_codes, centre + shift};
 }
 
-/// In elements.
-Sizes view_strides(const Sizes &sizes, bool may_repeat, Random &random)
+/// In elements. The first `num_dense` dimensions have no gaps.
+Sizes view_strides(const Sizes &sizes, size_t num_dense, bool may_repeat, Random &random)
 {
     Sizes order{0, 1, 2, 3, 4, 5};
     if (random.below(4) == 0)
     {
-        std::rotate(order.begin() + 1, order.begin() + 2 + random.below(2), order.end());
+        std::rotate(order.begin() + num_dense, order.begin() + num_dense + 1 + random.below(2), order.end());
     }
     constexpr size_t gaps[] = {0, 0, 1, 3, 16};
     Sizes strides{};
     size_t reach = 1;
     for (const size_t dimension : order)
     {
-        const bool repeats = dimension != 0 && may_repeat && random.below(12) == 0;
-        reach += dimension == 0 || sizes[dimension] == 1 ? 0 : gaps[random.below(5)];
+        const bool repeats = dimension >= num_dense && may_repeat && random.below(12) == 0;
+        reach += dimension < num_dense || sizes[dimension] == 1 ? 0 : gaps[random.below(5)];
         strides[dimension] = repeats ? 0 : reach;
         reach *= std::max<size_t>(sizes[dimension], 1);
     }
     return strides;
 }
 
+/// Pixels lie side by side in a row. At times a frame's three bytes are a view of four, whose last does not exist.
+Sizes view_strides(const Case &spec, Operand operand, Random &random)
+{
+    Sizes sizes = sizes_of(spec, operand);
+    const bool is_interleaved =
+        is_frame(spec, operand) || (spec.layer.kind == LayerKind::Pixels && dimension_of('C', spec.layout) == 0);
+    sizes[0] = is_frame(spec, operand) && random.below(2) == 0 ? 4 : sizes[0];
+    const bool is_only_read = !is_pure_output(operand) && operand != RunningMean && operand != RunningVariance &&
+                              operand != spec.output_place && operand != spec.sum_place &&
+                              (operand != Input || spec.has(Output));
+    return view_strides(sizes, is_interleaved ? 2 : 1, is_only_read, random);
+}
+
 Values stream_values(const Case &spec, Random &random)
 {
-    const Grouping grouping(spec.layer, spec.sizes, spec.layout);
+    const Grouping grouping(spec.layer, sizes_of(spec, Input), is_frame(spec, Input) ? DataLayout::NHWC : spec.layout);
     const std::vector<size_t> groups = grouping.groups();
     const size_t count = groups.size() / grouping.num_groups();
     std::vector<size_t> seen(grouping.num_groups());
@@ -89,7 +118,7 @@ Values stream_values(const Case &spec, Random &random)
     return values;
 }
 
-/// Given statistics are near the data's own, and everything else is of order one.
+/// Given statistics are near the data's own, a bias is as large as its spread, and everything else is of order one.
 double single_value(const Case &spec, Operand operand, size_t index, Random &random)
 {
     const auto typical = [&](double noise) { return spec.data.value({1, 3, index, noise}); };
@@ -100,8 +129,19 @@ double single_value(const Case &spec, Operand operand, size_t index, Random &ran
     case Variance:
     {
         const double deviation = typical(1) - typical(0);
-        const double spread = spec.layer.kind == LayerKind::PlanarYUV ? deviation : deviation * deviation;
+        const bool is_root = spec.layer.kind == LayerKind::PlanarYUV || spec.layer.kind == LayerKind::Pixels;
+        const double spread = is_root ? deviation : deviation * deviation;
         return (spread != 0 ? std::max(spread, 1e-37) : 1) * random.between(0.5, 2);
+    }
+    case InputBias:
+        return (typical(1) - typical(0)) * random.between(-1, 1);
+    case Gate:
+        return 2.5 * random.noise();
+    case InputScales:
+    case OutputScales:
+    {
+        const double step = quantization_of(spec, operand == InputScales ? Input : Output).uniform().scale;
+        return step * random.between(0.5, 2);
     }
     case Gamma:
         return random.between(0.5, 1.5) * (random.below(8) == 0 ? -1 : 1);
@@ -110,12 +150,6 @@ double single_value(const Case &spec, Operand operand, size_t index, Random &ran
     default:
         return random.between(-1, 1);
     }
-}
-
-bool is_pure_output(Operand operand)
-{
-    return operand == Output || operand == Sum || operand == SavedMean || operand == SavedVariance ||
-           operand == FusedBias;
 }
 
 bool describe_the_same(const ITensorInfo &a, const ITensorInfo &b)
@@ -145,10 +179,8 @@ void CaseTensors::add(const Case &spec, Operand operand)
     Random random(uint64_t{spec.seed} * num_operands + operand);
     const Sizes sizes = sizes_of(spec, operand);
     const size_t count = product(sizes);
-    const size_t element_size = data_size_from_type(type_of(spec, operand));
-    const bool is_only_read = !is_pure_output(operand) && operand != spec.output_place && operand != spec.sum_place &&
-                              (operand != Input || spec.has(Output));
-    const Sizes view = view_strides(sizes, is_only_read, random);
+    const size_t element_size = data_size_from_type(spec.type_of(operand));
+    const Sizes view = view_strides(spec, operand, random);
     Strides strides;
     size_t span = element_size;
     for (size_t dimension = 0; dimension < sizes.size(); ++dimension)
@@ -162,7 +194,7 @@ void CaseTensors::add(const Case &spec, Operand operand)
     const bool guards_end = spec.seed % 2 == 0;
     const size_t size = count == 0 ? 0 : (span + 127) / 64 * 64;
     TensorInfo info;
-    info.init(shape_of(sizes), 1, type_of(spec, operand), strides, guards_end ? size - span : 0, size);
+    info.init(shape_of(sizes), 1, spec.type_of(operand), strides, guards_end ? size - span : 0, size);
     info.set_data_layout(spec.layout).set_quantization_info(quantization_of(spec, operand));
     _memory[operand] =
         std::make_unique<GuardedMemory>(size, guards_end ? GuardedMemory::Edge::End : GuardedMemory::Edge::Start);
@@ -173,10 +205,12 @@ void CaseTensors::add(const Case &spec, Operand operand)
     }
     const bool follows_data =
         operand == Input || (operand == ResidualBefore && spec.layer.kind != LayerKind::Multiplication);
-    Values values = follows_data ? stream_values(spec, random) : Values();
+    const auto own = spec.own_data.find(operand);
+    Values values = follows_data && own == spec.own_data.end() ? stream_values(spec, random) : Values();
     while (values.size() < count)
     {
-        values.push_back(single_value(spec, operand, values.size(), random));
+        values.push_back(own != spec.own_data.end() ? own->second.value({values.size(), count, 0, random.noise()})
+                                                    : single_value(spec, operand, values.size(), random));
     }
     write_values(*_tensors[operand], values);
 }
@@ -210,7 +244,8 @@ bool CaseTensors::is_written(const BorrowedTensor *tensor) const
                           SavedMean,
                           SavedVariance,
                           RunningMean,
-                          RunningVariance};
+                          RunningVariance,
+                          Scales};
     return std::any_of(written.begin(), written.end(), [&](Operand operand) { return _all[operand] == tensor; });
 }
 

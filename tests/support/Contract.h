@@ -24,6 +24,8 @@ struct Expected
     }
     static Expected exactly(double right) { return {right, 0}; }
     static Expected anything() { return {0, HUGE_VAL}; }
+
+    Expected in_units_of(double scale) const { return {right / scale, tolerance / std::fabs(scale)}; }
 };
 
 struct Comparison

@@ -4,6 +4,7 @@
 #include "arm_compute/runtime/experimental/operators/CpuActivation.h"
 #include "arm_compute/runtime/experimental/operators/CpuBatchNormalization.h"
 #include "arm_compute/runtime/experimental/operators/CpuFuseBatchNormalization.h"
+#include "arm_compute/runtime/experimental/operators/CpuGlobalResponseNormalization.h"
 #include "arm_compute/runtime/experimental/operators/CpuGroupNormalization.h"
 #include "arm_compute/runtime/experimental/operators/CpuInstanceNormalization.h"
 #include "arm_compute/runtime/experimental/operators/CpuL2Normalize.h"
@@ -11,6 +12,7 @@
 #include "arm_compute/runtime/experimental/operators/CpuMeanStdDevNormalization.h"
 #include "arm_compute/runtime/experimental/operators/CpuMul.h"
 #include "arm_compute/runtime/experimental/operators/CpuNormalization.h"
+#include "arm_compute/runtime/experimental/operators/CpuNormalizePixels.h"
 #include "arm_compute/runtime/experimental/operators/CpuNormalizePlanarYUV.h"
 #include "arm_compute/runtime/experimental/operators/CpuRMSNormalization.h"
 #include "src/core/NEON/CpuPaths.h"
@@ -35,6 +37,8 @@ struct Functions
     NENormalizationLayer *local_response;
     NEPixelWiseMultiplication *multiplication;
     NEActivationLayer *activation;
+    NEGlobalResponseNormalizationLayer *global_response;
+    NENormalizePixelsLayer *pixels;
 };
 
 struct Operators
@@ -51,6 +55,8 @@ struct Operators
     experimental::op::CpuNormalization *local_response;
     experimental::op::CpuMul *multiplication;
     experimental::op::CpuActivation *activation;
+    experimental::op::CpuGlobalResponseNormalization *global_response;
+    experimental::op::CpuNormalizePixels *pixels;
 };
 
 /// Memory as another function would leave it in a shared pool: fresh memory is zero, and would hide an unfilled border.

@@ -1,74 +1,16 @@
 #include "tests/support/Formulas.h"
 
+#include "tests/support/Activations.h"
+
 #include <algorithm>
 
 namespace arm_compute::test
 {
 namespace
 {
-double activate(const ActivationLayerInfo &activation, double x)
+double silu(double x)
 {
-    const double a = activation.a();
-    const double b = activation.b();
-    switch (activation.activation())
-    {
-    case ActivationFunction::LOGISTIC:
-        return 1 / (1 + std::exp(-x));
-    case ActivationFunction::TANH:
-        return a * std::tanh(b * x);
-    case ActivationFunction::RELU:
-        return std::max(0.0, x);
-    case ActivationFunction::BOUNDED_RELU:
-        return std::min(a, std::max(0.0, x));
-    case ActivationFunction::LU_BOUNDED_RELU:
-        return std::min(a, std::max(b, x));
-    case ActivationFunction::LEAKY_RELU:
-        return x > 0 ? x : a * x;
-    case ActivationFunction::SOFT_RELU:
-        return std::max(0.0, x) + std::log1p(std::exp(-std::fabs(x)));
-    case ActivationFunction::ELU:
-        return x > 0 ? x : a * std::expm1(x);
-    case ActivationFunction::ABS:
-        return std::fabs(x);
-    case ActivationFunction::SQUARE:
-        return x * x;
-    case ActivationFunction::SQRT:
-        return std::sqrt(x);
-    case ActivationFunction::LINEAR:
-        return a * x + b;
-    case ActivationFunction::IDENTITY:
-        return x;
-    case ActivationFunction::HARD_SWISH:
-        return x * std::clamp(x + 3, 0.0, 6.0) / 6;
-    case ActivationFunction::SWISH:
-        return x / (1 + std::exp(-a * x));
-    case ActivationFunction::GELU:
-        return x * std::erfc(-x / std::sqrt(2.0)) / 2;
-    }
-    return NAN;
-}
-
-Expected activate(const ActivationLayerInfo &activation, const Expected &argument)
-{
-    if (!activation.enabled())
-    {
-        return argument;
-    }
-    if (!std::isfinite(static_cast<float>(argument.right)) || std::isinf(argument.tolerance))
-    {
-        return Expected::anything();
-    }
-    Expected result = Expected::near(activate(activation, argument.right));
-    if (activation.activation() == ActivationFunction::SQRT)
-    {
-        // The root's slope at 0 is infinite, so there the bound is on its argument, whose sign may be in doubt.
-        if (std::fabs(argument.right) < argument.tolerance)
-        {
-            return Expected::anything();
-        }
-        result.tolerance = std::fmax(result.tolerance, result.right - std::sqrt(argument.right - argument.tolerance));
-    }
-    return result;
+    return x / (1 + std::exp(-x));
 }
 
 struct Statistics
@@ -77,6 +19,8 @@ struct Statistics
     double variance = 0;
     size_t count = 0;
     bool has_nan = false;
+    double magnitudes = 0; ///< Their sum.
+    double largest = 0;
 
     /// `value`, unless the group holds NaN, which must spread, or infinity, which may.
     Expected expect(const Expected &value) const
@@ -98,6 +42,8 @@ std::vector<Statistics> measure(const Values &x, const std::vector<size_t> &grou
             first[groups[i]] = x[i];
         }
         group.mean += x[i] - first[groups[i]];
+        group.magnitudes += std::fabs(x[i]);
+        group.largest = std::max(group.largest, std::fabs(x[i]));
         group.has_nan = group.has_nan || std::isnan(x[i]);
     }
     for (size_t group = 0; group < num_groups; ++group)
@@ -120,9 +66,19 @@ std::vector<Statistics> measure(const Values &x, const std::vector<size_t> &grou
 double divisor(const LayerDescriptor &layer, const Statistics &group)
 {
     const double epsilon = layer.epsilon;
+    if (layer.kind == LayerKind::PlanarYUV || layer.kind == LayerKind::Pixels)
+    {
+        return group.variance;
+    }
     if (layer.kind != LayerKind::L2)
     {
-        return layer.kind == LayerKind::PlanarYUV ? group.variance : std::sqrt(group.variance + epsilon);
+        return layer.epsilon_outside ? std::sqrt(group.variance) + epsilon : std::sqrt(group.variance + epsilon);
+    }
+    if (layer.norm != VectorNorm::L2)
+    {
+        const double norm = layer.norm == VectorNorm::L1 ? group.magnitudes : group.largest;
+        const bool adds = layer.l2_rule == L2EpsilonRule::ADD_SQUARES || layer.l2_rule == L2EpsilonRule::ADD_NORM;
+        return adds ? norm + epsilon : std::max(norm, epsilon);
     }
     const double squares = group.variance * group.count;
     switch (layer.l2_rule)
@@ -157,6 +113,49 @@ Values window_sums(const Values &values, const Sizes &sizes, size_t dimension, s
     return sums;
 }
 
+/// Turns a frame's bytes into the output's shape and order.
+void unpack_pixels(const LayerDescriptor &layer, PlainCall &call)
+{
+    const Sizes frame = call.sizes;
+    const size_t channel_dimension = dimension_of('C', call.layout);
+    call.sizes[0] = 3;
+    std::rotate(call.sizes.begin(), call.sizes.begin() + 1, call.sizes.begin() + 1 + channel_dimension);
+    const auto source = [&](size_t dimension, size_t coordinate)
+    {
+        return dimension == channel_dimension
+                   ? (layer.reverses_channels ? 2 - coordinate : coordinate)
+                   : coordinate * product(frame, dimension + (dimension < channel_dimension));
+    };
+    Values values;
+    for (const size_t index : index_map(call.sizes, source))
+    {
+        values.push_back(call.values[Input][index]);
+    }
+    call.values[Input] = std::move(values);
+}
+
+/// Each block's largest magnitude over 127, for any outputs within their bounds.
+std::vector<Expected> dynamic_scales(const std::vector<Expected> &outputs, size_t num_blocks)
+{
+    const size_t length = outputs.size() / num_blocks;
+    std::vector<Expected> scales;
+    for (size_t first = 0; first < outputs.size(); first += length)
+    {
+        double lowest = 0;
+        double highest = 0;
+        for (size_t i = first; i < first + length; ++i)
+        {
+            const double magnitude = std::fabs(outputs[i].right);
+            lowest = std::max(lowest, magnitude - outputs[i].tolerance);
+            highest = std::isfinite(static_cast<float>(magnitude)) ? std::max(highest, magnitude + outputs[i].tolerance)
+                                                                   : HUGE_VAL;
+        }
+        scales.push_back(std::isinf(highest) ? Expected::anything()
+                                             : Expected{(highest + lowest) / 254, (highest - lowest) / 254});
+    }
+    return scales;
+}
+
 /// The formulas, over one call's inputs.
 class Formulas
 {
@@ -168,14 +167,8 @@ public:
 
     void normalize()
     {
-        Values &x = _values[Input];
-        for (size_t i = 0; i < _values[ResidualBefore].size(); ++i)
-        {
-            x[i] = ElementType(_call.input_type).round(x[i] + _values[ResidualBefore][i]);
-            _results[Sum].push_back(Expected::exactly(x[i]));
-        }
+        const Values x = combine_inputs();
         const std::vector<size_t> groups = _grouping.groups();
-        const std::vector<size_t> parameters = _grouping.parameters();
         const bool is_centred = _layer.kind != LayerKind::RMS && _layer.kind != LayerKind::L2;
         const std::vector<Statistics> statistics =
             has(Variance) ? given_statistics() : measure(x, groups, _grouping.num_groups(), is_centred);
@@ -185,21 +178,71 @@ public:
             divisors.push_back(divisor(_layer, statistics[group]));
             write_statistics(group, statistics[group]);
         }
-        const bool keeps_beta = _layer.scale == 1 && !has(ResidualAfter) && is_data_type_float(_call.output_type);
+        expand_parameters();
+        const bool gates_result = has(Gate) && !_layer.gate_first;
+        const bool keeps_beta =
+            _layer.scale == 1 && !gates_result && !has(ResidualAfter) && is_data_type_float(_call.output_type);
+        const size_t num_blocks = product(_call.shapes[Scales]);
         _results[Output].resize(x.size());
         for (size_t i = 0; i < x.size(); ++i)
         {
             const Statistics &group = statistics[groups[i]];
             const bool is_constant = !has(Variance) && group.variance == 0;
             const double normalized = is_constant ? 0 : (x[i] - group.mean) / divisors[groups[i]];
-            const double y = (normalized * gamma(parameters[i]) + beta(parameters[i])) * _layer.scale +
-                             value_or(ResidualAfter, i, 0);
+            const double scale = _layer.scale * (gates_result ? silu(_values[Gate][i]) : 1);
+            const double y = (normalized * gamma(i) + beta(i)) * scale + value_or(ResidualAfter, i, 0);
+            const double unit = unit_of(i, scale);
             // Given statistics can put the quotient past F32, though gamma would bring it back.
             const bool is_in_range = std::isfinite(y) && std::isfinite(static_cast<float>(normalized));
-            const Expected expected = is_constant && keeps_beta         ? Expected::exactly(y)
-                                      : is_in_range || std::isnan(x[i]) ? Expected::near(y)
-                                                                        : Expected::anything();
-            _results[Output][i] = activate(_layer.activation, group.expect(expected));
+            // A block of zeros must have a scale of exactly 0.
+            const bool is_zero = num_blocks != 0 && y == 0 && (is_constant || (!is_centred && x[i] == 0));
+            const Expected expected = (is_constant && keeps_beta) || is_zero ? Expected::exactly(y)
+                                      : is_in_range || std::isnan(x[i])      ? Expected::near(y, unit)
+                                                                             : Expected::anything();
+            _results[Output][i] = activate(_layer.activation, group.expect(expected), unit);
+        }
+        for (size_t i = 0; i < _values[OutputScales].size(); ++i)
+        {
+            _results[Output][i] = _results[Output][i].in_units_of(_values[OutputScales][i]);
+        }
+        if (num_blocks != 0)
+        {
+            _results[Scales] = dynamic_scales(_results[Output], num_blocks);
+        }
+    }
+
+    void global_response()
+    {
+        Values &x = _values[Input];
+        if (_layer.input_activation.enabled())
+        {
+            for (double &value : x)
+            {
+                const Expected activated = activate(_layer.input_activation, Expected::exactly(value));
+                const bool is_known = std::isfinite(static_cast<float>(activated.right + activated.tolerance));
+                value = is_known ? activated.right : HUGE_VAL;
+            }
+        }
+        const std::vector<size_t> planes = _grouping.groups();
+        const size_t channels = _grouping.num_parameters();
+        Values norms;
+        Values means(_grouping.num_groups() / channels);
+        for (const Statistics &plane : measure(x, planes, _grouping.num_groups(), false))
+        {
+            const double norm = std::sqrt(plane.variance * plane.count);
+            means[norms.size() / channels] += norm / channels;
+            norms.push_back(norm);
+        }
+        expand_parameters();
+        for (size_t i = 0; i < x.size(); ++i)
+        {
+            const double mean = means[planes[i] / channels];
+            const double response = mean == 0 ? 0 : gamma(i) * norms[planes[i]] / (mean + _layer.epsilon);
+            const double y = (x[i] * response + beta(i) + x[i]) * _layer.scale + value_or(ResidualAfter, i, 0);
+            const double unit =
+                std::max(unit_of(i, _layer.scale), std::fabs(x[i] * _layer.scale) * (1 + std::fabs(response)));
+            _results[Output].push_back(std::isinf(mean) ? Expected::anything()
+                                                        : activate(_layer.activation, Expected::near(y, unit), unit));
         }
     }
 
@@ -287,6 +330,58 @@ private:
     }
     double beta(size_t index) const { return value_or(Beta, index, _layer.beta); }
 
+    /// M in the contract's bound.
+    double unit_of(size_t index, double scale) const
+    {
+        return std::max({1.0, std::fabs(gamma(index) * scale), std::fabs(beta(index) * scale),
+                         std::fabs(value_or(ResidualAfter, index, 0))});
+    }
+
+    /// Gives an operand a value for each element.
+    void expand(Operand operand)
+    {
+        if (has(operand))
+        {
+            const Sizes &shape = _call.shapes[operand];
+            const auto indices = operand == InputBias ? blocks(_call.sizes, shape) : _grouping.parameters(shape);
+            Values values(indices.size());
+            std::transform(indices.begin(), indices.end(), values.begin(),
+                           [&](size_t index) { return _values[operand][index]; });
+            _values[operand] = std::move(values);
+        }
+    }
+
+    void expand_parameters()
+    {
+        for (const Operand operand : {Gamma, Beta, OutputScales})
+        {
+            expand(operand);
+        }
+    }
+
+    /// What is normalized. It writes the sum on the way.
+    Values combine_inputs()
+    {
+        expand(InputScales);
+        expand(InputBias);
+        const bool is_mixed = _call.residual_type != DataType::UNKNOWN && _call.residual_type != _call.input_type;
+        const ElementType f32;
+        const ElementType sum = is_mixed ? f32 : _call.input_type;
+        Values x = std::move(_values[Input]);
+        for (size_t i = 0; i < x.size(); ++i)
+        {
+            x[i] = has(InputScales) ? f32.round(x[i] * _values[InputScales][i]) : x[i];
+            if (has(InputBias) || has(ResidualBefore))
+            {
+                x[i] =
+                    sum.round(f32.round(f32.round(x[i] + value_or(InputBias, i, 0)) + value_or(ResidualBefore, i, 0)));
+                _results[Sum].push_back(Expected::exactly(x[i]));
+            }
+            x[i] *= has(Gate) && _layer.gate_first ? silu(_values[Gate][i]) : 1;
+        }
+        return x;
+    }
+
     std::vector<Statistics> given_statistics() const
     {
         std::vector<Statistics> statistics;
@@ -340,6 +435,10 @@ Results expect(const LayerDescriptor &layer, PlainCall call)
     {
         return results;
     }
+    if (layer.kind == LayerKind::Pixels)
+    {
+        unpack_pixels(layer, call);
+    }
     Formulas formulas(layer, call, results);
     switch (layer.kind)
     {
@@ -355,9 +454,26 @@ Results expect(const LayerDescriptor &layer, PlainCall call)
     case LayerKind::Activation:
         formulas.activate_only();
         break;
+    case LayerKind::GlobalResponse:
+        formulas.global_response();
+        break;
     default:
         formulas.normalize();
     }
     return results;
+}
+
+std::vector<Expected> dynamic_codes(const Results &results, const Values &scales)
+{
+    std::vector<Expected> codes = results[Output];
+    const size_t length = codes.size() / scales.size();
+    for (size_t i = 0; i < codes.size(); ++i)
+    {
+        const double scale = scales[i / length];
+        codes[i] = std::isinf(results[Scales][i / length].tolerance) ? Expected::anything()
+                   : scale == 0                                      ? Expected::exactly(0)
+                                                                     : codes[i].in_units_of(scale);
+    }
+    return codes;
 }
 } // namespace arm_compute::test

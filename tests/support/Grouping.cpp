@@ -21,21 +21,21 @@ std::string_view letters_of(DataLayout layout)
         return "WHCNNN";
     }
 }
+} // namespace
 
-/// Cuts each dimension into `cuts` equal pieces, and gives each element the number of the block that it is in.
 std::vector<size_t> blocks(const Sizes &sizes, const Sizes &cuts)
 {
     return index_map(sizes, [&](size_t dimension, size_t coordinate)
                      { return coordinate / (sizes[dimension] / cuts[dimension]) * product(cuts, dimension); });
 }
-} // namespace
 
 size_t dimension_of(char letter, DataLayout layout)
 {
     return letters_of(layout).find(letter);
 }
 
-Grouping::Grouping(const LayerDescriptor &layer, const Sizes &sizes, DataLayout layout) : _sizes(sizes)
+Grouping::Grouping(const LayerDescriptor &layer, const Sizes &sizes, DataLayout layout)
+    : _broadcasts(layer.broadcasts_parameters), _sizes(sizes)
 {
     const bool is_convolution =
         layer.kind == LayerKind::FuseBatch && layer.weights == FuseBatchNormalizationType::CONVOLUTION;
@@ -55,9 +55,11 @@ Grouping::Grouping(const LayerDescriptor &layer, const Sizes &sizes, DataLayout 
         case LayerKind::BatchTraining:
         case LayerKind::PlanarYUV:
         case LayerKind::FuseBatch:
+        case LayerKind::Pixels:
             groups = is_channel ? size : 1;
             break;
         case LayerKind::Instance:
+        case LayerKind::GlobalResponse:
             groups = is_channel || is_batch ? size : 1;
             break;
         case LayerKind::Group:
@@ -74,6 +76,36 @@ Grouping::Grouping(const LayerDescriptor &layer, const Sizes &sizes, DataLayout 
         case LayerKind::Activation:
         case LayerKind::Multiplication:
             break;
+        }
+    }
+    if (layer.kind <= LayerKind::Group || layer.kind == LayerKind::GlobalResponse)
+    {
+        add_channel_shapes(layer, letters.find('C'), letters.find('N'));
+    }
+}
+
+void Grouping::add_channel_shapes(const LayerDescriptor &layer, size_t channel_dimension, size_t batch_dimension)
+{
+    for (const bool is_per_group : {false, true})
+    {
+        for (const bool is_per_sample : {false, true})
+        {
+            Sizes cuts = _parameters;
+            Sizes compact{1, 1, 1, 1, 1, 1};
+            compact[0] = cuts[channel_dimension] = is_per_group ? layer.num_groups : _sizes[channel_dimension];
+            for (size_t dimension = batch_dimension; is_per_sample && dimension < cuts.size(); ++dimension)
+            {
+                compact[1 + dimension - batch_dimension] = cuts[dimension] = _groups[dimension];
+            }
+            for (const Sizes &shape : {compact, cuts})
+            {
+                // A shape such as (1, C) is a flat list of the channels, whatever else it could be.
+                const bool is_flat = cuts != _parameters && shape[0] == 1 && product(shape) == num_parameters();
+                if (!is_flat && (!is_per_group || layer.kind == LayerKind::Group))
+                {
+                    _channel_shapes.push_back({shape, cuts, is_per_group});
+                }
+            }
         }
     }
 }
@@ -93,8 +125,28 @@ std::vector<size_t> Grouping::groups() const
     return blocks(_sizes, _groups);
 }
 
-std::vector<size_t> Grouping::parameters() const
+std::vector<size_t> Grouping::parameters(const Sizes &shape) const
 {
-    return blocks(_sizes, _parameters);
+    for (const ChannelShape &each : _channel_shapes)
+    {
+        if (each.shape == shape)
+        {
+            return blocks(_sizes, each.cuts);
+        }
+    }
+    return blocks(_sizes, _broadcasts && shape[0] != 0 ? shape : _parameters);
+}
+
+std::vector<Sizes> Grouping::channel_shapes(bool includes_groups) const
+{
+    std::vector<Sizes> shapes;
+    for (const ChannelShape &each : _channel_shapes)
+    {
+        if (includes_groups || !each.is_per_group)
+        {
+            shapes.push_back(each.shape);
+        }
+    }
+    return shapes;
 }
 } // namespace arm_compute::test

@@ -6,6 +6,7 @@
 #include "arm_compute/runtime/experimental/operators/ClActivation.h"
 #include "arm_compute/runtime/experimental/operators/ClBatchNormalization.h"
 #include "arm_compute/runtime/experimental/operators/ClFuseBatchNormalization.h"
+#include "arm_compute/runtime/experimental/operators/ClGlobalResponseNormalization.h"
 #include "arm_compute/runtime/experimental/operators/ClGroupNormalization.h"
 #include "arm_compute/runtime/experimental/operators/ClInstanceNormalization.h"
 #include "arm_compute/runtime/experimental/operators/ClL2Normalize.h"
@@ -13,6 +14,7 @@
 #include "arm_compute/runtime/experimental/operators/ClMeanStdDevNormalization.h"
 #include "arm_compute/runtime/experimental/operators/ClMul.h"
 #include "arm_compute/runtime/experimental/operators/ClNormalization.h"
+#include "arm_compute/runtime/experimental/operators/ClNormalizePixels.h"
 #include "arm_compute/runtime/experimental/operators/ClNormalizePlanarYUV.h"
 #include "arm_compute/runtime/experimental/operators/ClRMSNormalization.h"
 #include "src/core/CL/LaunchTable.h"
@@ -38,6 +40,8 @@ struct Functions
     CLNormalizationLayer *local_response;
     CLPixelWiseMultiplication *multiplication;
     CLActivationLayer *activation;
+    CLGlobalResponseNormalizationLayer *global_response;
+    CLNormalizePixelsLayer *pixels;
 };
 
 struct Operators
@@ -54,6 +58,8 @@ struct Operators
     experimental::op::ClNormalization *local_response;
     experimental::op::ClMul *multiplication;
     experimental::op::ClActivation *activation;
+    experimental::op::ClGlobalResponseNormalization *global_response;
+    experimental::op::ClNormalizePixels *pixels;
 };
 
 /// A host tensor's info over a copy of its buffer on the device.

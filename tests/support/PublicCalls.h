@@ -16,14 +16,21 @@ auto with_arguments(const Case &spec, const std::array<T *, num_operands> &t, Us
     const LayerDescriptor &layer = spec.layer;
     const bool is_acl = spec.front == Front::AclOverload;
     const auto axis = static_cast<int>(layer.first_axis);
-    const NormalizationExtras<T> extras{t[ResidualBefore], t[Sum],         t[ResidualAfter],
-                                        t[Mean],           t[Variance],    t[SavedMean],
-                                        t[SavedVariance],  t[RunningMean], t[RunningVariance]};
-    const auto normalize = [&](auto *tag, const auto &info)
-    { return use(tag, t[Input], t[Output], t[Gamma], t[Beta], info, extras); };
+    const NormalizationExtras<T> extras{t[ResidualBefore],  t[Sum],       t[ResidualAfter], t[Mean],
+                                        t[Variance],        t[SavedMean], t[SavedVariance], t[RunningMean],
+                                        t[RunningVariance], t[InputBias], t[Gate],          t[InputScales],
+                                        t[OutputScales],    t[Scales]};
+    const auto normalize = [&](auto *tag, auto info)
+    {
+        info.unit_offset = layer.unit_offset;
+        info.gate_first = layer.gate_first;
+        info.epsilon_outside = layer.epsilon_outside;
+        info.fast_math = layer.fast_math;
+        return use(tag, t[Input], t[Output], t[Gamma], t[Beta], info, extras);
+    };
     RMSNormalizationLayerInfo axes(layer.epsilon, layer.num_axes, axis, layer.activation);
     axes.scale = layer.scale;
-    axes.unit_offset = layer.unit_offset;
+    axes.broadcasts_parameters = layer.broadcasts_parameters;
     const Family family{};
 
     switch (layer.kind)
@@ -52,9 +59,19 @@ auto with_arguments(const Case &spec, const std::array<T *, num_operands> &t, Us
     case LayerKind::RMS:
         return normalize(family.rms, axes);
     case LayerKind::L2:
-        return is_acl
-                   ? use(family.l2, t[Input], t[Output], axis, layer.epsilon)
-                   : normalize(family.l2, L2NormalizeLayerInfo(axis, layer.epsilon, layer.l2_rule, layer.activation));
+    {
+        L2NormalizeLayerInfo info(axis, layer.epsilon, layer.l2_rule, layer.activation);
+        info.norm = layer.norm;
+        return is_acl ? use(family.l2, t[Input], t[Output], axis, layer.epsilon) : normalize(family.l2, info);
+    }
+    case LayerKind::GlobalResponse:
+    {
+        GlobalResponseNormalizationLayerInfo info(layer.epsilon, layer.input_activation);
+        info.act_info = layer.activation;
+        return normalize(family.global_response, info);
+    }
+    case LayerKind::Pixels:
+        return use(family.pixels, t[Input], t[Output], t[Mean], t[Variance], layer.reverses_channels);
     case LayerKind::MeanStdDev:
         return use(family.mean_std_dev, t[Input], t[Output], layer.epsilon);
     case LayerKind::PlanarYUV:

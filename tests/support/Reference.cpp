@@ -6,17 +6,6 @@ namespace arm_compute::test
 {
 namespace
 {
-/// In planar YUV normalization, a tensor of the input's type is quantized as the input is, unless it is an output with
-/// a scale of its own.
-ElementType element_type(LayerKind kind, const Operands<ITensor> &tensors, const ITensor &tensor)
-{
-    const ITensorInfo &input = *tensors[Input]->info();
-    const ITensorInfo &own = *tensor.info();
-    const bool borrows = kind == LayerKind::PlanarYUV && own.data_type() == input.data_type() &&
-                         (&tensor != tensors[Output] || own.quantization_info().empty());
-    return element_type_of(borrows ? input : own);
-}
-
 /// The tensor that receives an operand, if any does.
 const ITensor *destination(const Operands<ITensor> &tensors, Operand operand)
 {
@@ -24,6 +13,21 @@ const ITensor *destination(const Operands<ITensor> &tensors, Operand operand)
                    : operand == Output         ? Input
                    : operand == FusedBias      ? Bias
                                                : operand];
+}
+
+/// In planar YUV normalization, a tensor of the input's type is quantized as the input is, unless it is an output with
+/// a scale of its own. A tensor of scales takes the place of that scale.
+ElementType element_type(LayerKind kind, const Operands<ITensor> &tensors, Operand operand)
+{
+    const ITensorInfo &input = *tensors[Input]->info();
+    const ITensorInfo &own = *destination(tensors, operand)->info();
+    const bool borrows = kind == LayerKind::PlanarYUV && own.data_type() == input.data_type() &&
+                         (operand != Output || own.quantization_info().empty());
+    const bool has_scales = (operand == Input && tensors[InputScales] != nullptr) ||
+                            (operand == Output && (tensors[OutputScales] != nullptr || tensors[Scales] != nullptr));
+    ElementType element = element_type_of(borrows ? input : own);
+    element.scale = has_scales ? 1 : element.scale;
+    return element;
 }
 } // namespace
 
@@ -39,18 +43,21 @@ const char *name_of(Operand operand)
 Reference::Reference(const LayerDescriptor &layer, const Operands<ITensor> &tensors) : _kind(layer.kind)
 {
     const ITensorInfo &input = *tensors[Input]->info();
-    PlainCall call{sizes_of(input.tensor_shape()), input.data_layout(), input.data_type(),
-                   destination(tensors, Output)->info()->data_type()};
+    const ITensorInfo &output = *destination(tensors, Output)->info();
+    PlainCall call{sizes_of(input.tensor_shape()), (_kind == LayerKind::Pixels ? output : input).data_layout(),
+                   input.data_type(), output.data_type()};
     if (tensors[ResidualBefore] != nullptr)
     {
         call.second_sizes = sizes_of(tensors[ResidualBefore]->info()->tensor_shape());
+        call.residual_type = tensors[ResidualBefore]->info()->data_type();
     }
-    for (const Operand operand :
-         {Input, ResidualBefore, ResidualAfter, Gamma, Beta, Mean, Variance, RunningMean, RunningVariance, Bias})
+    for (const Operand operand : {Input, ResidualBefore, ResidualAfter, InputBias, Gate, Gamma, Beta, Mean, Variance,
+                                  RunningMean, RunningVariance, Bias, InputScales, OutputScales, Scales})
     {
         if (const ITensor *tensor = tensors[operand])
         {
-            call.values[operand] = read_values(*tensor, element_type(_kind, tensors, *tensor));
+            call.values[operand] = read_values(*tensor, element_type(_kind, tensors, operand));
+            call.shapes[operand] = sizes_of(tensor->info()->tensor_shape());
         }
     }
     _expected = expect(layer, std::move(call));
@@ -67,8 +74,12 @@ Comparison Reference::compare(const Operands<ITensor> &tensors) const
         {
             continue;
         }
-        const ElementType element = element_type(_kind, tensors, *tensor);
-        const Comparison one = test::compare(_expected[operand], read_values(*tensor, element), element);
+        const ElementType element = element_type(_kind, tensors, operand);
+        const Values actual = read_values(*tensor, element);
+        const Comparison one =
+            operand == Output && tensors[Scales] != nullptr
+                ? test::compare(dynamic_codes(_expected, read_values(*tensors[Scales])), actual, element)
+                : test::compare(_expected[operand], actual, element);
         all.worst_share = std::max(all.worst_share, one.worst_share);
         if (!one.fault.empty())
         {

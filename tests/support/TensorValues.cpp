@@ -18,6 +18,12 @@ void with_storage(DataType type, Use use)
         return use(half{});
     case DataType::BFLOAT16:
         return use(bfloat16{});
+    case DataType::S16:
+    case DataType::QSYMM16:
+        return use(int16_t{});
+    case DataType::U16:
+    case DataType::QASYMM16:
+        return use(uint16_t{});
     default:
         return ElementType(type).is_unsigned() ? use(uint8_t{}) : use(int8_t{});
     }

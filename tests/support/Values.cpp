@@ -38,9 +38,9 @@ Sizes broadcast(Sizes first, const Sizes &second)
 
 double ElementType::nearest_code(double value) const
 {
-    const double lowest = is_unsigned() ? 0 : -128;
+    const double lowest = is_unsigned() ? 0 : num_codes() / -2.0;
     const double code = std::nearbyint(value / scale) + offset;
-    return std::isnan(code) ? offset : std::clamp(code, lowest, lowest + 255);
+    return std::isnan(code) ? offset : std::clamp(code, lowest, lowest + num_codes() - 1);
 }
 
 double ElementType::round(double value) const

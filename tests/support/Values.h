@@ -49,11 +49,21 @@ struct ElementType
     {
     }
 
-    /// The nearest of them, with ties to even. Floats overflow to infinity, and 8-bit types saturate.
+    /// The nearest of them, with ties to even. Floats overflow to infinity, and integers saturate.
     double round(double value) const;
-    /// The 8-bit code of that value.
+    /// The integer code of that value.
     double nearest_code(double value) const;
-    bool is_unsigned() const { return type == DataType::U8 || type == DataType::QASYMM8; }
+    bool is_unsigned() const
+    {
+        return type == DataType::U8 || type == DataType::QASYMM8 || type == DataType::U16 || type == DataType::QASYMM16;
+    }
+    /// Of an integer type.
+    int num_codes() const
+    {
+        const bool is_wide =
+            type == DataType::S16 || type == DataType::QSYMM16 || type == DataType::U16 || type == DataType::QASYMM16;
+        return is_wide ? 1 << 16 : 1 << 8;
+    }
 
     DataType type;
     double scale;

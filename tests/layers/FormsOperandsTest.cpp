@@ -1,0 +1,304 @@
+// What a normalization fuses with its float operands: parameters of any shape and type, a bias, residuals and a gate.
+
+#include "tests/layers/Forms.h"
+
+namespace arm_compute::test
+{
+namespace
+{
+const ActivationLayerInfo silu(ActivationFunction::SWISH, 1.f);
+
+/// With several samples, and with axes on both sides of the normalized ones.
+Cases batched_layers(size_t length)
+{
+    const size_t third = (length + 2) / 3;
+    Cases cases;
+    append(cases,
+           {layer.shaped({length, 3, 2}), rms.shaped({length, 2, 3}), layer.shaped({third, 3, 2, 2}).over(0, 2),
+            layer.shaped({9, length, 2}).over(1), rms.shaped({5, 2, length, 2}).over(2),
+            instance.image(NCHW, 2, 3, 1, length), instance.image(NHWC, 2, 19, length, 1),
+            instance.image(NHWC, 3, length, 1, 3), group(2).image(NCHW, 3, 6, third, 1),
+            group(7).image(NHWC, 2, 21, 1, third), group(2).image(NHWC, 2, 2 * length, 2, 1),
+            training.image(NCHW, 3, 4, 1, third), batch.image(NHWC, 2, length, 1, 3)},
+           [](const Case &c) {
+               return c.with({Gamma, Beta});
+           });
+    return cases;
+}
+
+/// Along any of the four dimensions that the cases use.
+Case with_any_bias(const Case &spec, Draw &draw)
+{
+    return spec.with(InputBias, spec.sizes_along(draw.below(16))).typed(InputBias, draw.float_type());
+}
+
+/// At times with the sum, which may replace an input of its type.
+Case with_any_sum(const Case &spec, Draw &draw)
+{
+    const auto place = draw.one_of<Operand>({Sum, Input, ResidualBefore});
+    return draw.one_in(4) ? spec
+                          : spec.sum_over(spec.has(place) && spec.type_of(place) == spec.type_of(Sum) ? place : Sum);
+}
+
+Case with_gate(Case spec, bool is_first, Draw &draw)
+{
+    spec.layer.gate_first = is_first;
+    // The product is formed in F32, so its mean must not dwarf its deviation. That of a few elements, or a given one,
+    // may.
+    const Grouping grouping(spec.layer, spec.sizes, spec.layout);
+    const size_t count = spec.num_elements() / grouping.num_groups();
+    const bool is_centred = spec.layer.kind != LayerKind::RMS && spec.layer.kind != LayerKind::L2;
+    if (is_first && is_centred && (spec.has(Mean) ? draw.is_hard : count > 1 && count < 7))
+    {
+        spec =
+            spec.filled({"signs in turn", [](const Point &p) { return (3 + p.noise) * (p.index % 2 == 0 ? 1 : -1); }})
+                .filled(Gate, noise(2, 0.5));
+    }
+    return spec.with({Gate}).typed(Gate, draw.one_in(3) ? draw.float_type() : spec.input_type);
+}
+
+TEST_P(Forms, ParametersOfEveryShape)
+{
+    sweep(
+        [](Case spec, Draw &draw)
+        {
+            spec.layer.unit_offset = draw.one_in(3);
+            spec = with_any_parameters(spec, draw);
+            spec.operands &= ~(draw.one_in(4) ? 1U << draw.one_of<Operand>({Gamma, Beta}) : 0);
+            return spec;
+        },
+        batched_layers);
+}
+
+TEST_P(Forms, EveryPairOfParameterShapes)
+{
+    Cases cases;
+    for (Case spec : {layer.shaped({19, 3, 2}), rms.shaped({19, 3, 2}).over(1), layer.shaped({5, 4, 3}).over(0, 2)})
+    {
+        spec.layer.broadcasts_parameters = true;
+        for (size_t pair = 0; pair < 64; ++pair)
+        {
+            cases.push_back(spec.with(Gamma, spec.sizes_along(pair % 8)).with(Beta, spec.sizes_along(pair / 8)));
+        }
+    }
+    for (const DataLayout layout : {NCHW, NHWC, DataLayout::NDHWC})
+    {
+        // The second has as many groups in all as channels.
+        for (const Case &spec : {instance.image(layout, 3, 20, 2, 5, 2), group(4).image(layout, 3, 12, 2, 5, 2)})
+        {
+            const std::vector<Sizes> shapes = Grouping(spec.layer, spec.sizes, layout).channel_shapes();
+            for (size_t pair = 0; pair < shapes.size() * shapes.size(); ++pair)
+            {
+                cases.push_back(
+                    spec.with(Gamma, shapes[pair % shapes.size()]).with(Beta, shapes[pair / shapes.size()]));
+            }
+        }
+    }
+    check_sample(cases);
+}
+
+TEST_P(Forms, ParametersByKnownAnswers)
+{
+    // Each group is (-1, 1) once normalized.
+    Case adaptive = layer.shaped({2, 2, 2}).epsilon(0.f).with(Gamma, sizes_from({2, 1, 2})).with(Beta, sizes_from({1}));
+    adaptive.layer.broadcasts_parameters = adaptive.layer.unit_offset = true;
+    const Values input = {0, 1, 2, 4, -3, 3, 7, 9};
+    expect_output(adaptive, {{Input, input}, {Gamma, {0, 1, 2, 3}}, {Beta, {10}}}, {9, 12, 9, 12, 7, 14, 7, 14});
+    const Case groups = group(2).image(NHWC, 2, 4, 1, 1).epsilon(0.f);
+    expect_output(groups.with(Gamma, sizes_from({2})).with(Beta, sizes_from({2, 2})),
+                  {{Input, input}, {Gamma, {1, 2}}, {Beta, {10, 20, 30, 40}}}, {9, 11, 18, 22, 29, 31, 38, 42});
+    expect_output(groups.with(Gamma, sizes_from({4, 2})), {{Input, input}, {Gamma, {1, 2, 3, 4, 5, 6, 7, 8}}},
+                  {-1, 2, -3, 4, -5, 6, -7, 8});
+}
+
+TEST_P(Forms, UnitOffsetOnEveryLayer)
+{
+    Cases cases;
+    Cases bases = scaling_layers(45);
+    append(bases, {global_response.image(NCHW, 2, 5, 3, 7), global_response.image(NHWC, 2, 19, 3, 2)});
+    for (Case spec : bases)
+    {
+        spec.layer.unit_offset = true;
+        spec = spec.with({Gamma});
+        // In BF16, 1 + gamma would lose the second of these.
+        append(cases, {spec, spec.types(BF16, F32, BF16).filled(Gamma, noise(0, 1e-3)),
+                       spec.types(F16, F16, F16).filled(Gamma, noise(-1, 0.01))});
+    }
+    check_all(cases);
+}
+
+TEST_P(Forms, ParametersOfAnyFloatType)
+{
+    Cases cases;
+    for (const DataType input : {F32, F16, BF16, S8})
+    {
+        for (const DataType type : {F16, BF16})
+        {
+            const DataType other = type == F16 ? BF16 : F16;
+            append(cases, scaling_layers(45), [&](const Case &c) { return c.types(input, F32, type); });
+            append(cases,
+                   {layer.shaped({700, 2}).with({Mean, Variance}),
+                    group(2).image(NHWC, 2, 20, 3, 3).with({Mean, Variance}),
+                    training.image(NCHW, 2, 19, 2, 3).with({RunningMean, RunningVariance})},
+                   [&](const Case &c)
+                   {
+                       return c.with({Gamma, Beta})
+                           .types(input, input, type)
+                           .typed(Beta, other)
+                           .typed(Variance, other)
+                           .typed(RunningMean, other);
+                   });
+            cases.push_back(planar_yuv.image(NHWC, 1, 3, 5, 9).types(input, F32, type));
+        }
+    }
+    check_all(cases);
+}
+
+TEST_P(Forms, LargeAndSmallParameters)
+{
+    Cases cases;
+    for (const double size : {1e-6, 1e3, 1e12})
+    {
+        append(cases, scaling_layers(45), [&](const Case &c) { return c.filled(Gamma, noise(0, size)); });
+        append(cases, scaling_layers(45),
+               [&](const Case &c)
+               {
+                   return c.filled(noise(1e4, 1))
+                       .with({Gate, ResidualAfter})
+                       .filled(Beta, noise(0, size))
+                       .filled(ResidualAfter, noise(0, size));
+               });
+    }
+    check_all(cases);
+}
+
+TEST_P(Forms, InputBias)
+{
+    sweep([](const Case &spec, Draw &draw) { return with_any_sum(with_any_bias(spec, draw), draw); }, batched_layers);
+}
+
+TEST_P(Forms, InputBiasAndResidual)
+{
+    sweep([](const Case &spec, Draw &draw)
+          { return with_any_sum(with_any_bias(spec, draw).with({ResidualBefore}), draw); });
+}
+
+TEST_P(Forms, InputBiasAlongEveryAxis)
+{
+    Cases cases;
+    for (const Case &spec :
+         {layer.shaped({19, 3, 2, 2}), rms.shaped({19, 3, 2, 2}).over(1, 2), group(3).image(NCHW, 2, 6, 3, 9),
+          group(3).image(NHWC, 2, 21, 3, 2), batch.image(NHWC, 2, 3, 3, 9)})
+    {
+        for (size_t dimensions = 0; dimensions < 16; ++dimensions)
+        {
+            const Case biased = spec.with(InputBias, spec.sizes_along(dimensions));
+            append(cases,
+                   {biased.filled(InputBias, noise(1e5, 1)), biased.types(F16, F16).with({Sum}).strided({InputBias}),
+                    biased.filled(noise(-1e5, 1)).filled(InputBias, noise(1e5, 1)).output_over(Input)});
+        }
+    }
+    check_sample(cases);
+}
+
+TEST_P(Forms, ResidualsOfAnotherType)
+{
+    sweep(
+        [](const Case &plain, Draw &draw)
+        {
+            const DataType other =
+                plain.input_type != F32 && !draw.one_in(3)                                                ? F32
+                : plain.input_type != BF16 && (draw.is_hard || plain.input_type == F16 || draw.one_in(2)) ? BF16
+                : draw.is_hard                                                                            ? F32
+                                                                                                          : F16;
+            const Case spec = plain.with({ResidualBefore}).typed(ResidualBefore, other);
+            return with_any_sum(draw.one_in(4) ? with_any_bias(spec, draw) : spec, draw);
+        });
+}
+
+TEST_P(Forms, TheSumIsRoundedOnce)
+{
+    // F16 steps by 2 from 2048 on, so each addition alone would round back to it.
+    const Case spec = rms.shaped({2}).with({InputBias, ResidualBefore, Sum}).types(F16, F32);
+    for (const auto &[residual, sum] : {std::pair{F16, 2050.0}, {BF16, 2049.5}, {F32, 2049.5}})
+    {
+        const Case each = spec.typed(ResidualBefore, residual);
+        const CaseTensors tensors(each);
+        write_values(tensors[Input], {2048, 1});
+        write_values(tensors[InputBias], {0.75, 2});
+        write_values(tensors[ResidualBefore], {0.75, 4});
+        check(each, tensors);
+        EXPECT_EQ(read_values(tensors[Sum]), (Values{sum, 7}));
+    }
+}
+
+TEST_P(Forms, GateAfter)
+{
+    sweep(
+        [](const Case &plain, Draw &draw)
+        {
+            Case spec = with_gate(plain, false, draw);
+            const LayerKind kind = spec.layer.kind;
+            const bool has_scale = kind == LayerKind::Group || kind == LayerKind::Layer || kind == LayerKind::RMS;
+            spec.layer.scale = has_scale && draw.one_in(4) ? -0.37f : 1.f;
+            return draw.one_in(4) ? spec.with({ResidualAfter}).activated({ActivationFunction::RELU}) : spec;
+        });
+}
+
+TEST_P(Forms, GateFirst)
+{
+    sweep(
+        [](const Case &plain, Draw &draw)
+        {
+            const Case spec = with_gate(plain, true, draw);
+            return draw.one_in(4) ? with_any_sum(spec.with({ResidualBefore}), draw) : spec;
+        });
+}
+
+TEST_P(Forms, GatesFarFromZero)
+{
+    Cases cases;
+    for (Case spec : scaling_layers(45))
+    {
+        spec = spec.with({Gate});
+        cases.push_back(spec.filled(Gate, repeating({0, -0.0, 88.8, -88.8, 200, -200, 1e30, -1e30, 1e-30, 20, -20})));
+        spec.layer.gate_first = true;
+        // The last needs SiLU's tail to relative accuracy.
+        append(cases, {spec.filled(Gate, repeating({0, 88.8, -88.8, 200, -200, -1e30, 20, -20, 1})),
+                       spec.filled(Gate, noise(0, 1e20)).filled(noise(0, 1)), spec.filled(Gate, repeating({0})),
+                       spec.filled(noise(0, 1)).filled(Gate, noise(-12, 1)).epsilon(1e-20f)});
+    }
+    check_all(cases);
+}
+
+TEST_P(Forms, GateByKnownAnswers)
+{
+    // SiLU(log 3) = 3/4 log 3, and SiLU(-log 3) = -1/4 log 3.
+    const double log3 = std::log(3.0);
+    Case spec = rms.shaped({2}).epsilon(0.f).with({Gate, Beta, ResidualAfter});
+    const std::map<Operand, Values> inputs = {
+        {Input, {2, 2}}, {Gate, {log3, -log3}}, {Beta, {3, 7}}, {ResidualAfter, {10, 20}}};
+    expect_output(spec, inputs, {10 + 3 * log3, 20 - 2 * log3});
+    spec.layer.gate_first = true;
+    expect_output(spec, inputs, {13 + 3 / std::sqrt(5.0), 27 - 1 / std::sqrt(5.0)});
+}
+
+TEST_P(Forms, EverythingAtOnce)
+{
+    sweep(
+        [](const Case &plain, Draw &draw)
+        {
+            Case spec = with_gate(with_any_parameters(plain, draw), draw.one_in(2), draw);
+            spec = with_any_bias(spec, draw)
+                       .with({ResidualBefore, ResidualAfter})
+                       .typed(ResidualBefore, draw.float_type());
+            spec.layer.unit_offset = draw.one_in(2);
+            spec.layer.epsilon_outside = draw.one_in(2);
+            const bool may_save = !spec.has(Variance) && spec.layer.kind != LayerKind::L2;
+            spec = may_save && draw.one_in(2) ? spec.with({SavedVariance}) : spec;
+            return with_any_sum(draw.one_in(2) ? spec.activated(silu) : spec, draw);
+        },
+        batched_layers);
+}
+} // namespace
+} // namespace arm_compute::test
