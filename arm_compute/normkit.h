@@ -256,6 +256,9 @@ typedef struct normkit_options
     normkit_activation input_activation; ///< Comes before `NORMKIT_GLOBAL_RESPONSE`.
     float input_activation_a;
     float input_activation_b;
+    /// If not zero, SiLU and GELU on the CPU are within 2e-7 in place of 3e-6, and slower. It holds for both
+    /// activations.
+    int32_t precise_activation;
 } normkit_options;
 
 /// Calls `task(argument, index)` once for each index below `count`, and returns when all are done. The calls may be in

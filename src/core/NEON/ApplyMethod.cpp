@@ -33,9 +33,10 @@ KernelActivation::KernelActivation(const Activation &activation) : a(activation.
         Epilogue::None,     Epilogue::HardSwish, Epilogue::Swish, Epilogue::Gelu};
     static_assert(std::size(epilogues) == at(Function::Gelu) + 1);
     const Function function = activation.function;
-    epilogue = function == Function::Swish && a == 1.f                  ? Epilogue::Silu
-               : function == Function::LeakyRelu && a > 0.f && a <= 1.f ? Epilogue::Leaky
-                                                                        : epilogues[at(function)];
+    epilogue = function == Function::Swish && a == 1.f && !activation.is_precise ? Epilogue::Silu
+               : function == Function::Gelu && activation.is_precise             ? Epilogue::PreciseGelu
+               : function == Function::LeakyRelu && a > 0.f && a <= 1.f          ? Epilogue::Leaky
+                                                                                 : epilogues[at(function)];
     if (is_clamp(epilogue))
     {
         a = epilogue == Epilogue::None ? -INFINITY : function == Function::LuBoundedRelu ? activation.b : 0.f;

@@ -75,7 +75,8 @@ enum class Epilogue
     Gelu,
     AddClamp, ///< y + z, clamped.
     // No kernel fuses those below with an affine form.
-    Swish,
+    Swish, ///< With a = 1, it is the precise SiLU.
+    PreciseGelu,
     Logistic,
     Tanh,
     SoftRelu,

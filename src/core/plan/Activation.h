@@ -29,5 +29,6 @@ struct Activation
     Function function = Function::Identity;
     float a = 0.f;
     float b = 0.f;
+    bool is_precise = false; ///< Asks for a few roundings of error, where a back end has a cheaper fit.
 };
 } // namespace normkit

@@ -115,7 +115,16 @@ inline Pack<N> gelu(const Pack<N> &x)
 inline Vector sigmoid(Vector numerator, Vector exponent)
 {
     const Exponential parts(clamp(exponent, splat(-127.f), splat(128.f)));
-    return quotient(numerator, fma(parts.rough_factor(), parts.power, splat(1.f)));
+    return quotient(numerator, fma(parts.factor_less_one() + splat(1.f), parts.power, splat(1.f)));
+}
+
+/// The tail beyond |x| is 2^P(|x|). The fit is within 1.2e-8 of GELU, and keeps falling until the power is 0.
+inline Vector precise_gelu(Vector x)
+{
+    const Vector size = min(splat(16.f), abs(x));
+    const Vector exponent = polynomial(size, -1.f, -1.15110698f, -0.459189024f, -0.0525623454f, 0.00716727954f,
+                                       -0.000221173929f, -0.000149778537f, 3.14581675e-05f, -2.15602664e-06f);
+    return max(splat(0.f), x) - size * exp2(max(splat(-127.f), exponent));
 }
 
 inline Vector tanh(Vector x)
@@ -140,6 +149,8 @@ inline Vector unfused_epilogue(Vector y, Vector z, Vector a, Vector b)
     {
     case Epilogue::Swish:
         return sigmoid(y, y * (a * splat(-log2_e)));
+    case Epilogue::PreciseGelu:
+        return precise_gelu(y);
     case Epilogue::Logistic:
         return sigmoid(splat(1.f), y * splat(-log2_e));
     case Epilogue::Tanh:

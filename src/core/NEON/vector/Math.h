@@ -92,12 +92,8 @@ struct Exponential
         fraction = x - (biased - splat(rounder + 127.f));
     }
 
-    /// 2^fraction within 2.9e-6. This and the polynomials below are minimax fits.
-    Vector rough_factor() const
-    {
-        return polynomial(fraction, 1.f, 0.693124193f, 0.240240986f, 0.0559064256f, 0.00958285469f);
-    }
-    /// 2^fraction - 1, within 1e-7 and with a small relative error near 0.
+    /// 2^fraction - 1, within 1e-7 and with a small relative error near 0. Like the polynomials below, it is a minimax
+    /// fit.
     Vector factor_less_one() const
     {
         return fraction *
