@@ -39,12 +39,14 @@ endif()
 add_executable(normkit_sweep EXCLUDE_FROM_ALL shapes/Sweep.cpp)
 target_link_libraries(normkit_sweep PRIVATE benchmark_common)
 
+add_executable(normkit_verify EXCLUDE_FROM_ALL neon/Verify.cpp)
+target_link_libraries(normkit_verify PRIVATE benchmark_common)
+
 if(CMAKE_CROSSCOMPILING AND NOT BUILD_SHARED_LIBS)
     # Static, so that the trace's addresses are the file's and no system library changes the counts.
     add_executable(normkit_traced EXCLUDE_FROM_ALL neon/Traced.cpp)
-    add_executable(normkit_verify EXCLUDE_FROM_ALL neon/Verify.cpp)
     target_link_libraries(normkit_traced PRIVATE benchmark_common -static)
-    target_link_libraries(normkit_verify PRIVATE benchmark_common -static)
+    target_link_libraries(normkit_verify PRIVATE -static)
 endif()
 
 if(NORMKIT_ACL_ROOT)

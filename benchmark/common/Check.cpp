@@ -158,6 +158,12 @@ public:
         const size_t width = part.shape.back();
         PlainCall call{{width, part.positions() / width, part.channels(), part.samples(), 1, 1}};
         call.second_sizes = call.sizes;
+        call.shapes[normkit::InputBias] = call.sizes;
+        if (part.block != 0)
+        {
+            call.shapes[normkit::Scales] = {part.elements() / part.block, 1, 1, 1, 1, 1};
+        }
+        call.residual_type = data_type(part.residual_type);
         call.input_type = data_type(part.input_type);
         call.output_type = data_type(part.output_type);
         for (const auto &entry : problem.buffers)
@@ -173,10 +179,6 @@ public:
             call.values[Input][i] *= ratios[i];
         }
         _expected = expect(describe(part), std::move(call));
-        if (problem.has(Role::Scales))
-        {
-            expect_block_scales();
-        }
     }
 
     void check(Role role, double tolerance) const
@@ -190,11 +192,12 @@ public:
         const Values ratios = role == Role::Output ? scale_ratios(role) : Values{};
         for (size_t i = 0; i < ratios.size(); ++i)
         {
-            expected[i] = {expected[i].right / ratios[i], expected[i].tolerance / ratios[i]};
+            expected[i] = expected[i].in_units_of(ratios[i]);
         }
         const Buffer &buffer = _problem[role];
         const ElementType type(data_type(buffer.type()), buffer.scale(), buffer.zero_point());
-        const std::string fault = compare(expected, gather(role), type).fault;
+        const Values actual = gather(role, role == Role::Scales ? _problem.workload.block : 1);
+        const std::string fault = compare(expected, actual, type).fault;
         if (!fault.empty())
         {
             throw std::runtime_error(_problem.workload.description + ": in the part from sample " +
@@ -219,31 +222,16 @@ private:
         return ratios;
     }
 
-    /// For each element, the scale of its block.
-    void expect_block_scales()
-    {
-        const std::vector<Expected> &output = _expected[Output];
-        const auto block = static_cast<ptrdiff_t>(_problem.workload.block);
-        const auto is_smaller = [](const Expected &a, const Expected &b)
-        { return std::fabs(a.right) < std::fabs(b.right); };
-        std::vector<Expected> scales;
-        for (auto first = output.begin(); first != output.end(); first += block)
-        {
-            const Expected &largest = *std::max_element(first, first + block, is_smaller);
-            scales.insert(scales.end(), block, {std::fabs(largest.right) / 127, largest.tolerance / 127});
-        }
-        _expected[operand_of(Role::Scales)] = std::move(scales);
-    }
-
-    /// This part's values of a tensor, channels first. A bias and scales are repeated for each element.
-    Values gather(Role role) const
+    /// This part's values of a tensor, channels first. A bias and scales are repeated for each element, or for
+    /// each `channel_step` channels.
+    Values gather(Role role, size_t channel_step = 1) const
     {
         const Workload &w = _problem.workload;
         const Buffer &buffer = _problem[role];
         const Point extent = is_stream(role) || role >= Role::InputBias ? _extent : Point{1, _extent[1], 1};
         const size_t step = index_of(w, role, {0, 0, 1}) - index_of(w, role, {0, 0, 0});
         Values values;
-        for (size_t line = 0; line < extent[0] * extent[1]; ++line)
+        for (size_t line = 0; line < extent[0] * extent[1]; line += channel_step)
         {
             const size_t first =
                 index_of(w, role, {_origin[0] + line / extent[1], _origin[1] + line % extent[1], _origin[2]});

@@ -1,6 +1,7 @@
 /// @file
 /// Checks the outputs that a traced program saved, and prints a line for each workload: its fault, or nothing. With
-/// `inputs` it saves the buffers instead, for a peer. It is a program of its own because the reference uses normkit's
+/// `inputs` it saves the buffers instead, for a peer, and prints for each its scale, role, type, zero point and shape.
+/// It is a program of its own because the reference uses normkit's
 /// types, which have the same names as ACL's.
 
 #include "benchmark/common/Check.h"
@@ -12,6 +13,21 @@ namespace bench
 {
 namespace
 {
+void save_inputs(const Problem &problem, const std::string &prefix)
+{
+    problem.save(prefix, false);
+    for (const auto &[role, buffer] : problem.buffers)
+    {
+        std::printf("%.9g %d %d %d", buffer.scale(), static_cast<int>(role), static_cast<int>(buffer.type()),
+                    buffer.zero_point());
+        for (const size_t size : stored_shape(problem.workload, role))
+        {
+            std::printf(" %zu", size);
+        }
+        std::puts("");
+    }
+}
+
 void verify(const Arguments &arguments)
 {
     std::unique_ptr<Problem> problem;
@@ -21,7 +37,7 @@ void verify(const Arguments &arguments)
         const std::string prefix = arguments[1] + "/" + std::to_string(i - 1) + "-";
         if (arguments[0] == "inputs")
         {
-            Problem(parse_workload(arguments[i])).save(prefix + "given-", false);
+            save_inputs(Problem(parse_workload(arguments[i])), prefix + "given-");
             continue;
         }
         if (arguments[i] != arguments[i - 1]) // A peer's ways share one reference.
