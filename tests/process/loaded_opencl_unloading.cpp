@@ -6,7 +6,7 @@
 
 #include <dlfcn.h>
 
-#define FOUND(library, name) reinterpret_cast<decltype(&name)>(dlsym(library, #name))
+#define FOUND(library, name) reinterpret_cast<decltype(&(name))>(dlsym(library, #name))
 
 int main(int /*argc*/, char **argv)
 {
