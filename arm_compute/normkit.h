@@ -345,7 +345,7 @@ NORMKIT_API normkit_status normkit_create(const normkit_options *options, const 
 ///
 /// A written tensor may be exactly an input, but may not overlap another tensor in any other way.
 ///
-/// On OpenCL, host tensors are copied to the device, and the call waits for those that it has to copy back. Without
+/// On OpenCL, host tensors are mapped or copied to the device, and the call waits until it has done with them. Without
 /// host tensors it only enqueues.
 NORMKIT_API normkit_status normkit_run(const normkit_layer *layer, const normkit_tensor *tensors, size_t count);
 

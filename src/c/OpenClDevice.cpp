@@ -2,7 +2,7 @@
 
 #include "src/c/Device.h"
 #include "src/c/Failure.h"
-#include "src/c/HostCopy.h"
+#include "src/c/HostTensors.h"
 #include "src/c/Structs.h"
 #include "src/core/CL/BinaryCache.h"
 #include "src/core/CL/CallersBuffers.h"
@@ -20,10 +20,6 @@ namespace normkit::c
 {
 namespace
 {
-/// A host tensor's buffer is let go after the run if it is larger. Guessed: it holds any activation of a model that
-/// fits a phone, and one huge array does not tie up the device's memory for good.
-constexpr size_t max_kept_copy = size_t{256} << 20;
-
 cl_mem buffer_of(const Description &layer, const View &view, const normkit_tensor &tensor)
 {
     if (tensor.memory == NORMKIT_CL_MEM)
@@ -37,91 +33,6 @@ cl_mem buffer_of(const Description &layer, const View &view, const normkit_tenso
     }
     return import.buffer();
 }
-
-/// One run, with some of its tensors in host memory.
-class RunOnCopies
-{
-public:
-    RunOnCopies(const opencl::ClBackend &backend, cl_command_queue queue)
-        : _programs(backend.programs()), _queue(queue), _memory(backend.memory_for(queue)),
-          _lock(_memory->host_copies_mutex)
-    {
-    }
-    RunOnCopies(const RunOnCopies &) = delete;
-    RunOnCopies &operator=(const RunOnCopies &) = delete;
-    ~RunOnCopies()
-    {
-        for (opencl::ReusedBuffer &buffer : _memory->host_copies)
-        {
-            if (buffer.size() > max_kept_copy)
-            {
-                buffer = {};
-            }
-        }
-    }
-
-    /// `locations` have passed the plan's checks. It writes to the host only after all is enqueued.
-    void run(const Plan &plan, const PlanCache *plans, const Call &call, Locations &locations, const Context &context)
-    {
-        const Description &layer = plan.description();
-        const Locations given = locations;
-        const auto copy_of = [&](Operand operand)
-        { return HostCopy(layer[operand], reinterpret_cast<char *>(given[operand].address)); };
-
-        std::array<normkit_tensor, num_operands> tensors;
-        std::array<std::array<int64_t, max_rank>, num_operands> strides;
-        std::copy(call.begin(), call.end(), tensors.begin());
-        OperandSet on_host = 0;
-        bool closes_gaps = false;
-        for (size_t index = 0; index < layer.num_given; ++index)
-        {
-            if (tensors[index].memory != NORMKIT_HOST_POINTER)
-            {
-                continue;
-            }
-            const Operand operand = layer.views()[index].operand;
-            const HostCopy copy = copy_of(operand);
-            cl_mem buffer = _memory->host_copies[operand].at_least(_programs, copy.size(), true);
-            locations[operand] = {buffer, 0};
-            on_host |= set_of(operand);
-            if (copy.closes_gaps())
-            {
-                copy.get_strides(strides[index].data());
-                tensors[index].strides = strides[index].data();
-                closes_gaps = true;
-            }
-            if ((read_operands & set_of(operand)) != 0)
-            {
-                copy.upload(_programs, _queue, buffer);
-            }
-        }
-
-        const auto enqueue = [&](const Plan &chosen) { chosen.run(locations, context); };
-        closes_gaps ? with_plan(plan.backend(), plans, call.with(tensors.data()), enqueue) : enqueue(plan);
-        for (const Operand operand : OperandsIn(on_host & layer.overwritten()))
-        {
-            copy_of(operand).download(_programs, _queue, static_cast<cl_mem>(locations[operand].space));
-        }
-    }
-
-private:
-    static void with_plan(const Backend &backend, const PlanCache *plans, const Call &call,
-                          const Callback<const Plan &> &use)
-    {
-        if (plans != nullptr)
-        {
-            return plans->with_plan(call, use);
-        }
-        Plan plan;
-        plan.make(backend, [&](Description &layer) { call.describe(layer); });
-        use(plan);
-    }
-
-    const opencl::Programs &_programs;
-    cl_command_queue _queue;
-    const std::shared_ptr<opencl::QueueMemory> _memory;
-    const std::lock_guard<opencl::Mutex> _lock;
-};
 
 void run(const Plan &plan, const PlanCache *plans, const Call &call, const CallerContext &caller)
 {
@@ -165,9 +76,9 @@ void run(const Plan &plan, const PlanCache *plans, const Call &call, const Calle
     }
     else
     {
-        // The plan will see only copies, so the caller's own tensors are held to its rules here.
+        // The plan will see only buffers, so the caller's own tensors are held to its rules here.
         plan.check(locations);
-        RunOnCopies(backend, queue).run(plan, plans, call, locations, context);
+        run_with_host_tensors(plan, plans, call, locations, context, queue);
     }
     CHECKED(clFlush, queue);
 }

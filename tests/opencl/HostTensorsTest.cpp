@@ -3,6 +3,7 @@
 #include "tests/opencl/CCalls.h"
 
 #include <random>
+#include <thread>
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -11,6 +12,26 @@ namespace arm_compute::test
 {
 namespace
 {
+constexpr int64_t large = 1 << 17;
+
+class Pages
+{
+public:
+    explicit Pages(size_t size)
+        : _size(size), _start(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))
+    {
+    }
+    Pages(const Pages &) = delete;
+    Pages &operator=(const Pages &) = delete;
+    ~Pages() { munmap(_start, _size); }
+
+    float *floats() const { return static_cast<float *>(_start); }
+
+private:
+    size_t _size;
+    void *_start;
+};
+
 class HostTensors : public OnMock
 {
 protected:
@@ -56,7 +77,7 @@ TEST_F(HostTensors, ASequenceThatLengthensSeldomNeedsNewBuffers)
     EXPECT_LE(mock.calls["clCreateBuffer"], 2 * 6);
 }
 
-TEST_F(HostTensors, AreMappedWhereTheDeviceSharesMemoryAndTransferredElsewhere)
+TEST_F(HostTensors, CopiesAreMappedWhereTheDeviceSharesMemoryAndTransferredElsewhere)
 {
     set_rows(20);
     for (const bool shares : {true, false})
@@ -70,6 +91,41 @@ TEST_F(HostTensors, AreMappedWhereTheDeviceSharesMemoryAndTransferredElsewhere)
         EXPECT_EQ(mock.calls["clEnqueueWriteBuffer"], shares ? 0 : 1);
         EXPECT_EQ(mock.calls["clEnqueueReadBuffer"], shares ? 0 : 1);
     }
+}
+
+TEST_F(HostTensors, LargeOnesAreNotCopiedWhereTheDeviceCanUseThemInPlace)
+{
+    const Pages pages(4 * large * sizeof(float));
+    // How many tensors are borrowed, and how many copied. Their places are in elements.
+    const auto ways_of = [&](size_t input, size_t output, int64_t size = large, int64_t stride = 1)
+    {
+        CLayer layer(NORMKIT_ACTIVATION);
+        layer.set(NORMKIT_INPUT, NORMKIT_HOST_POINTER, pages.floats() + input, {size, 1}, {stride, 1});
+        layer.set(NORMKIT_OUTPUT, NORMKIT_HOST_POINTER, pages.floats() + output, {size, 1});
+        EXPECT_OK(layer.compute());
+        const int kept = mock.live_buffers;
+        mock.calls.clear();
+        EXPECT_OK(layer.compute());
+        EXPECT_EQ(mock.live_buffers, kept);
+        const int wrapped = mock.calls["clCreateBuffer"];
+        return std::pair(wrapped + mock.calls["clImportMemoryARM"], mock.calls["clEnqueueMapBuffer"] - wrapped);
+    };
+    EXPECT_EQ(ways_of(0, 2 * large), std::pair(0, 2)); // This GPU's driver might copy them itself.
+
+    mock.extensions = "cl_arm_import_memory cl_arm_import_memory_host";
+    EXPECT_EQ(ways_of(0, 2 * large), std::pair(2, 0));
+    EXPECT_EQ(ways_of(16, 16), std::pair(1, 0));
+    EXPECT_EQ(ways_of(0, 2 * large, 1024), std::pair(0, 2));
+    EXPECT_EQ(ways_of(4, 2 * large), std::pair(1, 1));            // The input is not aligned to a cache line.
+    EXPECT_EQ(ways_of(0, 2 * large, large - 1), std::pair(1, 1)); // The output ends within one.
+    EXPECT_EQ(ways_of(16, large + 16), std::pair(1, 1));          // They share a page.
+    EXPECT_EQ(ways_of(0, 2 * large, large, 2), std::pair(1, 1));  // The input has gaps.
+
+    reset_scheduler();
+    mock.extensions.clear();
+    const ScopedVariable device("NORMKIT_CL_DEVICE", "CPU");
+    EXPECT_EQ(ways_of(4, large + 4), std::pair(2, 0));
+    EXPECT_EQ(ways_of(1, large + 4), std::pair(1, 1));
 }
 
 TEST_F(HostTensors, AFailureBeforeTheResultIsFetchedWritesNothingAndTheNextTryWorks)
@@ -100,8 +156,8 @@ TEST(HostTensorsOnDevice, TheGapsOfABroadcastViewAreNotEvenRead)
 {
     // Two rows with a page between them that cannot be touched. With its repeats the view has more bytes than that.
     const int64_t page = sysconf(_SC_PAGESIZE);
-    auto *pages =
-        static_cast<char *>(mmap(nullptr, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    const Pages memory(3 * page);
+    auto *pages = reinterpret_cast<char *>(memory.floats());
     ASSERT_EQ(mprotect(pages + page, page, PROT_NONE), 0);
     for (char *row : {pages, pages + 2 * page})
     {
@@ -113,7 +169,34 @@ TEST(HostTensorsOnDevice, TheGapsOfABroadcastViewAreNotEvenRead)
     layer.set(NORMKIT_OUTPUT, NORMKIT_HOST_POINTER, output.data(), {page, 2, 2});
     EXPECT_OK(layer.compute());
     EXPECT_TRUE(are_near({output.begin(), output.end()}, {-1, 1}));
-    munmap(pages, 3 * page);
+}
+
+TEST(HostTensorsOnDevice, ThreadsShareALargeReadOnlyInputAndWorkInPlaceBesideIt)
+{
+    const Pages input(large * sizeof(float));
+    const Values values = repeated({1, 5}, large);
+    std::copy(values.begin(), values.end(), input.floats());
+    ASSERT_EQ(mprotect(input.floats(), large * sizeof(float), PROT_READ), 0);
+    const auto work = [&](float own)
+    {
+        std::vector<float> sum(large + 8, own);
+        std::vector<float> output(large);
+        CLayer layer;
+        layer.set(NORMKIT_INPUT, NORMKIT_HOST_POINTER, input.floats(), {large / 512, 512});
+        layer.set(NORMKIT_RESIDUAL_BEFORE, NORMKIT_HOST_POINTER, &sum[4], {large / 512, 512});
+        layer.set(NORMKIT_SUM, NORMKIT_HOST_POINTER, &sum[4], {large / 512, 512});
+        layer.set(NORMKIT_OUTPUT, NORMKIT_HOST_POINTER, output.data(), {large / 512, 512});
+        for (int round = 0; round < 2; ++round)
+        {
+            EXPECT_OK(layer.compute());
+        }
+        EXPECT_TRUE(are_near({sum.begin() + 4, sum.end() - 4}, {own + 2, own + 10}));
+        EXPECT_EQ(std::count(sum.begin(), sum.end(), own), 8);
+        EXPECT_TRUE(are_near({output.begin(), output.end()}, {-1, 1}));
+    };
+    std::thread other(work, 3.f);
+    work(4.f);
+    other.join();
 }
 
 TEST(HostTensorsOnDevice, AnyViewGivesTheCpusBytesInItsElementsAndItsGaps)

@@ -39,7 +39,7 @@ size_t size_of_dma_buf(int descriptor)
     return end < 0 ? SIZE_MAX : static_cast<size_t>(end);
 }
 
-void check_memory(const ExternalMemory &memory)
+void check_memory(const ExternalMemory &memory, size_t alignment)
 {
     if (memory.kind < Kind::Host || memory.kind > Kind::HardwareBuffer)
     {
@@ -54,9 +54,9 @@ void check_memory(const ExternalMemory &memory)
     {
         fail("import_memory: the pointer is null");
     }
-    if (memory.kind == Kind::Host && reinterpret_cast<uintptr_t>(memory.pointer) % cache_line != 0)
+    if (memory.kind == Kind::Host && reinterpret_cast<uintptr_t>(memory.pointer) % alignment != 0)
     {
-        fail("import_memory: the pointer is %p; it must be aligned to %zu bytes", memory.pointer, cache_line);
+        fail("import_memory: the pointer is %p; it must be aligned to %zu bytes", memory.pointer, alignment);
     }
     if (const size_t size = memory.kind == Kind::DmaBuf ? size_of_dma_buf(memory.descriptor) : SIZE_MAX;
         size < memory.size)
@@ -160,10 +160,35 @@ cl_mem import_on_qualcomm(const QueuePlace &place, const ExternalMemory &memory)
 }
 } // namespace
 
-Import::Import(cl_command_queue queue, const ExternalMemory &memory)
+Import::Import(cl_command_queue queue, const ExternalMemory &memory) : Import(queue, memory, cache_line) {}
+
+std::unique_ptr<Import> Import::borrow(const Programs &programs, cl_command_queue queue, void *address, size_t size,
+                                       bool is_read_only)
+{
+    // GPUs' drivers may copy what CL_MEM_USE_HOST_PTR gives them, as Mali's does. A CPU's kernels need only their
+    // vectors aligned. A GPU must not write a cache line in which the app has something else.
+    const bool is_arm = has_extension(programs.device(), "cl_arm_import_memory_host");
+    const size_t alignment = is_arm ? cache_line : sizeof(cl_uint4);
+    const uintptr_t edges = reinterpret_cast<uintptr_t>(address) | (is_arm && !is_read_only ? size : 0);
+    if (!(is_arm || programs.facts().is_cpu) || edges % alignment != 0)
+    {
+        return nullptr;
+    }
+    try
+    {
+        return std::unique_ptr<Import>(
+            new Import(queue, {Kind::Host, address, size, -1, is_read_only, false}, alignment));
+    }
+    catch (const DriverError &) // Such as for a page that another import has.
+    {
+        return nullptr;
+    }
+}
+
+Import::Import(cl_command_queue queue, const ExternalMemory &memory, size_t alignment)
     : _size(memory.size), _address(memory.kind != Kind::HardwareBuffer ? memory.pointer : nullptr)
 {
-    check_memory(memory);
+    check_memory(memory, alignment);
     const QueuePlace place = place_of(queue);
     _queue = retained(queue);
     _buffer.reset(import_on_arm(place, memory));

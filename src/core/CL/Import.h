@@ -3,7 +3,7 @@
 /// @file
 /// Memory that something else allocated, used by the device where it lies.
 
-#include "src/core/CL/Driver.h"
+#include "src/core/CL/Programs.h"
 
 namespace normkit::opencl
 {
@@ -32,6 +32,9 @@ class Import
 public:
     /// For the context and the device of an in-order queue, which it retains.
     Import(cl_command_queue queue, const ExternalMemory &memory);
+    /// Host memory for the length of one call, if the device is known to use it where it lies. Otherwise null.
+    static std::unique_ptr<Import> borrow(const Programs &programs, cl_command_queue queue, void *address, size_t size,
+                                          bool is_read_only);
     Import(const Import &) = delete;
     Import &operator=(const Import &) = delete;
     /// Waits for its queue, so that the owner may then free the memory.
@@ -47,6 +50,8 @@ public:
     void unmap(cl_command_queue queue);
 
 private:
+    Import(cl_command_queue queue, const ExternalMemory &memory, size_t alignment);
+
     Owned<cl_command_queue> _queue;
     Owned<cl_mem> _buffer;
     size_t _size;
