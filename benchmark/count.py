@@ -31,7 +31,7 @@ def report(build: qemu.Build, cases: list[Case], options: argparse.Namespace) ->
     is_aarch64 = options.toolchain.startswith("aarch64")
     has_cycles = is_aarch64 and not (options.no_cycles or options.quick or options.cpu)
     if is_aarch64:
-        project.script("need", "llvm-19")
+        project.script("need", "llvm-19", "python3-pip")
     result = Report(build, [INSTRUCTIONS, *(cycles.CORES if has_cycles else [])])
     if options.ways:
         result.ways([case for case in cases if case.name in ("mobile", "far", "decode")])
