@@ -33,7 +33,7 @@ ARCHITECTURES = {
     "other": ("other", "", None),
 }
 # ACL's other names. One binary serves every version of the architecture.
-ARCH_ALIASES = dict.fromkeys(["arm64-v8a", "arm64-v8.2-a", "armv8.2-a", "armv8.6-a"], "armv8a") | {"armv7a-hf": "armv7a"}
+ARCH_ALIASES = dict.fromkeys(["arm64-v8a", "arm64-v8.2-a", "armv8.2-a", "armv8.6-a"], "armv8a")
 
 
 def host_arch():
@@ -60,7 +60,7 @@ def read_options():
         BoolVariable("cppthreads", "Ignored: the pool is always built, and starts no thread unless it is used", True),
         BoolVariable("asserts", "Ignored: arguments are always checked", False),
         BoolVariable("multi_isa", "Ignored: the CPU path is always chosen at run time", True),
-        EnumVariable("build", "Ignored: arch says whether to cross-compile", "cross_compile", ["native", "cross_compile"]),
+        EnumVariable("build", "Ignored: arch says whether to cross-compile", "native", ["native", "cross_compile"]),
         BoolVariable("opencl", "Build the OpenCL back end", True),
         BoolVariable("openmp", "Build the OpenMP scheduler", False),
         BoolVariable("examples", "Build the examples", True),

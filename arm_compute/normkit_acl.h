@@ -220,7 +220,7 @@ struct Views
         }
         if (type >= NORMKIT_S8)
         {
-            const QuantizationInfo quantization = info.quantization_info();
+            const QuantizationInfo &quantization = info.quantization_info();
             const bool is_as_input = quantization.empty() && count != 0 && call.options.kind == NORMKIT_PLANAR_YUV;
             const bool is_plain = quantization.empty() && (is(DataType::S8) || is(DataType::U8));
             view.scale = is_as_input ? all[0].scale : is_plain ? 1.f : quantization.uniform().scale;
@@ -486,18 +486,18 @@ public:
     using Function<Backend>::Function;
 
     void configure(T *input, T *output, const T *mean, const T *var, const T *beta = nullptr, const T *gamma = nullptr,
-                   float epsilon = 0.001f, ActivationLayerInfo act_info = {})
+                   float epsilon = 0.001f, const ActivationLayerInfo &act_info = {})
     {
         this->bind(describe({NORMKIT_BATCH, input, output, epsilon, act_info}, mean, var, beta, gamma));
     }
     void configure(const CLCompileContext & /*context*/, T *input, T *output, const T *mean, const T *var,
                    const T *beta = nullptr, const T *gamma = nullptr, float epsilon = 0.001f,
-                   ActivationLayerInfo act_info = {})
+                   const ActivationLayerInfo &act_info = {})
     {
         configure(input, output, mean, var, beta, gamma, epsilon, act_info);
     }
     static Status validate(Info input, Info output, Info mean, Info var, Info beta = nullptr, Info gamma = nullptr,
-                           float epsilon = 0.001f, ActivationLayerInfo act_info = {})
+                           float epsilon = 0.001f, const ActivationLayerInfo &act_info = {})
     {
         return describe({NORMKIT_BATCH, input, output, epsilon, act_info}, mean, var, beta, gamma).resolve();
     }

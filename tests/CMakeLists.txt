@@ -62,6 +62,7 @@ target_compile_options(without_rtti PRIVATE -fno-rtti -O0)
 target_link_libraries(without_rtti PRIVATE normkit::normkit)
 add_test(NAME without_rtti COMMAND without_rtti)
 
+add_test(NAME layering COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/packaging/check-layering")
 add_test(NAME path_symbols
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/packaging/check-path-symbols" "${CMAKE_NM}"
         "$<FILTER:$<TARGET_OBJECTS:normkit_objects>,INCLUDE,/NEON/paths/>"

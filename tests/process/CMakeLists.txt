@@ -6,7 +6,7 @@ target_link_libraries(process_probe PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 if(CMAKE_CROSSCOMPILING)
     # These differ by architecture. QEMU 7.2 could not run the others, which start threads in the child of a fork.
-    set(sources floating_point_mode.cpp)
+    set(sources cxx_small_stack.cpp floating_point_mode.cpp small_stack.cpp)
 else()
     file(GLOB sources CONFIGURE_DEPENDS [a-z]*.cpp)
 endif()
@@ -30,3 +30,9 @@ foreach(source IN LISTS sources)
         add_test(NAME process.${name} COMMAND process_${name})
     endif()
 endforeach()
+target_link_libraries(process_cxx_small_stack PRIVATE normkit::normkit)
+
+if(NOT normkit_arch STREQUAL "aarch64")
+    add_test(NAME process.small_stack.portable COMMAND process_small_stack)
+    set_tests_properties(process.small_stack.portable PROPERTIES ENVIRONMENT NORMKIT_CPU_PATH=portable)
+endif()

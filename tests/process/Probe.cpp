@@ -91,9 +91,9 @@ void Call::add(normkit_role role, normkit_type type, const std::vector<int64_t> 
         normkit_dense(role, type, _data.back().data(), static_cast<int32_t>(shape.size()), _shapes.back().data()));
 }
 
-Call &Call::with(normkit_role role, const std::vector<int64_t> &shape)
+Call &Call::with(normkit_role role, const std::vector<int64_t> &shape, normkit_type type)
 {
-    add(role, NORMKIT_F32, shape, 0.5F, 1.5F);
+    add(role, type, shape, 0.5F, 1.5F);
     return *this;
 }
 

@@ -48,8 +48,8 @@ public:
          normkit_type type = NORMKIT_F32, float magnitude = 1);
     Call(Call &&) = default;
 
-    /// Adds an F32 tensor of positive values.
-    Call &with(normkit_role role, const std::vector<int64_t> &shape);
+    /// Adds a tensor, whose values are positive if it is F32.
+    Call &with(normkit_role role, const std::vector<int64_t> &shape, normkit_type type = NORMKIT_F32);
 
     normkit_status compute() { return library.compute(&options, tensors.data(), tensors.size()); }
     normkit_status create(normkit_layer **layer) const;

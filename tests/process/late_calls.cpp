@@ -7,11 +7,11 @@
 #include <thread>
 
 /// Freed memory is spoiled and never used again, so that a use of it shows.
-extern "C" void free(void *memory) noexcept
+extern "C" void free(void *ptr) noexcept
 {
-    if (memory != nullptr)
+    if (ptr != nullptr)
     {
-        std::memset(memory, 0x5a, malloc_usable_size(memory));
+        std::memset(ptr, 0x5a, malloc_usable_size(ptr));
     }
 }
 

@@ -4,6 +4,7 @@
 #include "src/core/NEON/HostWorkspace.h"
 #include "src/core/NEON/LocalResponse.h"
 #include "src/core/NEON/Normalize.h"
+#include "src/core/plan/Build.h"
 
 #include <optional>
 
@@ -35,7 +36,7 @@ public:
         _demand = {0, 0, tasks >= min_shared_tasks ? tasks : 1};
         _normalization.reset();
         _rows = nullptr;
-        if (pass.operation == Operation::LocalResponse)
+        if (is_built(Kind::LocalResponse) && pass.operation == Operation::LocalResponse)
         {
             _demand.scratch_per_thread = round_up(_slicing.emplace(pass).floats * sizeof(float), host_alignment);
             return _demand;
@@ -78,8 +79,8 @@ private:
         }
         const Invocation invocation{_kernels, *_pass, locations};
         const Workers workers(resources, _demand, _task_size);
-        _normalization ? _normalization->run(invocation, workers)
-                       : normalize_local_response(invocation, *_slicing, workers);
+        !is_built(Kind::LocalResponse) || _normalization ? _normalization->run(invocation, workers)
+                                                         : normalize_local_response(invocation, *_slicing, workers);
     }
 
     __attribute__((noinline)) void finish_rows(const Locations &locations, Range rows) const

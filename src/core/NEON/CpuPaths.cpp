@@ -2,6 +2,9 @@
 
 #include "src/core/NEON/ArmFeatures.h"
 #include "src/core/NEON/Kernels.h"
+#include "src/core/plan/Build.h"
+#include "src/core/plan/Error.h"
+#include "src/core/threads/Immortal.h"
 
 #include <atomic>
 #include <cstdlib>
@@ -31,6 +34,11 @@ void add_bf16_kernels(Kernels &kernels);
 namespace
 {
 #if defined(__aarch64__)
+constexpr bool builds_fp16 = is_path_built("neon-fp16") && is_built(Storage::F16);
+constexpr bool builds_dot = is_path_built("neon-dot") && (is_built(Storage::S8) || is_built(Storage::U8));
+constexpr bool builds_fhm = is_path_built("neon-fhm") && is_built(Storage::F16);
+constexpr bool builds_bf16 = is_path_built("neon-bf16") && is_built(Storage::BF16);
+
 /// Puts in front a path for each extension that the CPU has, which inherits all that the path behind it has.
 void add_extensions(std::vector<CpuPath> &paths)
 {
@@ -44,10 +52,10 @@ void add_extensions(std::vector<CpuPath> &paths)
         }
     };
     const ArmFeatures features = detect_arm_features();
-    add_if(features.has_fp16, "neon-fp16", add_fp16_kernels);
-    add_if(features.has_dot, "neon-dot", add_dot_kernels);
-    add_if(features.has_fhm, "neon-fhm", add_fhm_kernels);
-    add_if(features.has_bf16, "neon-bf16", add_bf16_kernels);
+    add_if(builds_fp16 && features.has_fp16, "neon-fp16", add_fp16_kernels);
+    add_if(builds_dot && features.has_dot, "neon-dot", add_dot_kernels);
+    add_if(builds_fhm && features.has_fhm, "neon-fhm", add_fhm_kernels);
+    add_if(builds_bf16 && features.has_bf16, "neon-bf16", add_bf16_kernels);
 }
 #endif
 
@@ -62,26 +70,40 @@ std::vector<CpuPath> detect_paths()
         }
     };
 #if defined(__x86_64__)
+    constexpr bool builds_avx512 = is_path_built("avx512");
+    constexpr bool builds_avx2 = is_path_built("avx2");
     __builtin_cpu_init();
     // Clang before 19 does not know F16C by name.
     unsigned int eax = 0, ebx = 0, ecx = 0, edx = 0;
     __get_cpuid(1, &eax, &ebx, &ecx, &edx);
     const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && (ecx & bit_F16C) != 0;
-    add_if(has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+    add_if(builds_avx512 && has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"),
            "avx512", avx512_kernels);
-    add_if(has_avx2, "avx2", avx2_kernels);
+    add_if(builds_avx2 && has_avx2, "avx2", avx2_kernels);
 #elif defined(__arm__)
+    constexpr bool builds_vfpv4 = is_path_built("neon-vfpv4");
+    constexpr bool builds_neon = is_path_built("neon");
     const unsigned long features = getauxval(AT_HWCAP);
-    add_if((features & HWCAP_NEON) != 0 && (features & HWCAP_VFPv4) != 0, "neon-vfpv4", neon_vfpv4_kernels);
-    add_if((features & HWCAP_NEON) != 0, "neon", neon_kernels);
+    add_if(builds_vfpv4 && (features & HWCAP_NEON) != 0 && (features & HWCAP_VFPv4) != 0, "neon-vfpv4",
+           neon_vfpv4_kernels);
+    add_if(builds_neon && (features & HWCAP_NEON) != 0, "neon", neon_kernels);
 #endif
 #if defined(__aarch64__)
-    add_if(true, "neon", neon_kernels);
-    add_extensions(paths);
+    add_if(true, "neon", neon_kernels); // Whatever the build option says, since the others extend it.
+    if (builds_fp16 || builds_dot || builds_fhm || builds_bf16)
+    {
+        add_extensions(paths);
+    }
 #else
-    add_if(true, "portable", portable_kernels);
+    constexpr bool builds_portable = is_path_built("portable");
+    add_if(builds_portable, "portable", portable_kernels);
 #endif
+    if (paths.empty())
+    {
+        throw Error(Error::Cause::Backend,
+                    "this build of normkit has no path for this CPU; NORMKIT_CPU_PATHS is " NORMKIT_CPU_PATHS);
+    }
     return paths;
 }
 
@@ -104,9 +126,8 @@ std::atomic<const CpuPath *> selected_path{nullptr};
 
 const std::vector<CpuPath> &available_paths()
 {
-    // Never destroyed, for a layer may be configured while the process exits.
-    static const auto *const paths = new std::vector<CpuPath>(detect_paths());
-    return *paths;
+    static const Immortal<std::vector<CpuPath>> paths(detect_paths());
+    return paths.value;
 }
 
 const CpuPath &active_path()

@@ -1,5 +1,7 @@
 #include "src/core/NEON/Tiling.h"
 
+#include "src/core/plan/Build.h"
+
 #include <numeric>
 
 namespace normkit::cpu
@@ -91,7 +93,7 @@ void Tiling::take_rows()
     }
     // The packs of a plane follow each other, so they are one long row along which the coefficients repeat.
     const Axis &plane = rows.axes[0];
-    const bool is_packed = (_lanes == 4 || _lanes == 8) && _lanes * plane.size >= max_width &&
+    const bool is_packed = has_image_layers && (_lanes == 4 || _lanes == 8) && _lanes * plane.size >= max_width &&
                            _pass.operation == Operation::Normalize && _pass.lanes.reaches(plane, _lanes) &&
                            (_is_across ? !_has_row_parameters : _lane_step.parameter != 0 && plane.step.parameter == 0);
     const size_t taken = is_packed ? 1 : 0;

@@ -88,6 +88,10 @@ constexpr bool is_built(Storage storage)
     return storage == Storage::F32 || (built_storages >> static_cast<size_t>(storage) & 1) != 0;
 }
 
+/// Without these, a back end need only be quick on rows.
+constexpr bool has_image_layers = is_built(Kind::Batch, Kind::Instance, Kind::Group, Kind::PlanarYUV, Kind::FuseBatch,
+                                           Kind::Activation, Kind::Multiplication);
+
 constexpr bool is_path_built(const char *name)
 {
     return selects(NORMKIT_CPU_PATHS, name);

@@ -37,8 +37,9 @@ std::array<long long, 2> read_numbers(const char *mount, std::string_view group,
     std::array<char, 512> path;
     std::array<char, 64> text;
     std::snprintf(path.data(), path.size(), "%s%.*s/%s", mount, static_cast<int>(group.size()), group.data(), name);
+    read_file(path.data(), text);
     char *rest = nullptr;
-    const long long first = std::strtoll(read_file(path.data(), text).data(), &rest, 10);
+    const long long first = std::strtoll(text.data(), &rest, 10);
     return {first, std::strtoll(rest, nullptr, 10)};
 }
 

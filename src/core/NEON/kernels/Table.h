@@ -5,6 +5,7 @@
 /// extension calls the functions here for the entries that it improves.
 
 #include "src/core/NEON/Kernels.h"
+#include "src/core/plan/Build.h"
 
 // Packs and cursors stay in registers only if a kernel is inlined whole, and Clang's `flatten` reaches one level.
 #ifdef __clang__
@@ -40,6 +41,11 @@ constexpr bool is_fused(Form form, Centring centring, Epilogue last)
 {
     const bool is_of_images = form == Form::Row || form == Form::Lane || form == Form::Packed;
     const bool is_plain = last == Epilogue::None;
+    if (!has_image_layers)
+    {
+        return is_plain && (form == Form::RowThenLane || form == Form::Row) &&
+               (centring == Centring::Folded || sizeof(T) > 1);
+    }
     if (centring == Centring::None)
     {
         return is_plain && sizeof(T) > 1 && form != Form::Packed && form != Form::LaneThenRow;
@@ -99,8 +105,11 @@ constexpr void add_widening_kernels(Kernels &kernels)
     for_each_index<num_forms>(
         [&](auto form)
         {
-            kernels.widen[storage_of<T>][form.value] =
-                map<T, float, Scaler<Form(form.value), Centring::Folded>, Epilogue::None>;
+            if constexpr (has_image_layers || Form(form.value) != Form::Packed)
+            {
+                kernels.widen[storage_of<T>][form.value] =
+                    map<T, float, Scaler<Form(form.value), Centring::Folded>, Epilogue::None>;
+            }
         });
     kernels.convert[storage_of<T>] = map<T, float, Unscaled, Epilogue::None>;
     kernels.add_decoded[storage_of<T>] = map<float, float, Unscaled, Epilogue::AddDecoded, T>;
@@ -132,7 +141,10 @@ constexpr void add_lane_sums(Kernels &kernels)
 {
     kernels.sum_lanes[storage_of<T>][at(Terms::Squares)] = sum_lanes<T, Terms::Squares>;
     kernels.sum_lanes[storage_of<T>][at(Terms::Raw)] = sum_lanes<T, Terms::Raw>;
-    kernels.sum_packed[storage_of<T>][at(Terms::Raw)] = sum_rows<T, Terms::Raw, false, true>;
+    if constexpr (has_image_layers)
+    {
+        kernels.sum_packed[storage_of<T>][at(Terms::Raw)] = sum_rows<T, Terms::Raw, false, true>;
+    }
 }
 
 template <typename T>
@@ -140,7 +152,10 @@ constexpr void add_shifted_sums(Kernels &kernels)
 {
     kernels.sum_rows[storage_of<T>][at(Terms::Shifted)] = sum_rows<T, Terms::Shifted>;
     kernels.sum_lanes[storage_of<T>][at(Terms::Shifted)] = sum_lanes<T, Terms::Shifted>;
-    kernels.sum_packed[storage_of<T>][at(Terms::Shifted)] = sum_rows<T, Terms::Shifted, false, true>;
+    if constexpr (has_image_layers)
+    {
+        kernels.sum_packed[storage_of<T>][at(Terms::Shifted)] = sum_rows<T, Terms::Shifted, false, true>;
+    }
     kernels.sample_rows[storage_of<T>] = sample_rows<T>;
 }
 
@@ -166,8 +181,14 @@ constexpr void add_kernels(Kernels &kernels)
     {
         add_row_sums<T, true>(kernels);
         kernels.add[storage_of<T>] = map<T, T, Unscaled, Epilogue::Add>;
-        kernels.multiply[storage_of<T>] = map<T, float, Unscaled, Epilogue::Multiply>;
-        add_local_response_kernels<T>(kernels);
+        if constexpr (is_built(Kind::Multiplication))
+        {
+            kernels.multiply[storage_of<T>] = map<T, float, Unscaled, Epilogue::Multiply>;
+        }
+        if constexpr (is_built(Kind::LocalResponse))
+        {
+            add_local_response_kernels<T>(kernels);
+        }
     }
 #ifdef __aarch64__
     else
@@ -177,13 +198,22 @@ constexpr void add_kernels(Kernels &kernels)
 #endif
 }
 
+template <typename T>
+constexpr void add_if_built(Kernels &kernels)
+{
+    if constexpr (is_built(Storage(storage_of<T>)))
+    {
+        add_kernels<T>(kernels);
+    }
+}
+
 /// The table for the types given, which include `float`.
 template <typename... Types>
 constexpr Kernels make_kernels_for()
 {
     Kernels kernels{};
     kernels.width = width;
-    (add_kernels<Types>(kernels), ...);
+    (add_if_built<Types>(kernels), ...);
     for_each_index<num_activations>(
         [&](auto index)
         {
