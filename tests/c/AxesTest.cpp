@@ -349,6 +349,18 @@ TEST_P(OnBackend, OnlyAFlatParameterIsMatchedByItsNumberOfElements)
     EXPECT_TRUE(is_refused(NORMKIT_LAYER, NORMKIT_GAMMA, {2, 3}));
 }
 
+TEST_P(OnBackend, ChannelsWithoutABatchMayHaveStatisticsForOneSample)
+{
+    const Shape shape = {6, 5, 4};
+    Problem problem(shape, along(shape, 0b001));
+    problem.add({NORMKIT_INPUT, shape});
+    problem.add({NORMKIT_SAVED_MEAN, {1, 6}});
+    problem.add({NORMKIT_SAVED_VARIANCE, {6}});
+    normkit_options options = options_for(NORMKIT_INSTANCE, GetParam());
+    options.axis = 0;
+    problem.check(options);
+}
+
 TEST(Axes, ThoseThatCannotBeWalkedAreRefusedByName)
 {
     normkit_options options = options_for(NORMKIT_LAYER);

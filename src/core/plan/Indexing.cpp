@@ -213,7 +213,12 @@ void find_indexing(const Description &layer, const View &view, Indexing &indexin
     {
         return index_parameter(layer, view, indexing);
     }
+    // Channels with no batch before them may still have their statistics as [1, C].
+    const bool lacks_batch = layer.rule().axes == KindRule::ChannelsOfSamples && layer.kept == 0;
+    const Form with_batch(layer, layer.channels | axes_from(std::min(layer.shape.rank, max_rank - 1), 1),
+                          layer.options.kind == Kind::Group ? Form::Grouped : Form::Flattened);
     if (!statistics_form(layer).fits(view, true, indexing) &&
+        !(lacks_batch && with_batch.fits(view, false, indexing)) &&
         (layer.options.kind == Kind::Group ||
          !Form(layer, layer.channels | layer.kept, Form::AsTheyAre).fits(view, false, indexing)))
     {
