@@ -74,8 +74,8 @@ enum class Epilogue
     Silu,
     Gelu,
     AddClamp, ///< y + z, clamped.
+    Swish,    ///< With a = 1, it is the precise SiLU.
     // No kernel fuses those below with an affine form.
-    Swish, ///< With a = 1, it is the precise SiLU.
     PreciseGelu,
     Logistic,
     Tanh,
@@ -92,7 +92,7 @@ enum class Epilogue
     AddDecoded, ///< y + (z + b) * a
     Multiply    ///< y * z
 };
-constexpr size_t num_fused_epilogues = at(Epilogue::Swish);
+constexpr size_t num_fused_epilogues = at(Epilogue::PreciseGelu);
 constexpr size_t num_activations = at(Epilogue::Add);
 
 constexpr bool is_clamp(Epilogue epilogue)

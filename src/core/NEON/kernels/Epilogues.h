@@ -98,16 +98,28 @@ inline Pack<N> silu(const Pack<N> &x)
 /// The normal distribution's tail beyond |x| is 1 / P(|x|)^16. GELU is then within 1.8e-6.
 struct GeluFit
 {
+    static constexpr size_t squarings = 4;
     static constexpr float leading = 0.000100694419f;
     static constexpr float addends[] = {-0.000125006137f, 0.00368002601f, 0.0218834683f, 0.0521384578f, 1.04426733f};
 };
 
-template <size_t N>
+/// Each squaring doubles the rounding errors, so this one is 1 / P(|x|)^8. It is within 2.4e-8 before them.
+struct PreciseGeluFit
+{
+    static constexpr size_t squarings = 3;
+    static constexpr float leading = 2.40180697e-07f;
+    static constexpr float addends[] = {-2.64494219e-07f, 2.26022871e-06f, 4.15239992e-05f,
+                                        0.000240134992f,  0.00094211445f,  0.00944632199f,
+                                        0.0488189273f,    0.10876175f,     1.09050775f};
+};
+
+template <size_t N, typename Fit = GeluFit>
 inline Pack<N> gelu(const Pack<N> &x)
 {
-    Addends<Vector, GeluFit> addends;
+    constexpr size_t degree = sizeof(Fit::addends) / sizeof(float);
+    Addends<Vector, Fit> addends;
     const auto size = pack_of<N>([&](size_t i) { return abs(x[i]); });
-    const Pack<N> divisor = squared<4>(addends.polynomial<0, 5>(size, GeluFit::leading));
+    const Pack<N> divisor = squared<Fit::squarings>(addends.template polynomial<0, degree>(size, Fit::leading));
     return pack_of<N>([&](size_t i) { return max(splat(0.f), x[i]) - quotient(size[i], divisor[i]); });
 }
 
@@ -116,15 +128,6 @@ inline Vector sigmoid(Vector numerator, Vector exponent)
 {
     const Exponential parts(clamp(exponent, splat(-127.f), splat(128.f)));
     return quotient(numerator, fma(parts.factor_less_one() + splat(1.f), parts.power, splat(1.f)));
-}
-
-/// The tail beyond |x| is 2^P(|x|). The fit is within 1.2e-8 of GELU, and keeps falling until the power is 0.
-inline Vector precise_gelu(Vector x)
-{
-    const Vector size = min(splat(16.f), abs(x));
-    const Vector exponent = polynomial(size, -1.f, -1.15110698f, -0.459189024f, -0.0525623454f, 0.00716727954f,
-                                       -0.000221173929f, -0.000149778537f, 3.14581675e-05f, -2.15602664e-06f);
-    return max(splat(0.f), x) - size * exp2(max(splat(-127.f), exponent));
 }
 
 inline Vector tanh(Vector x)
@@ -149,8 +152,6 @@ inline Vector unfused_epilogue(Vector y, Vector z, Vector a, Vector b)
     {
     case Epilogue::Swish:
         return sigmoid(y, y * (a * splat(-log2_e)));
-    case Epilogue::PreciseGelu:
-        return precise_gelu(y);
     case Epilogue::Logistic:
         return sigmoid(splat(1.f), y * splat(-log2_e));
     case Epilogue::Tanh:
@@ -216,6 +217,10 @@ inline Pack<N, V> epilogue(const Pack<N, V> &y, [[maybe_unused]] const Pack<N, V
     else if constexpr (E == Epilogue::Gelu)
     {
         return gelu(y);
+    }
+    else if constexpr (E == Epilogue::PreciseGelu)
+    {
+        return gelu<N, PreciseGeluFit>(y);
     }
     else
     {

@@ -40,6 +40,10 @@ constexpr bool is_fused(Form form, Centring centring, Epilogue last)
 {
     const bool is_of_images = form == Form::Row || form == Form::Lane || form == Form::Packed;
     const bool is_plain = last == Epilogue::None;
+    if (last == Epilogue::Swish)
+    {
+        return std::is_same_v<T, float> && form == Form::Row && centring != Centring::None;
+    }
     if (centring == Centring::None)
     {
         return is_plain && sizeof(T) > 1 && form != Form::Packed && form != Form::LaneThenRow;

@@ -14,7 +14,7 @@ constexpr bool is_fused_in_halves(Form form, Centring centring, Epilogue last)
         return last == Epilogue::None && form != Form::LaneThenRow &&
                (centring != Centring::None || form != Form::Packed);
     }
-    return last != Epilogue::AddClamp;
+    return last < Epilogue::AddClamp;
 }
 
 /// P is the type of the parameters, and V a vector of them.
