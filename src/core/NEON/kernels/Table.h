@@ -46,6 +46,10 @@ constexpr bool is_fused(Form form, Centring centring, Epilogue last)
         return is_plain && (form == Form::RowThenLane || form == Form::Row) &&
                (centring == Centring::Folded || sizeof(T) > 1);
     }
+    if (last == Epilogue::Swish)
+    {
+        return std::is_same_v<T, float> && form == Form::Row && centring != Centring::None;
+    }
     if (centring == Centring::None)
     {
         return is_plain && sizeof(T) > 1 && form != Form::Packed && form != Form::LaneThenRow;
