@@ -6,6 +6,16 @@ return the kind of array that they were given. Each also takes:
 - `out`, an array that receives the result and is returned. It may be the input.
 - `activation`, such as "relu", "silu" or "gelu", which is applied to the result.
 - `backend`, "cpu" or "opencl".
+- `fast_math`, which allows float16 arithmetic for a float16 result.
+
+Batch, instance, group, layer and RMS normalization and `normalize` compute, from the keywords of these names,
+
+    sum    = input + input_bias + residual     (written to sum_out; then times SiLU(gate) if gate_first)
+    y      = weight * normalize(sum) + bias    (1 + weight if unit_offset; times SiLU(gate) unless gate_first)
+    result = activation(y + residual_after)
+
+Their input and result may also be integers of 8 or 16 bits, with `input_scale`, `input_zero_point`, `output_scale`,
+`output_zero_point` and `out_dtype`. `scales_out` receives the scales of an int8 result that chooses its own.
 
 There are no gradients: a call that autograd would have to record is refused.
 """
@@ -17,11 +27,13 @@ from normkit._native import (
     batch_norm,
     devices,
     get_num_threads,
+    global_response_norm,
     group_norm,
     instance_norm,
     layer_norm,
     local_response_norm,
     normalize,
+    normalize_pixels,
     rms_norm,
     set_num_threads,
 )
@@ -31,11 +43,13 @@ __all__ = [
     "batch_norm",
     "devices",
     "get_num_threads",
+    "global_response_norm",
     "group_norm",
     "instance_norm",
     "layer_norm",
     "local_response_norm",
     "normalize",
+    "normalize_pixels",
     "rms_norm",
     "set_num_threads",
 ]

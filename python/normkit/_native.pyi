@@ -1,5 +1,7 @@
 from collections.abc import Sequence
-from typing import Literal, Protocol, TypeAlias, TypeVar
+from typing import Literal, Protocol, TypeAlias, TypedDict, TypeVar
+
+from typing_extensions import Unpack
 
 class _Array(Protocol):
     def __dlpack__(self) -> object: ...
@@ -25,6 +27,27 @@ _Activation: TypeAlias = Literal[
     "linear",
 ]
 
+class _Common(TypedDict, total=False):
+    activation: _Activation | None
+    backend: _Backend
+    fast_math: bool
+
+class _Fusions(_Common, total=False):
+    out_dtype: object
+    input_bias: _Array | None
+    residual: _Array | None
+    sum_out: _Array | None
+    gate: _Array | None
+    gate_first: bool
+    residual_after: _Array | None
+    unit_offset: bool
+    eps_outside: bool
+    input_scale: float | _Array | None
+    input_zero_point: int | None
+    output_scale: float | _Array | None
+    output_zero_point: int | None
+    scales_out: _Array | None
+
 __version__: str
 
 def batch_norm(
@@ -38,8 +61,7 @@ def batch_norm(
     eps: float = 1e-5,
     *,
     out: _ArrayT | None = None,
-    activation: _Activation | None = None,
-    backend: _Backend = "cpu",
+    **keywords: Unpack[_Fusions],
 ) -> _ArrayT: ...
 def instance_norm(
     input: _ArrayT,
@@ -52,8 +74,7 @@ def instance_norm(
     eps: float = 1e-5,
     *,
     out: _ArrayT | None = None,
-    activation: _Activation | None = None,
-    backend: _Backend = "cpu",
+    **keywords: Unpack[_Fusions],
 ) -> _ArrayT: ...
 def group_norm(
     input: _ArrayT,
@@ -63,8 +84,7 @@ def group_norm(
     eps: float = 1e-5,
     *,
     out: _ArrayT | None = None,
-    activation: _Activation | None = None,
-    backend: _Backend = "cpu",
+    **keywords: Unpack[_Fusions],
 ) -> _ArrayT: ...
 def layer_norm(
     input: _ArrayT,
@@ -74,8 +94,7 @@ def layer_norm(
     eps: float = 1e-5,
     *,
     out: _ArrayT | None = None,
-    activation: _Activation | None = None,
-    backend: _Backend = "cpu",
+    **keywords: Unpack[_Fusions],
 ) -> _ArrayT: ...
 def rms_norm(
     input: _ArrayT,
@@ -84,8 +103,7 @@ def rms_norm(
     eps: float | None = None,
     *,
     out: _ArrayT | None = None,
-    activation: _Activation | None = None,
-    backend: _Backend = "cpu",
+    **keywords: Unpack[_Fusions],
 ) -> _ArrayT: ...
 def local_response_norm(
     input: _ArrayT,
@@ -95,8 +113,7 @@ def local_response_norm(
     k: float = 1.0,
     *,
     out: _ArrayT | None = None,
-    activation: _Activation | None = None,
-    backend: _Backend = "cpu",
+    **keywords: Unpack[_Common],
 ) -> _ArrayT: ...
 def normalize(
     input: _ArrayT,
@@ -105,8 +122,35 @@ def normalize(
     eps: float = 1e-12,
     out: _ArrayT | None = None,
     *,
-    activation: _Activation | None = None,
+    weight: _Array | None = None,
+    **keywords: Unpack[_Fusions],
+) -> _ArrayT: ...
+def global_response_norm(
+    input: _ArrayT,
+    weight: _Array | None,
+    bias: _Array | None,
+    eps: float = 1e-6,
+    *,
+    input_activation: _Activation | None = None,
+    out: _ArrayT | None = None,
+    out_dtype: object = None,
+    residual_after: _Array | None = None,
+    **keywords: Unpack[_Common],
+) -> _ArrayT: ...
+def normalize_pixels(
+    input: _ArrayT,
+    mean: float | Sequence[float] | _Array,
+    std: float | Sequence[float] | _Array,
+    *,
+    layout: Literal["chw", "hwc"] = "chw",
+    flip_channels: bool = False,
+    out: _ArrayT | None = None,
     backend: _Backend = "cpu",
+    fast_math: bool = False,
+    out_dtype: object = None,
+    input_scale: float = ...,
+    output_scale: float | None = None,
+    output_zero_point: int | None = None,
 ) -> _ArrayT: ...
 def set_num_threads(count: int) -> None: ...
 def get_num_threads() -> int: ...

@@ -20,8 +20,24 @@ struct NumPy
 
 constexpr auto float_code = static_cast<uint8_t>(nb::dlpack::dtype_code::Float);
 constexpr auto bfloat_code = static_cast<uint8_t>(nb::dlpack::dtype_code::Bfloat);
-/// In the order of `normkit_type`.
-constexpr nb::dlpack::dtype dlpack_types[] = {{float_code, 32, 1}, {float_code, 16, 1}, {bfloat_code, 16, 1}};
+constexpr auto int_code = static_cast<uint8_t>(nb::dlpack::dtype_code::Int);
+constexpr auto uint_code = static_cast<uint8_t>(nb::dlpack::dtype_code::UInt);
+// Both are in the order of `normkit_type`. The buffer protocol has no letter for the bfloat16 of ml_dtypes.
+constexpr nb::dlpack::dtype dlpack_types[] = {{float_code, 32, 1}, {float_code, 16, 1}, {bfloat_code, 16, 1},
+                                              {int_code, 8, 1},    {uint_code, 8, 1},   {int_code, 16, 1},
+                                              {uint_code, 16, 1}};
+constexpr std::string_view buffer_formats[] = {"f", "e", "", "b", "B", "h", "H"};
+
+const char *listed(Types types)
+{
+    return types == Types::Floats ? "float32, float16 or bfloat16"
+                                  : "float32, float16, bfloat16, int8, uint8, int16 or uint16";
+}
+
+nb::object numpy_dtype(normkit_type type)
+{
+    return (type == NORMKIT_BF16 ? nb::module_::import_("ml_dtypes") : numpy->module).attr(element_types[type].name);
+}
 
 /// The module whose `from_dlpack` makes arrays like this one: its array API namespace, its package, or else NumPy.
 nb::object library_of(nb::handle array)
@@ -81,13 +97,34 @@ nb::object bytes_of(const View &view)
 }
 } // namespace
 
+nb::object shape_of(const View &view)
+{
+    nb::list sizes;
+    std::for_each_n(view.shape.begin(), view.rank, [&](int64_t size) { sizes.append(size); });
+    return nb::tuple(sizes);
+}
+
+normkit_type Array::type_named(nb::handle dtype, const char *name, Types types)
+{
+    // NumPy's scalar types have such a name. Its dtypes print as it, and PyTorch's with a prefix.
+    const nb::object text = nb::str(nb::getattr(dtype, "__name__", dtype)).attr("removeprefix")("torch.");
+    for (normkit_type type = 0; type <= (types == Types::All ? NORMKIT_U16 : NORMKIT_BF16); ++type)
+    {
+        if (text.equal(nb::str(element_types[type].name)))
+        {
+            return type;
+        }
+    }
+    raise(PyExc_TypeError, "%s is %R; it must be %s", name, dtype.ptr(), listed(types));
+}
+
 void Array::initialise()
 {
     numpy = new NumPy();
 }
 
-Array::Array(nb::handle object, const char *name, Access access, Recording &recording)
-    : _object(nb::borrow(object)), _name(name)
+Array::Array(nb::handle object, const char *name, Access access, Types types, Recording &recording)
+    : _object(nb::borrow(object)), _name(name), _types(types)
 {
     if (PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject *>(numpy->array_type.ptr())) != 0)
     {
@@ -100,6 +137,10 @@ Array::Array(nb::handle object, const char *name, Access access, Recording &reco
     else
     {
         read_other(access);
+    }
+    if (types == Types::Floats && is_integer(_view.type))
+    {
+        refuse_type();
     }
     if (access == Access::Write && _view.has_stride(0) && _view.count() != 0)
     {
@@ -123,15 +164,15 @@ void Array::read_numpy(Access access)
         // NumPy writes "=" before the type of an unaligned array, and "<" if the dtype spells it out, as ctypes' do.
         static_assert(PY_LITTLE_ENDIAN);
         const std::string_view format = _buffer.format + std::strspn(_buffer.format, "@=<");
-        if (format != "f" && format != "e")
+        const auto *type = std::find(std::begin(buffer_formats), std::end(buffer_formats), format);
+        if (type == std::end(buffer_formats) || format.empty())
         {
             refuse_type();
         }
-        _view.type = format == "f" ? NORMKIT_F32 : NORMKIT_F16;
+        _view.type = static_cast<normkit_type>(type - std::begin(buffer_formats));
     }
     else
     {
-        // The buffer protocol has no letter for the bfloat16 of ml_dtypes.
         PyErr_Clear();
         const nb::object dtype = _object.attr("dtype");
         if (!dtype.attr("name").equal(nb::str("bfloat16")) || !dtype.attr("isnative").is(Py_True))
@@ -245,8 +286,8 @@ void Array::set_rank(int64_t rank)
 
 void Array::refuse_type() const
 {
-    raise(PyExc_TypeError, "%s has dtype %S; it must be float32, float16 or bfloat16", _name,
-          nb::getattr(_object, "dtype", nb::str("unknown")).ptr());
+    raise(PyExc_TypeError, "%s has dtype %S; it must be %s", _name,
+          nb::getattr(_object, "dtype", nb::str("unknown")).ptr(), listed(_types));
 }
 
 void Array::refuse_overlap(const Array &other) const
@@ -260,23 +301,40 @@ void Array::refuse_overlap(const Array &other) const
     }
 }
 
-nb::object Array::empty_like(bool keeps_order) const
+nb::object Array::empty_like(bool keeps_order, normkit_type type) const
 {
+    const bool keeps_type = type == _view.type;
     if (_library == Library::NumPy)
     {
-        return numpy->empty_like(_object, nb::none(), keeps_order ? numpy->kept_order : numpy->dense_order, false);
+        return numpy->empty_like(_object, keeps_type ? nb::none() : numpy_dtype(type),
+                                 keeps_order ? numpy->kept_order : numpy->dense_order, false);
     }
     if (_library == Library::PyTorch)
     {
         // Where the two formats agree, leaving the keyword out is quicker.
-        return Torch::loaded()->empty_like(_object, keeps_order || _view.has_dense_strides());
+        return Torch::loaded()->empty_like(_object, keeps_order || _view.has_dense_strides(),
+                                           keeps_type ? nullptr : element_types[type].name);
     }
-    View view = _view;
+    return empty(_view, type);
+}
+
+nb::object Array::empty(const View &shape, normkit_type type) const
+{
+    if (_library == Library::NumPy)
+    {
+        return numpy->module.attr("empty")(shape_of(shape), numpy_dtype(type));
+    }
+    if (_library == Library::PyTorch)
+    {
+        return Torch::loaded()->empty(_object, shape_of(shape), element_types[type].name);
+    }
+    View view = shape;
+    view.type = type;
     Memory memory = allocate(view);
     const nb::capsule owner(memory.get(), [](void *address) noexcept { FreeAligned()(address); });
-    std::array<size_t, NORMKIT_MAX_RANK> shape{};
-    std::copy_n(view.shape.begin(), view.rank, shape.begin());
-    return nb::ndarray<nb::array_api>(memory.release(), view.rank, shape.data(), owner, nullptr,
+    std::array<size_t, NORMKIT_MAX_RANK> sizes{};
+    std::copy_n(view.shape.begin(), view.rank, sizes.begin());
+    return nb::ndarray<nb::array_api>(memory.release(), view.rank, sizes.data(), owner, nullptr,
                                       dlpack_types[view.type], nb::device::cpu::value)
         .cast();
 }

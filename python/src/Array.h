@@ -14,6 +14,15 @@ enum class Access
     Fill ///< Write to an array that was just made, and so needs no checks.
 };
 
+enum class Types
+{
+    Floats,
+    All ///< Integers of 8 and 16 bits too.
+};
+
+/// The shape as a tuple.
+nb::object shape_of(const View &view);
+
 /// PyTorch's state, which the first tensor of a call looks up for the rest.
 using Recording = std::optional<Torch::Recording>;
 
@@ -22,7 +31,7 @@ class Array
 {
 public:
     /// Refuses other objects, other devices and other types. `name` is the argument's, for messages.
-    Array(nb::handle object, const char *name, Access access, Recording &recording);
+    Array(nb::handle object, const char *name, Access access, Types types, Recording &recording);
     Array(const Array &) = delete;
     Array &operator=(const Array &) = delete;
 
@@ -33,14 +42,19 @@ public:
     /// Raises if the two have a byte in common.
     void refuse_overlap(const Array &other) const;
 
-    /// A new array of this one's shape and type: with its order of axes in memory, or else dense. For a library other
+    /// A new array of this one's shape: with its order of axes in memory, or else dense. For a library other
     /// than NumPy and PyTorch it is always dense, and has yet to pass through `adopt`.
-    nb::object empty_like(bool keeps_order) const;
+    nb::object empty_like(bool keeps_order, normkit_type type) const;
+    /// The same with the shape of a view, and dense.
+    nb::object empty(const View &shape, normkit_type type) const;
     /// Hands a result of `empty_like` to this array's library, once it is filled: that library may copy it.
     nb::object adopt(nb::object result) const;
 
     /// To be called after its elements have changed.
     void mark_written() const;
+
+    /// The type that a dtype of NumPy's or of PyTorch's stands for, or its name.
+    static normkit_type type_named(nb::handle dtype, const char *name, Types types);
 
     /// Looks NumPy up. Called once, when the module loads.
     static void initialise();
@@ -68,6 +82,7 @@ private:
 
     nb::object _object;
     const char *_name;
+    Types _types;
     Library _library;
     View _view;
     // Whichever of these holds the memory:

@@ -1,7 +1,6 @@
 #include "python/src/Call.h"
 
 #include "python/src/Gil.h"
-#include "python/src/LayerCache.h"
 
 #include <algorithm>
 #include <string_view>
@@ -10,46 +9,9 @@ namespace normkit::python
 {
 namespace
 {
-constexpr const char *type_names[] = {"float32", "float16", "bfloat16"};
-
-/// What a `normkit_tensor` points to.
-struct Geometry
+Types types_of(normkit_kind kind)
 {
-    std::array<int64_t, NORMKIT_MAX_RANK> shape;
-    std::array<int64_t, NORMKIT_MAX_RANK> strides;
-
-    void read(const View &view, uint32_t last_axes)
-    {
-        size_t next = 0;
-        for (const uint32_t is_moved : {0U, 1U})
-        {
-            for (int32_t axis = 0; axis < view.rank; ++axis)
-            {
-                if ((last_axes >> axis & 1) == is_moved)
-                {
-                    shape[next] = view.shape[axis];
-                    strides[next++] = view.type == NORMKIT_F32 ? view.strides[axis] / 4 : view.strides[axis] / 2;
-                }
-            }
-        }
-    }
-};
-
-/// For a layer that has no activation of its own, so that a second pass applies it in place. The two need not accept
-/// the same strides, so the second is configured first: a refusal, which leads to a retry, must come before any write.
-normkit_status compute_then_activate(normkit_options options, const normkit_tensor *tensors, size_t count)
-{
-    normkit_options activation = options;
-    activation.kind = NORMKIT_ACTIVATION;
-    options.activation = NORMKIT_IDENTITY;
-    normkit_tensor result = tensors[1];
-    result.role = NORMKIT_INPUT;
-
-    normkit_layer *created = nullptr;
-    normkit_status status = normkit_create(&activation, &result, 1, &created);
-    const OwnedLayer second(created, normkit_destroy);
-    status = status != NORMKIT_OK ? status : compute_with_cache(options, tensors, count);
-    return status != NORMKIT_OK ? status : normkit_run(second.get(), &result, 1);
+    return kind == NORMKIT_LOCAL_RESPONSE || kind == NORMKIT_GLOBAL_RESPONSE ? Types::Floats : Types::All;
 }
 } // namespace
 
@@ -63,68 +25,124 @@ normkit_backend backend_named(const char *name)
     return text == "cpu" ? NORMKIT_BACKEND_CPU : NORMKIT_BACKEND_OPENCL;
 }
 
-void Call::Operand::use_copy()
-{
-    if (!is_copied)
-    {
-        is_copied = true;
-        copy = *given;
-        memory = allocate(copy);
-        if (role != NORMKIT_OUTPUT)
-        {
-            copy_elements(*given, copy);
-        }
-    }
-}
-
-Call::Call(normkit_kind kind, nb::handle input, const Extras &extras)
-    : _input(input, "input", Access::Read, _recording), _is_output_given(!extras.out.is_none())
+Call::Call(normkit_kind kind, nb::handle input, nb::handle out, const Extras &extras)
+    : _input(input, "input", Access::Read, types_of(kind), _recording)
 {
     check(normkit_options_init(&_options, sizeof(_options), kind));
     _options.backend = backend_named(extras.backend);
     _options.convention = NORMKIT_PYTORCH;
+    _options.fast_math = extras.fast_math;
     if (extras.activation)
     {
         check(normkit_options_set_activation(&_options, *extras.activation));
     }
-    if (_is_output_given)
+    if (!out.is_none())
     {
-        _written[_written_count++] = &_output.emplace(extras.out, "out", Access::Write, _recording);
+        keep_apart(_output.emplace(out, "out", Access::Write, types_of(kind), _recording));
     }
-    add(NORMKIT_INPUT, _input.view(), "input", false);
-    add(NORMKIT_OUTPUT, _is_output_given ? _output->view() : _input.view(), "out", true);
+    _operands.add(NORMKIT_INPUT, _input.view(), "input", false);
+    _operands.add(NORMKIT_OUTPUT, (_output ? *_output : _input).view(), "out", true);
+    choose_result_type(extras);
+    if (kind == NORMKIT_PIXELS && _input.view().type != NORMKIT_U8)
+    {
+        raise(PyExc_TypeError, "input has dtype %s; it must be uint8", element_types[_input.view().type].name);
+    }
+    quantize(_operands.input(), _input.view().type, extras.input_scale, extras.input_zero_point);
+    quantize(_operands.output(), _result_type, extras.output_scale, extras.output_zero_point);
+    add_fusions(extras);
+    _marked_count = _written_count;
 }
 
-void Call::add(normkit_role role, const View &view, const char *name, bool is_written)
+void Call::add_fusions(const Extras &extras)
 {
-    Operand &operand = _operands.at(_count++);
-    operand.role = role;
-    operand.name = name;
-    operand.is_written = is_written;
-    operand.given = &view;
+    if (!extras.sum_out.is_none() && extras.residual.is_none() && extras.input_bias.is_none())
+    {
+        raise(PyExc_ValueError, "sum_out is given, but there is no residual or input_bias to add");
+    }
+    _options.gate_first = extras.gate_first;
+    _options.unit_offset = extras.unit_offset;
+    _options.epsilon_outside = extras.eps_outside;
+    add(NORMKIT_INPUT_BIAS, extras.input_bias, "input_bias");
+    add(NORMKIT_RESIDUAL_BEFORE, extras.residual, "residual");
+    add(NORMKIT_SUM, extras.sum_out, "sum_out", Access::Write);
+    add(NORMKIT_GATE, extras.gate, "gate");
+    add(NORMKIT_RESIDUAL_AFTER, extras.residual_after, "residual_after");
+    add(NORMKIT_SCALES, extras.scales_out, "scales_out", Access::Write);
 }
 
-void Call::add(normkit_role role, nb::handle object, const char *name)
+/// Normalized values would be lost in integers at an arbitrary scale, so such a result needs one to be named.
+void Call::choose_result_type(const Extras &extras)
 {
-    if (object.is_none())
+    const normkit_type input = _input.view().type;
+    const bool has_scale = !extras.output_scale.is_none();
+    const bool is_dynamic = !extras.scales_out.is_none();
+    const normkit_type usual = _output                           ? _output->view().type
+                               : is_dynamic                      ? NORMKIT_S8
+                               : is_integer(input) && !has_scale ? NORMKIT_F32
+                                                                 : input;
+    _result_type =
+        extras.out_dtype.is_none() ? usual : Array::type_named(extras.out_dtype, "out_dtype", types_of(_options.kind));
+    const char *name = element_types[_result_type].name;
+    if (_output && _result_type != usual)
+    {
+        raise(PyExc_TypeError, "out_dtype is %s, but out has dtype %s", name, element_types[usual].name);
+    }
+    if (has_scale && is_dynamic)
+    {
+        raise(PyExc_ValueError, "output_scale and scales_out are both given; the scales are either read or written");
+    }
+    if (is_integer(_result_type) && !has_scale && !is_dynamic)
+    {
+        raise(PyExc_TypeError, "out has dtype %s, so it needs output_scale%s", name,
+              _options.kind == NORMKIT_PIXELS ? "" : " or scales_out");
+    }
+}
+
+void Call::quantize(Operand &operand, normkit_type type, nb::handle scale, nb::handle zero_point)
+{
+    if (scale.is_none() && zero_point.is_none())
     {
         return;
     }
-    const bool is_written = role == NORMKIT_RUNNING_MEAN || role == NORMKIT_RUNNING_VARIANCE;
-    const Array &array =
-        _vectors.at(_count - 2).emplace(object, name, is_written ? Access::Write : Access::Read, _recording);
-    if (is_written)
+    const bool is_input = operand.role == NORMKIT_INPUT;
+    const char *scale_name = is_input ? "input_scale" : "output_scale";
+    const char *zero_point_name = is_input ? "input_zero_point" : "output_zero_point";
+    if (!is_integer(type))
+    {
+        raise(PyExc_TypeError, "%s is given, but %s has dtype %s; only integers take one%s",
+              scale.is_none() ? zero_point_name : scale_name, operand.name, element_types[type].name,
+              is_input || _output ? "" : ", so name their type in out_dtype");
+    }
+    if (!zero_point.is_none() &&
+        (PyIndex_Check(zero_point.ptr()) == 0 || !nb::try_cast(zero_point, operand.zero_point)))
+    {
+        raise(PyExc_TypeError, "%s is %R; it must be one int, which all channels share", zero_point_name,
+              zero_point.ptr());
+    }
+    if (_options.kind != NORMKIT_PIXELS && nb::hasattr(scale, "__dlpack__"))
+    {
+        add(is_input ? NORMKIT_INPUT_SCALES : NORMKIT_OUTPUT_SCALES, scale, scale_name);
+    }
+    else if (!scale.is_none() && !nb::try_cast(scale, operand.scale))
+    {
+        raise(PyExc_TypeError, "%s is %R; it must be a float%s", scale_name, scale.ptr(),
+              _options.kind == NORMKIT_PIXELS ? "" : " or a float32 array");
+    }
+}
+
+void Call::add(normkit_role role, const View &view, const char *name, Access access)
+{
+    _operands.add(role, view, name, access != Access::Read);
+}
+
+void Call::add_array(normkit_role role, nb::handle object, const char *name, Access access)
+{
+    const Array &array = _others.at(_operands.size() - 2).emplace(object, name, access, Types::Floats, _recording);
+    if (access == Access::Write)
     {
         keep_apart(array);
     }
-    const View &view = array.view();
-    const normkit_type type = _input.view().type;
-    if (view.type != type && view.type != NORMKIT_F32)
-    {
-        raise(PyExc_TypeError, "%s has dtype %s; it must have input's, %s%s", name, type_names[view.type],
-              type_names[type], type == NORMKIT_F32 ? "" : ", or float32");
-    }
-    add(role, view, name, is_written);
+    add(role, array.view(), name, access);
 }
 
 void Call::keep_apart(const Array &written)
@@ -133,121 +151,48 @@ void Call::keep_apart(const Array &written)
     _written.at(_written_count++) = &written;
 }
 
-void Call::copy_input()
+void Call::reshape(const View &input, const View &result)
 {
-    Operand &input = _operands[0];
-    const View &output = *_operands[1].given;
-    if (input.is_copied || _is_output_given || !output.is_dense())
-    {
-        input.use_copy();
-        return;
-    }
-    // A new result has room for the copy, and the layer can run in place there.
-    input.is_copied = true;
-    input.copy = output;
-    copy_elements(*input.given, output);
+    _operands.input().given = &input;
+    _result_shape = &result;
 }
 
-void Call::make_output(bool keeps_order)
+bool Call::result_keeps_order() const
 {
-    _operands[1].given = &_output.emplace(_input.empty_like(keeps_order), "out", Access::Fill, _recording).view();
-}
-
-normkit_status Call::compute()
-{
-    std::array<Geometry, max_operands> geometries;
-    std::array<normkit_tensor, max_operands> tensors;
-    for (size_t index = 0; index < _count; ++index)
+    // Code that was written for PyTorch goes on to `view` the result, and so depends on the strides that it gives.
+    const View &input = _input.view();
+    if (_input.is_torch_tensor() && _options.kind != NORMKIT_LAYER && input.is_channels_last())
     {
-        Operand &operand = _operands[index];
-        const bool is_stream = index < 2;
-        if (!operand.given->is_regular() || (!is_stream && !operand.given->is_dense()))
-        {
-            operand.use_copy();
-        }
-        const View &view = operand.view();
-        geometries[index].read(view, is_stream ? _last_axes : 0);
-        tensors[index] = normkit_dense(operand.role, view.type, view.data, view.rank, geometries[index].shape.data());
-        tensors[index].strides = geometries[index].strides.data();
-        tensors[index].name = operand.name;
+        return true;
     }
-    if (_options.kind != NORMKIT_LOCAL_RESPONSE || _options.activation == NORMKIT_IDENTITY)
-    {
-        return compute_with_cache(_options, tensors.data(), _count);
-    }
-    return compute_then_activate(_options, tensors.data(), _count);
-}
-
-/// Copies as little as it can: first only the streams whose rows are not contiguous, then those with any gaps.
-normkit_status Call::compute_with_copies()
-{
-    normkit_status status = NORMKIT_UNSUPPORTED_STRIDES;
-    for (const auto is_walkable : {&View::has_contiguous_rows, &View::is_dense})
-    {
-        if (status == NORMKIT_UNSUPPORTED_STRIDES)
-        {
-            if (!(_operands[0].given->*is_walkable)())
-            {
-                copy_input();
-            }
-            if (!(_operands[1].given->*is_walkable)())
-            {
-                _operands[1].use_copy();
-            }
-            status = compute();
-        }
-    }
-    return status;
-}
-
-normkit_status Call::without_gil(normkit_status (Call::*method)())
-{
-    const GilRelease release;
-    const normkit_status status = (this->*method)();
-    for (size_t index = 0; index < _count && status == NORMKIT_OK; ++index)
-    {
-        const Operand &operand = _operands[index];
-        if (operand.is_written && operand.is_copied)
-        {
-            copy_elements(operand.copy, *operand.given);
-        }
-    }
-    return status;
+    const bool has_torch_strides =
+        _input.is_torch_tensor() && (_options.kind == NORMKIT_LAYER || _options.kind == NORMKIT_RMS);
+    // The kernels walk the input and the output along one contiguous axis. Where that can be the last, the result is
+    // dense.
+    return !has_torch_strides && !input.has_contiguous_rows() && input.contiguous_axis() != 0 && input.is_regular();
 }
 
 nb::object Call::run()
 {
-    // Code that was written for PyTorch goes on to `view` the result, and so depends on the strides that it gives.
-    const View &input = _input.view();
-    const bool has_torch_strides =
-        _input.is_torch_tensor() && (_options.kind == NORMKIT_LAYER || _options.kind == NORMKIT_RMS);
-    const bool stays_channels_last =
-        _input.is_torch_tensor() && _options.kind != NORMKIT_LAYER && input.is_channels_last();
-    // The kernels walk the input and the output along one contiguous axis. Where that can be the last, the result is
-    // dense.
-    const bool keeps_order = stays_channels_last || (!has_torch_strides && !input.has_contiguous_rows() &&
-                                                     input.has_stride(input.element_size()) && input.is_regular());
-    if (!_is_output_given)
+    const bool is_output_new = !_output;
+    if (is_output_new)
     {
-        make_output(keeps_order);
+        const nb::object result = _result_shape != nullptr ? _input.empty(*_result_shape, _result_type)
+                                                           : _input.empty_like(result_keeps_order(), _result_type);
+        _operands.output().given = &_output.emplace(result, "out", Access::Fill, Types::All, _recording).view();
     }
-    normkit_status status = without_gil(&Call::compute);
-    if (status == NORMKIT_UNSUPPORTED_STRIDES)
+    const auto without_gil = [&]
     {
-        if (!_is_output_given && keeps_order && !stays_channels_last)
-        {
-            make_output(false);
-        }
-        status = without_gil(&Call::compute_with_copies);
-    }
-    check(status);
+        const GilRelease release;
+        return _operands.compute(_options, is_output_new);
+    };
+    check(without_gil());
 
-    const Array &output = *_output; // NOLINT(bugprone-unchecked-optional-access)
-    if (!_is_output_given)
+    for (size_t index = 0; index < _marked_count; ++index)
     {
-        return _input.adopt(nb::borrow(output.object()));
+        _written[index]->mark_written();
     }
-    output.mark_written();
-    return nb::borrow(output.object());
+    nb::object result = nb::borrow(_output->object()); // NOLINT(bugprone-unchecked-optional-access)
+    return is_output_new ? _input.adopt(std::move(result)) : result;
 }
 } // namespace normkit::python

@@ -1,77 +1,80 @@
 #pragma once
 
 #include "python/src/Array.h"
+#include "python/src/Operands.h"
 
 namespace normkit::python
 {
-/// The arguments that every function has besides PyTorch's.
+/// The keywords that the functions have besides PyTorch's. docs/python.md says what each means.
 struct Extras
 {
-    nb::handle out;
     std::optional<const char *> activation;
     const char *backend;
+    bool fast_math = false;
+    nb::handle out_dtype = Py_None;
+    nb::handle input_bias = Py_None;
+    nb::handle residual = Py_None;
+    nb::handle sum_out = Py_None;
+    nb::handle gate = Py_None;
+    bool gate_first = false;
+    nb::handle residual_after = Py_None;
+    bool unit_offset = false;
+    bool eps_outside = false;
+    nb::handle input_scale = Py_None;
+    nb::handle input_zero_point = Py_None;
+    nb::handle output_scale = Py_None;
+    nb::handle output_zero_point = Py_None;
+    nb::handle scales_out = Py_None;
 };
 
 normkit_backend backend_named(const char *name);
 
-/// One call of a layer: its arrays, its result, and the dense copies of any views that the kernels cannot walk.
+/// One call of a layer: its arrays and its result.
 class Call
 {
 public:
-    Call(normkit_kind kind, nb::handle input, const Extras &extras);
+    Call(normkit_kind kind, nb::handle input, nb::handle out, const Extras &extras);
 
     normkit_options &options() { return _options; }
     const Array &input() const { return _input; }
     Recording &recording() { return _recording; }
 
-    /// Adds a parameter or a statistic, unless it is None.
-    void add(normkit_role role, nb::handle object, const char *name);
+    /// Adds an array of floats, unless it is None.
+    void add(normkit_role role, nb::handle object, const char *name, Access access = Access::Read)
+    {
+        if (!object.is_none())
+        {
+            add_array(role, object, name, access);
+        }
+    }
     /// Adds memory of the module's own.
-    void add(normkit_role role, const View &view, const char *name = nullptr, bool is_written = true);
+    void add(normkit_role role, const View &view, const char *name, Access access);
     /// Refuses an array that overlaps another that the call writes. The library cannot, where it is given a copy.
     void keep_apart(const Array &written);
 
-    /// Presents the input's and the output's axes in another order: first those that are not in the set, one bit each.
-    void move_axes_last(uint32_t axes) { _last_axes = axes; }
+    /// Has the layer read another view of the input, and give a result of another shape. Both must outlast the call.
+    void reshape(const View &input, const View &result);
 
     /// Runs the layer without the GIL, and returns `out` or a new array.
     nb::object run();
 
 private:
-    /// A tensor as the C interface is to see it.
-    struct Operand
-    {
-        normkit_role role;
-        const char *name;
-        bool is_written;
-        const View *given;
-        bool is_copied = false;
-        View copy;
-        Memory memory; ///< Of the copy, unless that lies in the output.
-
-        const View &view() const { return is_copied ? copy : *given; }
-        void use_copy();
-    };
-    /// The input, the output, gamma, beta, and two statistics.
-    static constexpr size_t max_operands = 6;
-
-    void copy_input();
-    void make_output(bool keeps_order);
-    normkit_status compute();
-    normkit_status compute_with_copies();
-    /// Calls one of those two, and on success copies back what was written to copies.
-    normkit_status without_gil(normkit_status (Call::*method)());
+    void add_array(normkit_role role, nb::handle object, const char *name, Access access);
+    void add_fusions(const Extras &extras);
+    void choose_result_type(const Extras &extras);
+    void quantize(Operand &operand, normkit_type type, nb::handle scale, nb::handle zero_point);
+    bool result_keeps_order() const;
 
     normkit_options _options;
     Recording _recording;
     Array _input;
     std::optional<Array> _output;
-    bool _is_output_given;
-    std::array<std::optional<Array>, max_operands - 2> _vectors;
-    std::array<Operand, max_operands> _operands;
-    size_t _count = 0;
-    std::array<const Array *, 3> _written; ///< `out` and the running statistics.
+    normkit_type _result_type;
+    const View *_result_shape = nullptr; ///< If it is not the input's.
+    Operands _operands;
+    std::array<std::optional<Array>, Operands::capacity - 2> _others;
+    std::array<const Array *, 5> _written; ///< `out`, `sum_out`, `scales_out` and the running statistics.
     size_t _written_count = 0;
-    uint32_t _last_axes = 0;
+    size_t _marked_count; ///< Those before the running statistics, whose versions PyTorch does not raise either.
 };
 } // namespace normkit::python

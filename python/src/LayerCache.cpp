@@ -23,27 +23,30 @@ constexpr int slot_bits = 5;
 /// slots, because exit handlers and threads' destructors may call too.
 std::array<std::atomic<Entry *>, 1 << slot_bits> slots;
 
-uint64_t mixed(uint64_t hash, uint64_t value)
+/// From the options in which a model's layers usually differ.
+size_t slot_of(const normkit_options &options, uint64_t roles_and_types)
 {
-    return (hash + value) * 0x9e3779b97f4a7c15; // 2^64 over the golden ratio, which spreads into the top bits.
+    uint32_t epsilon = 0;
+    std::memcpy(&epsilon, &options.epsilon, sizeof(epsilon));
+    uint64_t hash = roles_and_types;
+    for (const uint32_t value : {uint32_t(options.kind + 16 * options.activation + 256 * options.backend),
+                                 uint32_t(options.groups + options.axis) ^ options.axes << 16, epsilon})
+    {
+        hash = (hash + value) * 0x9e3779b97f4a7c15; // 2^64 over the golden ratio, which spreads into the top bits.
+    }
+    return hash >> (64 - slot_bits);
 }
 } // namespace
 
 normkit_status compute_with_cache(const normkit_options &options, const normkit_tensor *tensors, size_t count)
 {
+    static_assert(NORMKIT_U16 + 1 < 1 << 3 && 3 * (NORMKIT_SCALES + 1) <= 64);
     uint64_t roles_and_types = 0;
     for (size_t index = 0; index < count; ++index)
     {
-        roles_and_types |= uint64_t(tensors[index].type + 1) << 4 * tensors[index].role;
+        roles_and_types |= uint64_t(tensors[index].type + 1) << 3 * tensors[index].role;
     }
-    // The geometry helps to choose the slot, since a layer is quickest on the one that it was created for.
-    uint64_t hash = mixed(roles_and_types, options.kind + 16 * options.activation + 256 * options.backend);
-    for (int32_t axis = 0; axis < tensors[0].rank; ++axis)
-    {
-        hash = mixed(mixed(hash, tensors[0].shape[axis]), tensors[0].strides[axis]);
-    }
-
-    std::atomic<Entry *> &slot = slots[hash >> (64 - slot_bits)];
+    std::atomic<Entry *> &slot = slots[slot_of(options, roles_and_types)];
     std::unique_ptr<Entry> entry(slot.exchange(nullptr));
     if (entry == nullptr || entry->roles_and_types != roles_and_types ||
         // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): it has no padding, and 0 against -0 is only a miss.

@@ -23,7 +23,7 @@ nb::object interned(const char *name)
 } // namespace
 
 Torch::Torch(nb::handle torch)
-    : _tensor_type(torch.attr("Tensor")), _to_dlpack(torch.attr("_C").attr("_to_dlpack")),
+    : _module(nb::borrow(torch)), _tensor_type(torch.attr("Tensor")), _to_dlpack(torch.attr("_C").attr("_to_dlpack")),
       _empty_like(torch.attr("empty_like")), _contiguous_format(torch.attr("contiguous_format")),
       _is_grad_enabled(torch.attr("is_grad_enabled")), _is_neg(_tensor_type.attr("is_neg")),
       _is_tracing(torch.attr("_C").attr("_is_tracing")), _forward_ad(torch.attr("autograd").attr("forward_ad")),
@@ -172,9 +172,20 @@ nb::object Torch::export_tensor(nb::handle tensor, nb::dlpack::dltensor &descrip
     return capsule;
 }
 
-nb::object Torch::empty_like(nb::handle tensor, bool keeps_order) const
+nb::object Torch::empty_like(nb::handle tensor, bool keeps_order, const char *dtype) const
 {
+    if (dtype != nullptr)
+    {
+        return _empty_like(tensor, nb::arg("dtype") = _module.attr(dtype),
+                           nb::arg("memory_format") =
+                               keeps_order ? _module.attr("preserve_format") : _contiguous_format);
+    }
     return keeps_order ? _empty_like(tensor) : _empty_like(tensor, nb::arg("memory_format") = _contiguous_format);
+}
+
+nb::object Torch::empty(nb::handle tensor, nb::handle shape, const char *dtype) const
+{
+    return _tensor_type.attr("new_empty")(tensor, shape, nb::arg("dtype") = _module.attr(dtype));
 }
 
 void Torch::mark_written(nb::handle tensor) const

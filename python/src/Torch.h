@@ -41,8 +41,10 @@ public:
     /// tensor and the returned object.
     nb::object describe(nb::handle tensor, const char *name, nb::dlpack::dltensor &description) const;
 
-    /// With the tensor's own order of axes in memory, or else contiguous.
-    nb::object empty_like(nb::handle tensor, bool keeps_order) const;
+    /// With the tensor's own order of axes in memory, or else contiguous; and with its dtype, if the name is null.
+    nb::object empty_like(nb::handle tensor, bool keeps_order, const char *dtype) const;
+    /// A contiguous tensor on the same device.
+    nb::object empty(nb::handle tensor, nb::handle shape, const char *dtype) const;
 
     /// Lets autograd notice that a tensor which it saved has been overwritten.
     void mark_written(nb::handle tensor) const;
@@ -53,6 +55,7 @@ private:
     void refuse_modes() const;
     nb::object export_tensor(nb::handle tensor, nb::dlpack::dltensor &description) const;
 
+    nb::object _module;
     nb::object _tensor_type;
     int (*_describe)(void *tensor, nb::dlpack::dltensor *description) = nullptr; ///< Only recent versions have it.
     nb::object _to_dlpack;

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <numeric>
 
 namespace normkit::python
 {
@@ -36,9 +37,16 @@ struct Axis
     int64_t to = 0;
 };
 
+/// Negates an element by flipping some of its bits and adding a carry, or with zeros leaves it as it is.
+struct Negation
+{
+    uint32_t flipped = 0;
+    uint32_t carry = 0;
+};
+
 /// Copies `axes[0]` and `axes[1]` in strips, so that a transposition uses all of each cache line that it touches.
 template <typename Bits>
-void copy_plane(const Axis *axes, const std::byte *source, std::byte *destination, Bits sign)
+void copy_plane(const Axis *axes, const std::byte *source, std::byte *destination, Negation negation)
 {
     const Axis inner = axes[0];
     const Axis outer = axes[1];
@@ -52,24 +60,25 @@ void copy_plane(const Axis *axes, const std::byte *source, std::byte *destinatio
             for (int64_t index = first; index < last; ++index)
             {
                 write<Bits>(destination + row * outer.to + index * inner.to,
-                            read<Bits>(source + row * outer.from + index * inner.from) ^ sign);
+                            (read<Bits>(source + row * outer.from + index * inner.from) ^ negation.flipped) +
+                                negation.carry);
             }
         }
     }
 }
 
 template <typename Bits>
-void copy_axes(const Axis *axes, int32_t count, const std::byte *source, std::byte *destination, bool negates)
+void copy_axes(const Axis *axes, int32_t count, const std::byte *source, std::byte *destination, Negation negation)
 {
     if (count <= 2)
     {
-        copy_plane<Bits>(axes, source, destination, Bits{negates} << (8 * sizeof(Bits) - 1));
+        copy_plane<Bits>(axes, source, destination, negation);
         return;
     }
     const Axis &slowest = axes[count - 1];
     for (int64_t index = 0; index < slowest.size; ++index)
     {
-        copy_axes<Bits>(axes, count - 1, source + index * slowest.from, destination + index * slowest.to, negates);
+        copy_axes<Bits>(axes, count - 1, source + index * slowest.from, destination + index * slowest.to, negation);
     }
 }
 } // namespace
@@ -134,6 +143,20 @@ bool View::has_contiguous_rows() const
     return true;
 }
 
+int32_t View::contiguous_axis() const
+{
+    int32_t axis = rank;
+    while (axis-- > 0 && (shape[axis] <= 1 || strides[axis] != element_size()))
+    {
+    }
+    return axis < 0 ? 0 : axis - rank;
+}
+
+bool View::is_contiguous_along(int32_t axis) const
+{
+    return axis == 0 || -axis > rank || shape[rank + axis] <= 1 || strides[rank + axis] == element_size();
+}
+
 bool View::has_stride(int64_t bytes) const
 {
     bool is_found = false;
@@ -192,12 +215,20 @@ std::pair<uintptr_t, uintptr_t> View::span() const
     return {first, count() != 0 ? end : first};
 }
 
-void View::set_dense_strides()
+void View::set_dense_strides(const View *order)
 {
-    int64_t dense = element_size();
-    for (int32_t axis = rank; axis-- > 0; dense *= shape[axis])
+    const auto place = [&](int32_t axis)
     {
-        strides[axis] = dense;
+        const int32_t other = order != nullptr ? order->rank - rank + axis : -1;
+        return std::pair(other >= 0 ? order->strides[other] : INT64_MAX, -axis);
+    };
+    std::array<int32_t, NORMKIT_MAX_RANK> axes;
+    std::iota(axes.begin(), axes.end(), 0);
+    std::sort(axes.begin(), axes.begin() + rank, [&](int32_t a, int32_t b) { return place(a) < place(b); });
+    int64_t dense = element_size();
+    for (int32_t index = 0; index < rank; dense *= shape[axes[index++]])
+    {
+        strides[axes[index]] = dense;
     }
 }
 
@@ -229,7 +260,7 @@ void FreeAligned::operator()(void *memory) const noexcept
     ::operator delete(memory, alignment);
 }
 
-Memory allocate(View &view)
+Memory allocate(View &view, const View *order)
 {
     size_t bytes = 0;
     if (__builtin_mul_overflow(view.count(), view.element_size(), &bytes))
@@ -239,7 +270,7 @@ Memory allocate(View &view)
     Memory memory(static_cast<std::byte *>(::operator new(bytes, alignment)));
     view.data = memory.get();
     view.is_negated = false;
-    view.set_dense_strides();
+    view.set_dense_strides(order);
     return memory;
 }
 
@@ -266,7 +297,9 @@ void copy_elements(const View &from, const View &to)
         std::iter_swap(axes.begin(), std::min_element(axes.begin(), axes.begin() + count, by(&Axis::to)));
         std::sort(axes.begin() + 1, axes.begin() + count, by(&Axis::from));
     }
-    const auto copy = from.type == NORMKIT_F32 ? copy_axes<uint32_t> : copy_axes<uint16_t>;
-    copy(axes.data(), count, from.data, to.data, from.is_negated != to.is_negated);
+    const int64_t size = from.element_size();
+    const auto copy = size == 4 ? copy_axes<uint32_t> : size == 2 ? copy_axes<uint16_t> : copy_axes<uint8_t>;
+    const Negation negation = is_integer(from.type) ? Negation{~0U, 1} : Negation{1U << (8 * size - 1), 0};
+    copy(axes.data(), count, from.data, to.data, from.is_negated != to.is_negated ? negation : Negation{});
 }
 } // namespace normkit::python

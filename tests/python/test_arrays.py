@@ -184,7 +184,7 @@ def test_calls_keep_no_references():
     y = normkit.layer_norm(x, 7, weight)
     normkit.layer_norm(Foreign(x), 7, Foreign(weight))
     with pytest.raises(ValueError, match="bias"):
-        normkit.layer_norm(x, 7, weight, x)
+        normkit.layer_norm(x, 7, weight, x.T)
     assert (sys.getrefcount(x), sys.getrefcount(weight)) == before
     assert sys.getrefcount(y) == 2
 

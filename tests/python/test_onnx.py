@@ -1,7 +1,6 @@
 """ONNX's own node test cases, at their own tolerances, through the C interface."""
 
 import importlib
-import math
 import pkgutil
 
 import numpy as np
@@ -50,22 +49,14 @@ def lrn(backend, x, size, alpha=1e-4, beta=0.75, bias=1.0):
 
 
 def lp_normalization(backend, x, axis=-1, p=2):
-    assert p == 2
-    return [run("l2", backend, x, {}, axis=axis, l2_rule="l2_max_norm", epsilon=1e-30)]
+    return [run("l2", backend, x, {}, axis=axis, norm=f"norm_l{p}", epsilon=0)]
 
 
 def mean_variance_normalization(backend, x, axes=(0, 2, 3), epsilon=1e-9):
-    """Its epsilon is added to the deviation, not the variance, so it is a centring and then an L2 normalization."""
-    last = range(-len(axes), 0)
-    span = {"axis": last[0], "num_axes": len(axes)}
     # normkit has no float64. The one case in that type holds small integers.
-    moved = np.moveaxis(x.astype(np.float32), axes, last)
-    mean = np.empty(moved.shape[: last[0]], np.float32)
-    run("layer", backend, moved, {"saved_mean": mean}, **span)
-    centred = run("layer", backend, moved, {"mean": mean, "variance": np.ones_like(mean)}, epsilon=0, **span)
-    root = math.sqrt(x.size / mean.size)
-    y = run("l2", backend, centred, {}, l2_rule="l2_add_norm", epsilon=epsilon * root, scale=root, **span)
-    return [np.moveaxis(y, last, axes).astype(x.dtype)]
+    mask = sum(1 << axis % x.ndim for axis in axes)
+    y = run("layer", backend, x.astype(np.float32), {}, axes=mask, epsilon=epsilon, epsilon_outside=1)
+    return [y.astype(x.dtype)]
 
 
 OPERATORS = {
@@ -96,7 +87,7 @@ def collect_cases():
         if ("norm" in module.name and "string" not in module.name) or module.name == "lrn":
             with np.errstate(invalid="ignore"):
                 importlib.import_module(f"{node.__name__}.{module.name}")
-    return [case for case in node._NodeTestCases if operator(case) in OPERATORS and attributes(case).get("p", 2) == 2]
+    return [case for case in node._NodeTestCases if operator(case) in OPERATORS]
 
 
 CASES = collect_cases()

@@ -194,16 +194,25 @@ except RuntimeError as error:
     assert "OpenCL" in run_python(code, NORMKIT_CL_DEVICE="no such device")
 
 
-def parameters(function):
-    """Each parameter's name and default, from its syntax tree. Keyword-only ones follow "*"."""
+def parameters(function, groups=None):
+    """From its syntax tree: the positional parameters with their defaults, and the set of keyword-only ones.
+
+    `groups` has the keywords that each `TypedDict` stands for.
+    """
     arguments = function.args
-    names = [each.arg for each in arguments.args] + ["*"] + [each.arg for each in arguments.kwonlyargs]
-    return names, [ast.literal_eval(each) for each in arguments.defaults + arguments.kw_defaults]
+    keywords = {each.arg for each in arguments.kwonlyargs}
+    if arguments.kwarg:
+        keywords |= groups[arguments.kwarg.annotation.slice.id]
+    return [each.arg for each in arguments.args], [ast.literal_eval(each) for each in arguments.defaults], keywords
 
 
 def test_the_stub_describes_the_module():
     stub = ast.parse(Path(normkit.__file__).with_name("_native.pyi").read_text())
-    declared = {each.name: parameters(each) for each in stub.body if isinstance(each, ast.FunctionDef)}
+    groups = {}
+    for group in (each for each in stub.body if isinstance(each, ast.ClassDef)):
+        members = {each.target.id for each in group.body if isinstance(each, ast.AnnAssign)}
+        groups[group.name] = members | groups.get(group.bases[0].id, set())
+    declared = {each.name: parameters(each, groups) for each in stub.body if isinstance(each, ast.FunctionDef)}
     signatures = {name: getattr(normkit, name).__doc__.splitlines()[0] for name in normkit.__all__ if name[0] != "_"}
     assert declared == {name: parameters(ast.parse(f"def {text}: ...").body[0]) for name, text in signatures.items()}
 

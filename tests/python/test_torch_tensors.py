@@ -13,6 +13,8 @@ import torch.nn.functional as F
 from torch import nn
 from torch.autograd import forward_ad
 
+ARRAYS = ["input", "weight", "bias", "out", "input_bias", "residual", "sum_out", "gate", "residual_after"]
+
 
 @pytest.fixture(autouse=True)
 def seed():
@@ -31,9 +33,9 @@ def test_parameters_work_without_autograd():
         torch.testing.assert_close(normkit.layer_norm(x, 768, layer.weight, layer.bias, out=x), y)
 
 
-@pytest.mark.parametrize("name", ["input", "weight", "bias", "out"])
+@pytest.mark.parametrize("name", ARRAYS)
 def test_a_call_that_autograd_would_record_is_refused(name):
-    tensors = {"input": torch.ones(4), "weight": torch.ones(4), "bias": torch.ones(4), "out": torch.ones(4)}
+    tensors = {each: torch.ones(4) for each in ARRAYS}
     tensors[name].requires_grad_()
     with pytest.raises(RuntimeError, match=rf"{name} requires grad.*torch\.no_grad"):
         normkit.layer_norm(normalized_shape=4, **tensors)
@@ -51,10 +53,11 @@ def test_tangents_and_traces_are_refused():
         torch.jit.trace(lambda y: normkit.layer_norm(y, 4), x)
 
 
-def test_autograd_notices_that_out_was_overwritten():
+@pytest.mark.parametrize("name", ["out", "sum_out", "scales_out"])
+def test_autograd_notices_that_an_output_was_overwritten(name):
     x, weight = torch.randn(4), torch.randn(4, requires_grad=True)
     loss = (x * weight).sum()
-    normkit.layer_norm(x, 4, out=x)
+    normkit.layer_norm(torch.randn(4), 4, residual=torch.randn(4), **{name: x})
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
 
@@ -111,6 +114,16 @@ x, weight = torch.randn(5, 6)[1:, 2:], torch.nn.Parameter(torch.randn(4))
 with torch.no_grad():
     torch.testing.assert_close(normkit.rms_norm(x, [4], weight), torch.rms_norm(x, [4], weight))
 """
+
+
+def test_results_of_another_dtype_or_shape():
+    x = torch.randn(2, 8, 5, 3).to(memory_format=torch.channels_last)
+    y = normkit.group_norm(x, 4, out_dtype=torch.bfloat16)
+    assert (y.dtype, y.stride()) == (torch.bfloat16, x.stride())
+    frame = torch.randint(256, (5, 7, 3), dtype=torch.uint8)
+    with torch.device("meta"):
+        y = normkit.normalize_pixels(frame, torch.tensor([0.5, 0.25, 0], device="cpu")[:, None, None], 0.5)
+    torch.testing.assert_close(y, (frame / 255 - torch.tensor([0.5, 0.25, 0])).movedim(-1, 0) * 2)
 
 
 def test_versions_without_dlpacks_c_exchange_api():

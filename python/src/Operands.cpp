@@ -1,0 +1,130 @@
+#include "python/src/Operands.h"
+
+#include "python/src/LayerCache.h"
+
+namespace normkit::python
+{
+namespace
+{
+bool is_stream(normkit_role role)
+{
+    return role <= NORMKIT_RESIDUAL_AFTER || role == NORMKIT_INPUT_BIAS || role == NORMKIT_GATE;
+}
+
+/// For a layer that has no activation of its own, so that a second pass applies it in place. The two need not accept
+/// the same strides, so the second is checked first: a refusal, which leads to a retry, must come before any write.
+normkit_status compute_then_activate(normkit_options options, const normkit_tensor *tensors, size_t count)
+{
+    normkit_options activation = options;
+    activation.kind = NORMKIT_ACTIVATION;
+    options.activation = NORMKIT_IDENTITY;
+    normkit_tensor result = tensors[1];
+    result.role = NORMKIT_INPUT;
+
+    normkit_layer *created = nullptr;
+    normkit_status status = normkit_create(&activation, &result, 1, &created);
+    const OwnedLayer second(created, normkit_destroy);
+    status = status != NORMKIT_OK ? status : compute_with_cache(options, tensors, count);
+    return status != NORMKIT_OK ? status : normkit_run(second.get(), &result, 1);
+}
+} // namespace
+
+void Operands::add(normkit_role role, const View &view, const char *name, bool is_written)
+{
+    _all.at(_count++) = {role, is_written, 1.f, 0, name, &view, nullptr};
+}
+
+void Operands::copy(Operand &operand, const View *order, bool may_use_output)
+{
+    auto copy = std::make_unique<Operand::Copy>();
+    // A new result has room for the input's copy, and the layer can run in place there.
+    if (may_use_output && operand.role == NORMKIT_INPUT && !output().copy &&
+        output().given->type == operand.given->type)
+    {
+        copy->view = *output().given;
+    }
+    else
+    {
+        copy->view = *operand.given;
+        copy->memory = allocate(copy->view, order);
+    }
+    if (operand.role != NORMKIT_OUTPUT && operand.role != NORMKIT_SUM && operand.role != NORMKIT_SCALES)
+    {
+        copy_elements(*operand.given, copy->view);
+    }
+    operand.copy = std::move(copy);
+}
+
+void Operands::make_copies(Attempt attempt, bool has_common_shape, bool is_output_new)
+{
+    const auto needs_copy = [attempt](const View &view)
+    { return !view.is_regular() || (attempt == Attempt::Gapped && !view.is_dense()); };
+    const bool aligns = attempt == Attempt::Misaligned && has_common_shape;
+    if (needs_copy(output().view()) || (aligns && output().view().contiguous_axis() == 0))
+    {
+        copy(output(), nullptr, false);
+    }
+    const View &leader = output().view();
+    for (size_t index = 0; index < _count; ++index)
+    {
+        Operand &operand = _all[index];
+        const View &view = operand.view();
+        const bool follows = has_common_shape && is_stream(operand.role);
+        if (index != 1 &&
+            (needs_copy(view) || (aligns && follows && !view.is_contiguous_along(leader.contiguous_axis()))))
+        {
+            copy(operand, follows ? &leader : nullptr, follows && is_output_new);
+        }
+    }
+}
+
+normkit_status Operands::try_layer(const normkit_options &options) const
+{
+    std::array<std::array<int64_t, NORMKIT_MAX_RANK>, capacity> strides;
+    std::array<normkit_tensor, capacity> tensors;
+    for (size_t index = 0; index < _count; ++index)
+    {
+        const Operand &operand = _all[index];
+        const View &view = operand.view();
+        normkit_tensor &tensor = tensors[index] =
+            normkit_dense(operand.role, view.type, view.data, view.rank, view.shape.data());
+        tensor.scale = operand.scale;
+        tensor.zero_point = operand.zero_point;
+        tensor.name = operand.name;
+        if (!view.is_dense())
+        {
+            for (int32_t axis = 0; axis < view.rank; ++axis)
+            {
+                strides[index][axis] = view.strides[axis] / view.element_size();
+            }
+            tensor.strides = strides[index].data();
+        }
+    }
+    if (options.kind != NORMKIT_LOCAL_RESPONSE || options.activation == NORMKIT_IDENTITY)
+    {
+        return compute_with_cache(options, tensors.data(), _count);
+    }
+    return compute_then_activate(options, tensors.data(), _count);
+}
+
+normkit_status Operands::compute(const normkit_options &options, bool is_output_new)
+{
+    normkit_status status = NORMKIT_UNSUPPORTED_STRIDES;
+    for (const Attempt attempt : {Attempt::Irregular, Attempt::Misaligned, Attempt::Gapped})
+    {
+        if (status == NORMKIT_UNSUPPORTED_STRIDES)
+        {
+            make_copies(attempt, options.kind != NORMKIT_PIXELS, is_output_new);
+            status = try_layer(options);
+        }
+    }
+    for (size_t index = 0; index < _count && status == NORMKIT_OK; ++index)
+    {
+        if (const Operand &operand = _all[index]; operand.is_written && operand.copy)
+        {
+            copy_elements(operand.copy->view, *operand.given);
+        }
+    }
+    return status;
+}
+} // namespace normkit::python

@@ -1,0 +1,62 @@
+#pragma once
+
+/// @file
+/// A call's views as the C interface is to see them, with copies of those that it cannot walk. Nothing here needs the
+/// GIL.
+
+#include "python/src/View.h"
+
+namespace normkit::python
+{
+struct Operand
+{
+    struct Copy
+    {
+        View view;
+        Memory memory; ///< Null if the copy lies in the output.
+    };
+
+    const View &view() const { return copy ? copy->view : *given; }
+
+    normkit_role role;
+    bool is_written;
+    float scale;
+    int32_t zero_point;
+    const char *name;
+    const View *given;
+    std::unique_ptr<Copy> copy;
+};
+
+/// The input, the output, and then the others.
+class Operands
+{
+public:
+    /// Seven streams, gamma, beta, two statistics and three kinds of scales.
+    static constexpr size_t capacity = 14;
+
+    void add(normkit_role role, const View &view, const char *name, bool is_written);
+
+    size_t size() const { return _count; }
+    Operand &input() { return _all[0]; }
+    Operand &output() { return _all[1]; }
+
+    /// Runs the layer. Unless that succeeds, nothing is written but an output that `is_output_new`.
+    normkit_status compute(const normkit_options &options, bool is_output_new);
+
+private:
+    /// Which views are copied. Each attempt adds to the one before it.
+    enum class Attempt
+    {
+        Irregular,  ///< Those of which the C interface cannot be told.
+        Misaligned, ///< Streams that are not contiguous where the output is.
+        Gapped      ///< All that are not dense.
+    };
+
+    void make_copies(Attempt attempt, bool has_common_shape, bool is_output_new);
+    void copy(Operand &operand, const View *order, bool may_use_output);
+    normkit_status try_layer(const normkit_options &options) const;
+
+    std::array<Operand, capacity> _all;
+    size_t _count = 0;
+};
+} // namespace normkit::python
