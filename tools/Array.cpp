@@ -93,6 +93,10 @@ float Array::operator[](size_t index) const
         return buffer.data<int8_t>()[index];
     case NORMKIT_U8:
         return buffer.data<uint8_t>()[index];
+    case NORMKIT_S16:
+        return buffer.data<int16_t>()[index];
+    case NORMKIT_U16:
+        return buffer.data<uint16_t>()[index];
     default:
         return buffer.data<float>()[index];
     }

@@ -32,15 +32,14 @@ struct ElementType
 };
 
 /// Indexed by `normkit_type`. NumPy has no bfloat16 of its own, and saves that of ml_dtypes as two untyped bytes.
-inline constexpr ElementType element_types[] = {{NORMKIT_F32, "f32", "f4", 4},
-                                                {NORMKIT_F16, "f16", "f2", 2},
-                                                {NORMKIT_BF16, "bf16", "V2", 2},
-                                                {NORMKIT_S8, "s8", "i1", 1},
-                                                {NORMKIT_U8, "u8", "u1", 1}};
+inline constexpr ElementType element_types[] = {{NORMKIT_F32, "f32", "f4", 4},   {NORMKIT_F16, "f16", "f2", 2},
+                                                {NORMKIT_BF16, "bf16", "V2", 2}, {NORMKIT_S8, "s8", "i1", 1},
+                                                {NORMKIT_U8, "u8", "u1", 1},     {NORMKIT_S16, "s16", "i2", 2},
+                                                {NORMKIT_U16, "u16", "u2", 2}};
 
 inline bool is_quantized(normkit_type type)
 {
-    return element_types[type].size == 1;
+    return type >= NORMKIT_S8;
 }
 
 /// Aligned memory that is left untouched until it is used.

@@ -1,10 +1,11 @@
 #include "tools/Centring.h"
 
+#include "tools/Axes.h"
+
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
 #include <functional>
-#include <numeric>
 
 namespace normkit::cli
 {
@@ -66,68 +67,7 @@ void rewrite(Array &array, Value value)
     array = Array::from_float64(array.shape, std::move(doubles));
 }
 
-/// Which elements share a mean. Groups are numbered as the statistics are stored.
-class Groups
-{
-public:
-    Groups(const normkit_options &options, const Shape &shape) : _is_layer(options.kind == NORMKIT_LAYER)
-    {
-        const auto rank = static_cast<int64_t>(shape.size());
-        const int64_t axis = options.axis < 0 ? options.axis + rank : options.axis;
-        const auto product = [&](int64_t first, int64_t last)
-        { return std::accumulate(shape.begin() + first, shape.begin() + last, size_t{1}, std::multiplies<>()); };
-        if (axis < 0 || axis + options.num_axes > rank || product(0, rank) == 0)
-        {
-            return;
-        }
-        _outer = product(0, axis);
-        _length = product(axis, axis + options.num_axes);
-        _inner = product(axis + options.num_axes, rank);
-        _samples = axis != 0 && (options.kind == NORMKIT_INSTANCE || options.kind == NORMKIT_GROUP) ? shape[0] : 1;
-        _per_sample = options.kind == NORMKIT_GROUP ? options.groups : _length;
-        if (_length % _per_sample == 0)
-        {
-            _count = _is_layer ? _outer * _inner : _samples * _per_sample;
-        }
-    }
-
-    /// 0 if the array is empty, or the options do not fit its shape.
-    size_t count() const { return _count; }
-
-    /// Calls `visit(element, group)` for each element.
-    template <typename Visit>
-    void for_each(Visit visit) const
-    {
-        const size_t width = _is_layer ? _length : _length / _per_sample;
-        const size_t step = _is_layer ? 1 : 0;
-        for (size_t outer = 0, element = 0; outer < _outer; ++outer)
-        {
-            size_t group = _is_layer ? outer * _inner : outer / (_outer / _samples) * _per_sample;
-            for (size_t first = 0; first < _length; first += width, ++group)
-            {
-                for (size_t row = 0; row < width; ++row)
-                {
-                    for (size_t inner = 0; inner < _inner; ++inner)
-                    {
-                        visit(element++, group + inner * step);
-                    }
-                }
-            }
-        }
-    }
-
-private:
-    bool _is_layer;
-    // The array as three axes, of which the middle one is the channels or the normalized axes:
-    size_t _outer = 1;
-    size_t _length = 1;
-    size_t _inner = 1;
-    size_t _samples = 1;    ///< 1 if they share their groups.
-    size_t _per_sample = 1; ///< Groups.
-    size_t _count = 0;
-};
-
-void subtract(Array &input, const Groups &groups, const std::vector<double> &means)
+void subtract(Array &input, const Correspondence &groups, const std::vector<double> &means)
 {
     Buffer doubles(dense_size(input.shape, sizeof(double)));
     groups.for_each([&](size_t i, size_t group) { doubles.data<double>()[i] = input.exact(i) - means[group]; });
@@ -135,7 +75,7 @@ void subtract(Array &input, const Groups &groups, const std::vector<double> &mea
 }
 
 /// The second pass averages what the first one's rounding left over. A mean that is not finite becomes 0.
-std::vector<double> own_means(const Array &input, const Groups &groups)
+std::vector<double> own_means(const Array &input, const Correspondence &groups)
 {
     const double share = static_cast<double>(groups.count()) / input.element_count();
     std::vector<double> means(groups.count());
@@ -151,18 +91,37 @@ std::vector<double> own_means(const Array &input, const Groups &groups)
     return means;
 }
 
-void add_residual(Arrays &arrays, bool keeps_sum)
+/// Replaces the input with `combine(input, other)`, unless the other array's shape is not one that its role allows.
+template <typename Combine>
+bool absorb(Arrays &arrays, normkit_role role, Combine combine)
 {
     Array &input = arrays.at(NORMKIT_INPUT);
-    const Array *residual = find(arrays, NORMKIT_RESIDUAL_BEFORE);
-    if (residual != nullptr && residual->shape == input.shape)
+    const Array *other = find(arrays, role);
+    if (other == nullptr || input.element_count() == 0 ||
+        (role == NORMKIT_INPUT_BIAS ? !broadcasts_to(other->shape, input.shape) : other->shape != input.shape))
     {
-        rewrite(input, [&](size_t i) { return input.exact(i) + residual->exact(i); });
-        arrays.erase(NORMKIT_RESIDUAL_BEFORE);
-        if (keeps_sum)
-        {
-            arrays.emplace(NORMKIT_SUM, input.to_f32());
-        }
+        return false;
+    }
+    Buffer doubles(dense_size(input.shape, sizeof(double)));
+    Correspondence(input.shape, other->shape)
+        .for_each([&](size_t i, size_t j) { doubles.data<double>()[i] = combine(input.exact(i), other->exact(j)); });
+    input = Array::from_float64(input.shape, std::move(doubles));
+    arrays.erase(role);
+    return true;
+}
+
+/// Does all that comes before the normalization.
+void apply_prologue(const normkit_options &options, Arrays &arrays, bool keeps_sum)
+{
+    const bool had_bias = absorb(arrays, NORMKIT_INPUT_BIAS, std::plus<>());
+    const bool had_residual = absorb(arrays, NORMKIT_RESIDUAL_BEFORE, std::plus<>());
+    if (keeps_sum && (had_bias || had_residual))
+    {
+        arrays.emplace(NORMKIT_SUM, arrays.at(NORMKIT_INPUT).to_f32());
+    }
+    if (options.gate_first != 0)
+    {
+        absorb(arrays, NORMKIT_GATE, [](double sum, double gate) { return sum * (gate / (1 + std::exp(-gate))); });
     }
 }
 
@@ -205,15 +164,21 @@ bool Centring::is_needed(const normkit_options &options, const Arrays &arrays)
     case NORMKIT_MULTIPLY:
         return false;
     default:
-        const bool adds = subtracts_a_mean(options.kind) || arrays.count(NORMKIT_RESIDUAL_BEFORE) != 0;
-        return adds &&
-               (is_input_rounded || is_rounded(arrays, NORMKIT_RESIDUAL_BEFORE) || is_mean_displaced(options, arrays));
+        const bool adds = subtracts_a_mean(options.kind) || arrays.count(NORMKIT_RESIDUAL_BEFORE) != 0 ||
+                          arrays.count(NORMKIT_INPUT_BIAS) != 0;
+        // Beside a 16-bit input, the sum is rounded far more coarsely than the bias was.
+        const normkit_type type = arrays.at(NORMKIT_INPUT).type;
+        const bool is_bias_rounded =
+            is_rounded(arrays, NORMKIT_INPUT_BIAS) && type != NORMKIT_F16 && type != NORMKIT_BF16;
+        const bool is_gate_rounded = options.gate_first != 0 && is_rounded(arrays, NORMKIT_GATE);
+        return adds && (is_input_rounded || is_bias_rounded || is_gate_rounded ||
+                        is_rounded(arrays, NORMKIT_RESIDUAL_BEFORE) || is_mean_displaced(options, arrays));
     }
 }
 
 Centring::Centring(normkit_options &options, Arrays &arrays, bool keeps_sum)
 {
-    add_residual(arrays, keeps_sum);
+    apply_prologue(options, arrays, keeps_sum);
     if (subtracts_a_mean(options.kind))
     {
         centre_input(options, arrays);
@@ -233,7 +198,7 @@ Centring::Centring(normkit_options &options, Arrays &arrays, bool keeps_sum)
 void Centring::centre_input(const normkit_options &options, Arrays &arrays)
 {
     Array &input = arrays.at(NORMKIT_INPUT);
-    const Groups groups(options, input.shape);
+    const Correspondence groups = groups_of(options, input.shape);
     const Array *mean = find(arrays, NORMKIT_MEAN);
     if (groups.count() == 0 || (mean != nullptr && mean->element_count() != groups.count()))
     {
@@ -267,7 +232,7 @@ void Centring::restore_means(const normkit_options &options, Arrays &arrays) con
 
 void refuse_underflow(const Job &job, const Arrays &arrays)
 {
-    const bool is_yuv = job.options.kind == NORMKIT_PLANAR_YUV;
+    const bool is_yuv = job.options.kind == NORMKIT_PLANAR_YUV || job.options.kind == NORMKIT_PIXELS;
     for (const normkit_role role : {NORMKIT_INPUT, NORMKIT_VARIANCE})
     {
         const bool is_floored = is_yuv ? role == NORMKIT_INPUT : has_floor(job.options);

@@ -20,9 +20,9 @@ public:
     /// Whether rounding has changed values that the layer goes on to add or subtract.
     static bool is_needed(const normkit_options &options, const Arrays &arrays);
 
-    /// Rewrites the layer and its F32 arrays into an equivalent whose differences are already taken. The residual that
-    /// is added before goes into the input, and leaves a finished `NORMKIT_SUM` if `keeps_sum`. Arrays of shapes that
-    /// do not fit the layer are left for the library to refuse.
+    /// Rewrites the layer and its F32 arrays into an equivalent whose differences are already taken. The bias, the
+    /// residual and a gate that come before go into the input, and leave a finished `NORMKIT_SUM` if `keeps_sum`.
+    /// Arrays of shapes that do not fit the layer are left for the library to refuse.
     Centring(normkit_options &options, Arrays &arrays, bool keeps_sum);
 
     /// Adds what was taken from the input to the saved and the running mean, once the layer has run.

@@ -6,10 +6,11 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace normkit::cli
 {
-/// A tensor's file, and what its elements stand for if they have 8 bits.
+/// A tensor's file, and what its elements stand for if they are integers.
 struct TensorFile
 {
     std::string path;
@@ -28,6 +29,8 @@ struct Job
     Files reads;
     Files writes; ///< Running statistics are in both.
     std::optional<normkit_type> output_type;
+    std::vector<int32_t> axes; ///< In place of `options.axis` and `options.num_axes`, if there are any.
+    int32_t block_size = 0;    ///< Of a dynamic output, or 0 for a whole row.
     int32_t threads = 0;
 
     bool verbose = false;

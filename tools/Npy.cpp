@@ -123,7 +123,7 @@ const ElementType &find_stored_type(const std::string &descr)
         throw std::runtime_error("it holds an object array, which is a pickle; save a numeric array instead");
     }
     throw std::runtime_error("its element type is '" + descr +
-                             "'; float16, float32, float64, bfloat16, int8 and uint8 can be read");
+                             "'; float16, float32, float64, bfloat16, int8, uint8, int16 and uint16 can be read");
 }
 } // namespace
 

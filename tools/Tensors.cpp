@@ -1,5 +1,6 @@
 #include "tools/Tensors.h"
 
+#include "tools/Axes.h"
 #include "tools/Npy.h"
 
 #include <algorithm>
@@ -8,52 +9,65 @@ namespace normkit::cli
 {
 namespace
 {
-bool has_the_inputs_shape(normkit_role role)
+/// Whether a file of this type goes to the library as it is. The others are read as F32.
+bool keeps_type(normkit_role role, normkit_type type)
 {
-    return role <= NORMKIT_RESIDUAL_AFTER;
+    const bool takes_any_float = role == NORMKIT_INPUT_BIAS || role == NORMKIT_GATE;
+    return role <= NORMKIT_RESIDUAL_AFTER || type == NORMKIT_F32 || (takes_any_float && !is_quantized(type));
 }
 
-/// NumPy's rule. The library refuses shapes that do not broadcast.
-Shape broadcast(Shape first, Shape second)
+/// The job's `axes` as the library takes them, one bit each.
+uint32_t axis_set(const std::vector<int32_t> &axes, const Shape &shape)
 {
-    if (first.size() < second.size())
+    const auto rank = static_cast<int32_t>(shape.size());
+    uint32_t set = 0;
+    for (const int32_t axis : axes)
     {
-        first.swap(second);
+        const uint32_t bit = axis >= -rank && axis < rank ? 1U << (axis < 0 ? axis + rank : axis) : 0;
+        if (bit == 0 || (set & bit) != 0)
+        {
+            throw std::runtime_error("--axes has " + std::to_string(axis) + "; it must name different axes of shape " +
+                                     format_shape(shape));
+        }
+        set |= bit;
     }
-    std::transform(second.rbegin(), second.rend(), first.rbegin(), first.rbegin(),
-                   [](int64_t other, int64_t length) { return length == 1 ? other : length; });
-    return first;
+    return set;
 }
 
-/// The shape of a layer's means. It is a scalar's if the axes are out of range, which the library goes on to refuse.
-Shape statistics_shape(const normkit_options &options, Shape input)
+/// The input's other axes, and three channels. The library refuses an input or an axis that does not allow that.
+Shape shape_of_pixels(const normkit_options &options, Shape shape)
 {
-    const auto rank = static_cast<int64_t>(input.size());
-    const int64_t axis = options.axis < 0 ? options.axis + rank : options.axis;
-    if (axis < 0 || axis + options.num_axes > rank)
+    if (const uint32_t axes = named_axes(options, shape))
     {
-        return {};
+        shape.pop_back();
+        shape.insert(shape.begin() + __builtin_ctz(axes), 3);
     }
-    const int64_t samples = axis == 0 ? 1 : input[0];
-    switch (options.kind)
-    {
-    case NORMKIT_BATCH:
-    case NORMKIT_FUSE_BATCH:
-        return {input[axis]};
-    case NORMKIT_INSTANCE:
-        return {samples, input[axis]};
-    case NORMKIT_GROUP:
-        return {samples, std::min<int64_t>(options.groups, input[axis])};
-    default:
-        input.erase(input.begin() + axis, input.begin() + axis + options.num_axes);
-        return input;
-    }
+    return shape;
 }
 
-/// Normalized values would be lost in 8 bits at an arbitrary scale, so such an output needs one to be named.
+Shape shape_of_scales(Shape output, int32_t block_size)
+{
+    if (output.empty())
+    {
+        return output;
+    }
+    if (block_size != 0 && output.back() % block_size != 0)
+    {
+        throw std::runtime_error("--block-size is " + std::to_string(block_size) +
+                                 "; it must divide the last axis of " + format_shape(output));
+    }
+    output.back() = block_size != 0 ? output.back() / block_size : 1;
+    return output;
+}
+
+/// Normalized values would be lost in integers at an arbitrary scale, so such an output needs one to be named.
 normkit_type choose_output_type(const Job &job, normkit_type input_type)
 {
-    const bool has_scale = job.writes.at(NORMKIT_OUTPUT).scale.has_value();
+    if (job.writes.count(NORMKIT_SCALES) != 0)
+    {
+        return job.output_type.value_or(NORMKIT_S8);
+    }
+    const bool has_scale = job.writes.at(NORMKIT_OUTPUT).scale || job.reads.count(NORMKIT_OUTPUT_SCALES) != 0;
     const normkit_type type =
         job.output_type.value_or(is_quantized(input_type) && !has_scale ? NORMKIT_F32 : input_type);
     if (is_quantized(type) && !has_scale)
@@ -64,25 +78,32 @@ normkit_type choose_output_type(const Job &job, normkit_type input_type)
     return type;
 }
 
-/// Whether the library runs this kind only on floats, and, but for a product, only into the input's type.
+bool keeps_the_inputs_type(normkit_kind kind)
+{
+    return kind == NORMKIT_LOCAL_RESPONSE || kind == NORMKIT_FUSE_BATCH || kind == NORMKIT_ACTIVATION;
+}
+
 bool is_float_only(normkit_kind kind)
 {
-    return kind == NORMKIT_LOCAL_RESPONSE || kind == NORMKIT_FUSE_BATCH || kind == NORMKIT_ACTIVATION ||
-           kind == NORMKIT_MULTIPLY;
+    return keeps_the_inputs_type(kind) || kind == NORMKIT_MULTIPLY || kind == NORMKIT_GLOBAL_RESPONSE;
 }
 
 bool can_write(normkit_kind kind, normkit_type input, normkit_type output)
 {
-    return !is_float_only(kind) || (!is_quantized(output) && (output == input || kind == NORMKIT_MULTIPLY));
+    return !is_float_only(kind) || (!is_quantized(output) && (output == input || !keeps_the_inputs_type(kind)));
 }
 
-/// Whether the library takes the input, and its residual or factor, in the types that they have.
+/// Whether the library takes the input, and what is added to it or multiplies it, in the types that they have.
 bool can_read(normkit_kind kind, const Arrays &arrays, normkit_type output)
 {
     const normkit_type input = arrays.at(NORMKIT_INPUT).type;
     const auto second = arrays.find(NORMKIT_RESIDUAL_BEFORE);
-    const bool takes_second = second == arrays.end() || (second->second.type == input && !is_quantized(input));
-    return takes_second && can_write(kind, input, output);
+    const bool has_second = second != arrays.end();
+    const bool needs_floats =
+        is_float_only(kind) || has_second || arrays.count(NORMKIT_INPUT_BIAS) + arrays.count(NORMKIT_GATE) != 0;
+    const bool takes_second =
+        !has_second || (kind == NORMKIT_MULTIPLY ? second->second.type == input : !is_quantized(second->second.type));
+    return !(needs_floats && is_quantized(input)) && takes_second && can_write(kind, input, output);
 }
 
 void check_quantization(const TensorFile &file, normkit_type type)
@@ -90,7 +111,7 @@ void check_quantization(const TensorFile &file, normkit_type type)
     if ((file.scale || file.zero_point) && !is_quantized(type))
     {
         throw std::runtime_error(file.option + " has type " + element_types[type].name +
-                                 "; only s8 and u8 take a scale or a zero point");
+                                 "; only integers take a scale or a zero point");
     }
 }
 
@@ -134,14 +155,21 @@ std::string describe(const Array &array)
 Tensors::Tensors(const Job &job) : _job(job), _options(job.options)
 {
     read_files();
+    _options.axes = axis_set(job.axes, _arrays.at(NORMKIT_INPUT).shape);
     _output_type = choose_output_type(job, _arrays.at(NORMKIT_INPUT).type);
     check_quantization(job.writes.at(NORMKIT_OUTPUT), _output_type);
 
-    const bool needs_centring = Centring::is_needed(_options, _arrays);
-    if (needs_centring || !can_read(_options.kind, _arrays, _output_type))
+    // Only the layer itself knows how scales for each channel line up with the input.
+    const bool can_widen = _arrays.count(NORMKIT_INPUT_SCALES) == 0;
+    const bool needs_centring = can_widen && Centring::is_needed(_options, _arrays);
+    if (needs_centring || (can_widen && !can_read(_options.kind, _arrays, _output_type)))
     {
         widen(NORMKIT_INPUT);
         widen(NORMKIT_RESIDUAL_BEFORE);
+    }
+    if (is_float_only(_options.kind))
+    {
+        widen(NORMKIT_RESIDUAL_AFTER);
     }
     if (needs_centring)
     {
@@ -173,9 +201,9 @@ void Tensors::read_files()
     {
         Array array = read_npy(file.path);
         check_quantization(file, array.type);
-        const bool keeps_type = has_the_inputs_shape(role) || array.type == NORMKIT_F32;
+        const bool is_kept = keeps_type(role, array.type);
         _descriptions[role] =
-            describe(_arrays.emplace(role, keeps_type ? std::move(array) : array.to_f32()).first->second);
+            describe(_arrays.emplace(role, is_kept ? std::move(array) : array.to_f32()).first->second);
     }
 }
 
@@ -193,8 +221,9 @@ void Tensors::make_room(normkit_role role)
     if (role == NORMKIT_OUTPUT)
     {
         const normkit_type type = can_write(_options.kind, input.type, _output_type) ? _output_type : NORMKIT_F32;
-        const Shape shape =
-            _options.kind == NORMKIT_MULTIPLY ? broadcast(input.shape, _arrays.at(NORMKIT_FACTOR).shape) : input.shape;
+        const Shape shape = _options.kind == NORMKIT_MULTIPLY ? broadcast(input.shape, _arrays.at(NORMKIT_FACTOR).shape)
+                            : _options.kind == NORMKIT_PIXELS ? shape_of_pixels(_options, input.shape)
+                                                              : input.shape;
         // Running in place halves the memory that a large file needs.
         if (type != input.type || shape != input.shape || is_quantized(type) || _job.repeat > 0)
         {
@@ -203,7 +232,13 @@ void Tensors::make_room(normkit_role role)
     }
     else if (role == NORMKIT_SUM)
     {
-        _arrays.emplace(role, Array::uninitialised(input.type, input.shape));
+        const auto residual = _arrays.find(NORMKIT_RESIDUAL_BEFORE);
+        const bool is_shared = residual == _arrays.end() || residual->second.type == input.type;
+        _arrays.emplace(role, Array::uninitialised(is_shared ? input.type : NORMKIT_F32, input.shape));
+    }
+    else if (role == NORMKIT_SCALES)
+    {
+        _arrays.emplace(role, Array::uninitialised(NORMKIT_F32, shape_of_scales(input.shape, _job.block_size)));
     }
     else
     {

@@ -1,25 +1,19 @@
-// The command line's grammar. It is the one file that includes CLI11, which is slow to compile.
+// The command line's grammar. It is the one source file that includes CLI11, which is slow to compile.
 
 #include "tools/Array.h"
 #include "tools/Devices.h"
 #include "tools/Job.h"
 #include "tools/Npy.h"
-#include "tools/Numbers.h"
-
-#include <CLI/CLI.hpp>
+#include "tools/Parsing.h"
 
 #include <algorithm>
 #include <cstdio>
-#include <functional>
 #include <new>
 
 namespace normkit::cli
 {
 namespace
 {
-/// The words that an option accepts, with what each stands for.
-using Choices = std::vector<std::pair<std::string, int32_t>>;
-
 /// Names of layers.
 using Layers = std::vector<std::string>;
 
@@ -31,6 +25,8 @@ const Choices layers = {{"batch", NORMKIT_BATCH},
                         {"l2", NORMKIT_L2},
                         {"lrn", NORMKIT_LOCAL_RESPONSE},
                         {"meanstddev", NORMKIT_MEAN_STDDEV},
+                        {"grn", NORMKIT_GLOBAL_RESPONSE},
+                        {"pixels", NORMKIT_PIXELS},
                         {"yuv", NORMKIT_PLANAR_YUV},
                         {"fuse", NORMKIT_FUSE_BATCH},
                         {"activation", NORMKIT_ACTIVATION},
@@ -46,18 +42,10 @@ Layers operator+(Layers first, const Layers &second)
 const Layers over_channels = {"batch", "instance", "group"};
 const Layers over_axes = {"layer", "rms", "l2", "meanstddev"};
 const Layers normalizing = over_channels + over_axes;
+const Layers with_epilogue = normalizing + Layers{"grn"};
+const Layers by_given_deviation = {"yuv", "pixels"};
 const Layers with_mean = over_channels + Layers{"layer", "meanstddev"};
 const Layers with_variance = with_mean + Layers{"rms"};
-
-std::string join(const std::vector<std::string> &words, const std::string &separator)
-{
-    std::string text;
-    for (const std::string &word : words)
-    {
-        text += (text.empty() ? "" : separator) + word;
-    }
-    return text;
-}
 
 /// How many of `a` and `b` an activation reads.
 int count_constants(normkit_activation activation)
@@ -76,46 +64,6 @@ int count_constants(normkit_activation activation)
     default:
         return 0;
     }
-}
-
-CLI::Option *add_choice(CLI::App &command, const std::string &name, const Choices &choices,
-                        const std::function<void(int32_t)> &set, const std::string &help)
-{
-    std::vector<std::string> words;
-    for (const auto &choice : choices)
-    {
-        words.push_back(choice.first);
-    }
-    const auto choose = [=](const std::string &word)
-    {
-        const size_t index = std::find(words.begin(), words.end(), word) - words.begin();
-        if (index == words.size())
-        {
-            throw CLI::ValidationError(name + " is '" + word + "'; it must be one of " + join(words, ", "));
-        }
-        set(choices[index].second);
-    };
-    return command.add_option_function<std::string>(name, choose, help)->type_name(join(words, "|"));
-}
-
-/// CLI11's own conversions take 010 for octal, an empty word for zero, and 1e-50 for zero too.
-template <typename Number>
-CLI::Option *add_number(CLI::App &command, const std::string &name, const std::function<void(Number)> &set,
-                        const std::string &help, std::optional<int> least = {})
-{
-    const auto parse = [=](const std::string &word)
-    {
-        try
-        {
-            set(parse_number<Number>(word, least));
-        }
-        catch (const std::invalid_argument &rule)
-        {
-            throw CLI::ValidationError(name + " is '" + word + "'; it must be " + rule.what());
-        }
-    };
-    return command.add_option_function<std::string>(name, parse, help)
-        ->type_name(std::is_integral_v<Number> ? "INT" : "FLOAT");
 }
 
 /// The options of `normkit run`. CLI11 applies them in the order in which they are added here, so LAYER sets its
@@ -165,21 +113,37 @@ private:
     {
         _command.option_defaults()->group("Normalization");
         normkit_options &options = _job.options;
-        only(over_axes, number("--num-axes", options.num_axes, "How many axes to normalize together (default 1)", 1));
+        auto *num_axes = only(
+            over_axes, number("--num-axes", options.num_axes, "How many axes to normalize together (default 1)", 1));
 
-        _layout = choice("--layout", {{"nchw", 1}, {"nhwc", -1}}, options.axis, "The same as --axis 1 or --axis -1");
-        only(normalizing + Layers{"lrn", "yuv"}, _layout);
+        _layout = choice("--layout", {{"nchw", 1}, {"nhwc", -1}}, options.axis,
+                         "The same as --axis 1 (-3 for pixels) or --axis -1");
+        only(with_epilogue + by_given_deviation + Layers{"lrn"}, _layout);
         _axis = number("--axis", options.axis,
-                       "The channels (default 1; 0 for fuse). For layer, rms, l2 and meanstddev, the first axis to "
-                       "normalize (default: they are the last)");
-        only(normalizing + Layers{"lrn", "yuv", "fuse"}, _axis->excludes(_layout));
+                       "The channels (default 1; 0 for fuse; -1 in the output of pixels). For layer, rms, l2 and "
+                       "meanstddev, the first axis to normalize (default: they are the last)");
+        only(with_epilogue + by_given_deviation + Layers{"lrn", "fuse"}, _axis->excludes(_layout));
+        const auto set_axes = [this](const std::string &list)
+        {
+            for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1)
+            {
+                end = list.find(',', start);
+                _job.axes.push_back(parse_option<int32_t>("an entry of --axes", list.substr(start, end - start)));
+            }
+        };
+        auto *axes = _command.add_option_function<std::string>("--axes", set_axes, "Any axes to normalize together");
+        only(over_axes, axes->type_name("INT,...")->excludes(_axis, _layout, num_axes));
 
         only({"group"}, number("--groups", options.groups, "How many groups the channels form", 1), {"group"});
-        only(normalizing + Layers{"fuse"},
-             number("--epsilon", options.epsilon, "Default 1e-5; 1e-12 for l2, and 1e-8 for meanstddev"));
-        only(normalizing + Layers{"fuse"}, read("--gamma", NORMKIT_GAMMA, "The scales (default 1)"));
-        only(normalizing + Layers{"fuse"}, read("--beta", NORMKIT_BETA, "The shifts (default 0)"));
-        only({"rms"}, flag("--unit-offset", options.unit_offset, "Scale by 1 + gamma, as Gemma does"));
+        only(with_epilogue + Layers{"fuse"},
+             number("--epsilon", options.epsilon, "Default 1e-5; 1e-12 for l2, 1e-8 for meanstddev and 1e-6 for grn"));
+        only(with_variance, flag("--epsilon-outside", options.epsilon_outside, "Divide by sqrt(variance) + epsilon"));
+        only(with_epilogue + Layers{"fuse"}, read("--gamma", NORMKIT_GAMMA, "The scales (default 1)"));
+        only(with_epilogue + Layers{"fuse"}, read("--beta", NORMKIT_BETA, "The shifts (default 0)"));
+        only(normalizing, flag("--unit-offset", options.unit_offset, "Scale by 1 + gamma, as Gemma and AdaLN do"));
+        const Choices norms = {{"l2", NORMKIT_NORM_L2}, {"l1", NORMKIT_NORM_L1}, {"max", NORMKIT_NORM_MAX}};
+        only({"l2"}, choice("--norm", norms, options.norm, "What to divide by (default l2)"));
+        only({"pixels"}, flag("--reverse-channels", options.reverses_channels, "Turn BGR into RGB, or the reverse"));
         only({"l2"}, choice("--l2-rule",
                             {{"max-squares", NORMKIT_L2_MAX_SQUARES},
                              {"add-squares", NORMKIT_L2_ADD_SQUARES},
@@ -193,12 +157,12 @@ private:
     void add_statistics()
     {
         _command.option_defaults()->group("Statistics");
-        only(with_mean + Layers{"yuv", "fuse"}, read("--mean", NORMKIT_MEAN, "Used instead of the input's own"),
-             {"yuv", "fuse"});
+        only(with_mean + by_given_deviation + Layers{"fuse"},
+             read("--mean", NORMKIT_MEAN, "Used instead of the input's own"), by_given_deviation + Layers{"fuse"});
         only(with_variance + Layers{"fuse"},
              read("--variance", NORMKIT_VARIANCE, "Used instead of the input's own; for rms, the mean square"),
              {"fuse"});
-        only({"yuv"}, read("--std", NORMKIT_VARIANCE, "The standard deviations"), {"yuv"});
+        only(by_given_deviation, read("--std", NORMKIT_VARIANCE, "The standard deviations"), by_given_deviation);
         only(with_mean, write("--save-mean", NORMKIT_SAVED_MEAN, "Write the input's own"));
         only(with_variance, write("--save-variance", NORMKIT_SAVED_VARIANCE, "Write the input's own"));
 
@@ -227,30 +191,27 @@ private:
     {
         _command.option_defaults()->group("Fusions");
         normkit_options &options = _job.options;
-        auto *before = only(normalizing, read("--residual-before", NORMKIT_RESIDUAL_BEFORE, "Added to the input"));
-        only(normalizing, write("--save-sum", NORMKIT_SUM, "Write that sum")->needs(before));
+        only({"grn"}, activation("--input-activation", normkit_options_set_input_activation, "Applied to the input"));
+        only(normalizing, read("--input-bias", NORMKIT_INPUT_BIAS, "Added to the input, broadcast as in NumPy"));
+        only(normalizing, read("--residual-before", NORMKIT_RESIDUAL_BEFORE, "Added to that"));
+        only(normalizing, write("--save-sum", NORMKIT_SUM, "Write that sum"));
+        auto *gate = only(normalizing, read("--gate", NORMKIT_GATE, "Its SiLU multiplies the result"));
+        flag("--gate-first", options.gate_first, "It multiplies the sum instead, as in Mamba-2")->needs(gate);
         only({"multiply"}, read("--factor", NORMKIT_FACTOR, "Multiplies the input, broadcast as in NumPy"),
              {"multiply"});
-        only(normalizing + Layers{"multiply"}, number("--scale", options.scale, "Multiplies the result (default 1)"));
-        only(normalizing, read("--residual-after", NORMKIT_RESIDUAL_AFTER, "Added before the activation"));
+        only(with_epilogue + Layers{"multiply"}, number("--scale", options.scale, "Multiplies the result (default 1)"));
+        only(with_epilogue, read("--residual-after", NORMKIT_RESIDUAL_AFTER, "Added before the activation"));
 
-        const auto set_activation = [&](const std::string &name)
-        {
-            if (normkit_options_set_activation(&options, name.c_str()) != NORMKIT_OK)
-            {
-                throw CLI::ValidationError(normkit_last_error());
-            }
-        };
-        auto *activation = _command.add_option_function<std::string>("--activation", set_activation,
-                                                                     "By PyTorch's name: relu, relu6, silu, gelu, ...");
-        only(normalizing + Layers{"activation"}, activation->type_name("NAME"), {"activation"});
-        number("--activation-a", options.activation_a, "Its slope, upper bound or factor")->needs(activation);
-        number("--activation-b", options.activation_b, "Its lower bound or second constant")->needs(activation);
+        auto *last = activation("--activation", normkit_options_set_activation,
+                                "By PyTorch's name: relu, relu6, silu, gelu, ...");
+        only(with_epilogue + Layers{"activation"}, last, {"activation"});
+        number("--activation-a", options.activation_a, "Its slope, upper bound or factor")->needs(last);
+        number("--activation-b", options.activation_b, "Its lower bound or second constant")->needs(last);
     }
 
     void add_types()
     {
-        _command.option_defaults()->group("Types (an 8-bit element stands for scale * (element - zero point))");
+        _command.option_defaults()->group("Types (an integer stands for scale * (element - zero point))");
         Choices types;
         for (const ElementType &element : element_types)
         {
@@ -258,10 +219,19 @@ private:
         }
         add_choice(
             _command, "--output-type", types, [this](normkit_type type) { _job.output_type = type; },
-            "Default: the input's, but f32 for an 8-bit input without --output-scale");
+            "Default: the input's, but f32 for an integer input without an output scale, and s8 with --save-scales");
         add_quantization("--input", _job.reads, NORMKIT_INPUT, "INPUT");
         add_quantization("--output", _job.writes, NORMKIT_OUTPUT, "--output");
         add_quantization("--residual", _job.reads, NORMKIT_RESIDUAL_AFTER, "--residual-after");
+        const Layers scaled = normalizing + Layers{"yuv"};
+        only(scaled, read("--input-scales", NORMKIT_INPUT_SCALES, "One for each channel, in one of gamma's shapes"))
+            ->excludes("--input-scale");
+        auto *scales =
+            only(scaled, read("--output-scales", NORMKIT_OUTPUT_SCALES, "The same"))->excludes("--output-scale");
+        auto *dynamic = write("--save-scales", NORMKIT_SCALES,
+                              "Scale each block by its largest magnitude over 127, and write those");
+        only(scaled, dynamic->excludes(scales)->excludes("--output-scale"));
+        number("--block-size", _job.block_size, "Along the last axis (default: all of it)", 1)->needs(dynamic);
     }
 
     void add_quantization(const std::string &prefix, Files &files, normkit_role role, const std::string &file_option)
@@ -294,6 +264,7 @@ private:
     {
         _command.option_defaults()->group("Running and checking");
         choice("--backend", backends, _job.options.backend, "Default cpu");
+        flag("--fast-math", _job.options.fast_math, "Allow F16 arithmetic for an f16 output, within 2e-3");
         number("--threads", _job.threads, "The most CPU threads to use (default 0: one for each CPU)");
         _command.add_flag("-v,--verbose", _job.verbose, "Print what was read and written, and where the layer ran");
         number("--repeat", _job.repeat, "Run this many more times, and print the best time", 1);
@@ -321,6 +292,11 @@ private:
             }
         }
 
+        if (_job.writes.count(NORMKIT_SUM) != 0 &&
+            _job.reads.count(NORMKIT_RESIDUAL_BEFORE) + _job.reads.count(NORMKIT_INPUT_BIAS) == 0)
+        {
+            throw CLI::ValidationError("--save-sum requires --residual-before or --input-bias");
+        }
         check_activation_constants();
         check_standard_streams();
 
@@ -328,6 +304,10 @@ private:
         if (includes_layer(over_axes) && _axis->empty() && _layout->empty())
         {
             options.axis = -options.num_axes;
+        }
+        if (options.kind == NORMKIT_PIXELS && !_layout->empty() && options.axis == 1)
+        {
+            options.axis = -3; // A frame need not have a batch axis.
         }
         options.momentum = _momentum.value_or(options.convention == NORMKIT_PYTORCH ? 0.1f : options.momentum);
         run(_job);
@@ -387,6 +367,19 @@ private:
     {
         return add_choice(
             _command, name, choices, [&value](int32_t chosen) { value = chosen; }, help);
+    }
+
+    CLI::Option *activation(const std::string &name, normkit_status (*set)(normkit_options *, const char *),
+                            const std::string &help)
+    {
+        const auto choose = [this, set](const std::string &word)
+        {
+            if (set(&_job.options, word.c_str()) != NORMKIT_OK)
+            {
+                throw CLI::ValidationError(normkit_last_error());
+            }
+        };
+        return _command.add_option_function<std::string>(name, choose, help)->type_name("NAME");
     }
 
     CLI::Option *file(Files &files, const std::string &names, normkit_role role, const std::string &help)

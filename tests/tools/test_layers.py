@@ -187,16 +187,17 @@ def test_running_statistics(normkit, random, options, kept, ddof):
 
 
 TYPES = {"f32": np.float32, "f16": np.float16, "bf16": ml_dtypes.bfloat16, "s8": np.int8, "u8": np.uint8}
+TYPES |= {"s16": np.int16, "u16": np.uint16}
 
 
 @pytest.mark.parametrize("source", TYPES)
 @pytest.mark.parametrize("destination", TYPES)
 def test_every_pair_of_types(normkit, random, source, destination):
     x = (np.abs(random(3, 40)) * 20).astype(TYPES[source])
-    options = {"input_scale": 0.5, "input_zero_point": 7} if x.itemsize == 1 else {}
+    options = {"input_scale": 0.5, "input_zero_point": 7} if x.dtype.kind in "iu" else {}
     values = (x.astype(np.float64) - options.get("input_zero_point", 0)) * options.get("input_scale", 1)
     wanted = values / np.sqrt((values**2).mean(1, keepdims=True) + 1)
-    if destination in ("s8", "u8"):
+    if destination[0] in "su":
         got = normkit.run(
             "rms", x, epsilon=1, output_type=destination, output_scale=0.05, output_zero_point=20, **options
         )
@@ -213,6 +214,8 @@ def test_every_pair_of_types(normkit, random, source, destination):
     [
         ("lrn", {}),
         ("activation", {"activation": "silu"}),
+        ("grn", {"gamma": np.full(6, 0.25), "residual_after": np.ones((2, 6, 5), np.int8)}),
+        ("layer", {"gate": np.ones((2, 6, 5), np.int8)}),
         ("multiply", {"factor": np.linspace(0, 1, 5)}),
         ("fuse", {"mean": np.ones(2), "variance": np.full(2, 3.0), "save_bias": "bias.npy"}),
         ("layer", {"residual_before": np.ones((2, 6, 5), np.int8)}),
