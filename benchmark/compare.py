@@ -46,14 +46,18 @@ class Times:
         return self.seconds(library) / self.seconds("copy")
 
 
+def reduction_of(case: Case) -> int:
+    """How many elements are normalized together."""
+    if case.layer in ("group", "instance"):
+        return math.prod(case.shape[1:]) // int(case.options.get("groups", case.channels))
+    return case.channels
+
+
 def copy_limit_of(case: Case, l2_bytes: int) -> float | None:
     """Only F32 past L2, without an exponential, can be near a copy."""
     if case.type != "f32" or case.options.get("act") in SMOOTH_ACTIVATIONS or 4 * case.elements <= l2_bytes:
         return None
-    reduction = case.channels
-    if case.layer in ("group", "instance"):
-        reduction = math.prod(case.shape[1:]) // int(case.options.get("groups", case.channels))
-    return [*COPY_LIMITS.values()][2 if case.layer == "lrn" else reduction > SHORT_REDUCTION]
+    return [*COPY_LIMITS.values()][2 if case.layer == "lrn" else reduction_of(case) > SHORT_REDUCTION]
 
 
 def measure(cases: list[Case], threads: Iterable[int], budget: float) -> str:
@@ -81,6 +85,11 @@ def parse(output: str) -> tuple[list[str], dict[str, list[Times]]]:
             if library in PEERS and workload in sets.get("Models", {}):
                 best[library] = min(best[library], sets["Models"][workload].best.get(library, best[library]))
     return [*versions.values()], {title: [*by_workload.values()] for title, by_workload in sets.items()}
+
+
+def print_machine(versions: list[str]) -> None:
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
+    print(f"Timed: {'; '.join(processor + versions)}. The speed-up is over each case's fastest peer.\n")
 
 
 def print_cases(title: str, chosen: list[Times]) -> None:
@@ -176,8 +185,7 @@ def main() -> None:
         options.save.write_text(output)
 
     versions, sets = parse(output)
-    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
-    print(f"Timed: {'; '.join(processor + versions)}. The speed-up is over each case's fastest peer.\n")
+    print_machine(versions)
     for title in () if options.summary else sets:
         print_cases(title, sets[title])
     print_summary(sets)

@@ -12,22 +12,23 @@ namespace
 using dnnl::algorithm;
 using dnnl::memory;
 using Flags = dnnl::normalization_flags;
+using Binaries = std::vector<std::pair<algorithm, memory>>;
 using Operands = std::unordered_map<int, memory>;
 
 constexpr auto inference = dnnl::prop_kind::forward_inference;
 
-/// How the add and the activation that follow the norm are computed.
+/// How what follows the norm is computed.
 enum class Style
 {
     Fused,    ///< As its post-ops.
     Separate, ///< In place, by one more primitive.
-    Folded    ///< As `Fused`, with batch normalization as a multiplication and an addition.
+    Folded    ///< As `Fused`, with batch normalization or pixels as a multiplication and an addition.
 };
 
 /// A primitive's post-ops.
 struct Tail
 {
-    std::vector<memory> addends;
+    Binaries binaries;
     bool activates = false;
 };
 
@@ -37,50 +38,42 @@ class Chain
 public:
     Chain(const Problem &problem, Style style) : _problem(problem), _w(problem.workload)
     {
-        memory source = stream(Role::Input);
-        const memory output = stream(Role::Output);
-        if (_w.adds_before())
+        const bool has_own_scales = _w.block != 0 || _w.scaling != Scaling::None;
+        const memory output = has_own_scales ? temporary() : stream(Role::Output);
+        memory source = _w.layer == Layer::Pixels ? pixels() : append_prologue(output);
+        if (_w.layer == Layer::Pixels)
         {
-            const memory sum = problem.has(Role::Sum) ? stream(Role::Sum) : output;
-            append_binary(algorithm::binary_add, source, stream(Role::ResidualBefore), sum, {});
-            source = sum;
+            append_reorder(source, output);
+            source = output;
         }
-        Tail tail{{}, _w.activation != Activation::Identity};
-        if (_w.residual == Residual::After)
-        {
-            tail.addends.push_back(stream(Role::ResidualAfter));
-        }
+        Tail tail = epilogue();
         if (style == Style::Folded)
         {
             const Folded folded(problem);
-            tail.addends.insert(tail.addends.begin(), per_channel(folded.shift));
-            append_binary(algorithm::binary_mul, source, per_channel(folded.scale), output, tail);
-            return;
+            tail.binaries.insert(tail.binaries.begin(), {{algorithm::binary_mul, per_channel(folded.scale)},
+                                                         {algorithm::binary_add, per_channel(folded.shift)}});
+            append_tail(source, output, tail);
         }
-        const Tail fused = style == Style::Fused ? tail : Tail{};
-        if (is_over_channels() && _w.layout == Layout::ChannelsFirst)
+        else if (_w.layer == Layer::GlobalResponse || _w.norm != Norm::L2)
         {
-            // On strided channels oneDNN takes its reference code, which is far slower than two transposes.
-            const memory rows({output.get_desc().get_dims(), output.get_desc().get_data_type(), memory::dims{}},
-                              _engine);
-            append_reorder(source, rows);
-            append_norm(rows, rows, fused);
-            append_reorder(rows, output);
+            const Binaries first = append_measures(source);
+            tail.binaries.insert(tail.binaries.begin(), first.begin(), first.end());
+            append_tail(source, output, tail);
         }
         else
         {
-            append_norm(source, output, fused);
+            append_norm_in_any_layout(source, output, style == Style::Fused ? tail : Tail{});
+            append_tail(output, output, style == Style::Fused ? Tail{} : tail);
         }
-        if (style == Style::Separate && !tail.addends.empty())
+        if (_w.block != 0)
         {
-            append_binary(algorithm::binary_add, output, tail.addends[0], output, {{}, tail.activates});
+            append_dynamic_quantization(output);
         }
-        else if (style == Style::Separate)
+        else if (has_own_scales)
         {
-            const auto [kind, alpha, beta] = activation();
-            const memory::desc layout = output.get_desc();
-            append(dnnl::eltwise_forward::primitive_desc(_engine, inference, kind, layout, layout, alpha, beta),
-                   {{DNNL_ARG_SRC, output}, {DNNL_ARG_DST, output}});
+            const memory scales =
+                problem.has(Role::OutputScales) ? operand(Role::OutputScales) : scalar(problem[Role::Output].scale());
+            append_binary(algorithm::binary_div, output, scales, stream(Role::Output), {});
         }
     }
 
@@ -107,27 +100,27 @@ private:
         std::vector<dnnl_exec_arg_t> arguments;
     };
 
-    std::tuple<algorithm, float, float> activation() const
+    static std::tuple<algorithm, float, float> activation(Activation which)
     {
         const std::tuple<algorithm, float, float> all[] = {
             {algorithm::eltwise_linear, 1, 0}, {algorithm::eltwise_relu, 0, 0},
             {algorithm::eltwise_clip, 0, 6},   {algorithm::eltwise_relu, leaky_relu_slope, 0},
             {algorithm::eltwise_swish, 1, 0},  {algorithm::eltwise_gelu_erf, 0, 0},
             {algorithm::eltwise_tanh, 0, 0}};
-        return all[static_cast<size_t>(_w.activation)];
+        return all[static_cast<size_t>(which)];
     }
 
     dnnl::primitive_attr attributes(const Tail &tail, Operands &operands) const
     {
         dnnl::post_ops operations;
-        for (const memory &addend : tail.addends)
+        for (const auto &[kind, operand] : tail.binaries)
         {
-            operands[DNNL_ARG_ATTR_MULTIPLE_POST_OP(operations.len()) | DNNL_ARG_SRC_1] = addend;
-            operations.append_binary(algorithm::binary_add, addend.get_desc());
+            operands[DNNL_ARG_ATTR_MULTIPLE_POST_OP(operations.len()) | DNNL_ARG_SRC_1] = operand;
+            operations.append_binary(kind, operand.get_desc());
         }
         if (tail.activates)
         {
-            const auto [kind, alpha, beta] = activation();
+            const auto [kind, alpha, beta] = activation(_w.activation);
             operations.append_eltwise(kind, alpha, beta);
         }
         dnnl::primitive_attr result;
@@ -170,11 +163,28 @@ private:
         return constant(values, {static_cast<int64_t>(values.size())});
     }
 
-    memory per_channel(const std::vector<float> &values) const
+    int channel_axis() const
+    {
+        return is_over_channels() || _w.layout == Layout::Rows ? static_cast<int>(_w.shape.size()) - 1 : 1;
+    }
+
+    /// In a shape that broadcasts.
+    memory per_channel(const std::vector<float> &values, Extent extent = Extent::Channel) const
     {
         memory::dims shape(_w.shape.size(), 1);
-        shape[1] = static_cast<int64_t>(values.size());
+        shape[extent == Extent::Head ? shape.size() - 2 : 0] = static_cast<int64_t>(values.size() / _w.channels());
+        shape[channel_axis()] = static_cast<int64_t>(_w.channels());
         return constant(values, shape);
+    }
+
+    memory operand(Role role) const { return per_channel(parameter(_problem, role), extent_of(_w, role)); }
+    memory scalar(float value) const { return constant({value}, memory::dims(_w.shape.size(), 1)); }
+
+    /// F32 in the output's layout.
+    memory temporary() const
+    {
+        const memory::desc output = stream(Role::Output).get_desc();
+        return {{output.get_dims(), memory::data_type::f32, output.get_strides()}, _engine};
     }
 
     void append(const dnnl::primitive_desc_base &description, Operands operands)
@@ -203,6 +213,168 @@ private:
             operands);
     }
 
+    memory append_eltwise(const std::tuple<algorithm, float, float> &function, const memory &from, memory to = {})
+    {
+        const auto [kind, alpha, beta] = function;
+        const memory::desc layout = from.get_desc();
+        to = to ? to : memory(layout, _engine);
+        append(dnnl::eltwise_forward::primitive_desc(_engine, inference, kind, layout, layout, alpha, beta),
+               {{DNNL_ARG_SRC, from}, {DNNL_ARG_DST, to}});
+        return to;
+    }
+
+    /// Over the axes from `first` up to `last`.
+    memory append_reduction(algorithm kind, const memory &source, int first, int last)
+    {
+        memory::dims shape = source.get_desc().get_dims();
+        std::fill(shape.begin() + first, shape.begin() + last, 1);
+        memory result({shape, memory::data_type::f32, memory::dims{}}, _engine);
+        append(dnnl::reduction::primitive_desc(_engine, kind, source.get_desc(), result.get_desc(), 0, 0),
+               {{DNNL_ARG_SRC, source}, {DNNL_ARG_DST, result}});
+        return result;
+    }
+
+    /// As one primitive, if there is anything to do.
+    void append_tail(const memory &source, const memory &result, const Tail &tail)
+    {
+        if (!tail.binaries.empty())
+        {
+            const auto &[kind, second] = tail.binaries.front();
+            append_binary(kind, source, second, result,
+                          {{tail.binaries.begin() + 1, tail.binaries.end()}, tail.activates});
+        }
+        else if (tail.activates)
+        {
+            append_eltwise(activation(_w.activation), source, result);
+        }
+    }
+
+    /// What follows the norm.
+    Tail epilogue()
+    {
+        Tail tail{{}, _w.activation != Activation::Identity};
+        for (const auto &[role, kind] :
+             {std::pair{Role::Gamma, algorithm::binary_mul}, {Role::Beta, algorithm::binary_add}})
+        {
+            if (_problem.has(role) && (has_wide_parameters(_w) || _w.norm != Norm::L2))
+            {
+                tail.binaries.emplace_back(kind, operand(role));
+            }
+        }
+        if (_w.gating == Gating::After)
+        {
+            tail.binaries.emplace_back(algorithm::binary_mul,
+                                       append_eltwise(activation(Activation::Silu), stream(Role::Gate)));
+        }
+        if (_w.residual == Residual::After)
+        {
+            tail.binaries.emplace_back(algorithm::binary_add, stream(Role::ResidualAfter));
+        }
+        return tail;
+    }
+
+    /// Returns what is to be normalized.
+    memory append_prologue(const memory &work)
+    {
+        memory source = stream(Role::Input);
+        Binaries binaries;
+        const auto flush = [&](const memory &result)
+        {
+            if (!binaries.empty())
+            {
+                append_tail(source, result, {binaries});
+                source = result;
+                binaries.clear();
+            }
+        };
+        if (_w.input_activation != Activation::Identity)
+        {
+            source = append_eltwise(activation(_w.input_activation), source);
+        }
+        if (_problem.has(Role::InputScales))
+        {
+            binaries.emplace_back(algorithm::binary_mul, operand(Role::InputScales));
+        }
+        if (_problem.has(Role::InputBias))
+        {
+            binaries.emplace_back(algorithm::binary_add, operand(Role::InputBias));
+        }
+        if (_w.adds_before())
+        {
+            binaries.emplace_back(algorithm::binary_add, stream(Role::ResidualBefore));
+        }
+        if (_problem.has(Role::Sum))
+        {
+            flush(stream(Role::Sum));
+        }
+        if (_w.gating == Gating::Before)
+        {
+            binaries.emplace_back(algorithm::binary_mul,
+                                  append_eltwise(activation(Activation::Silu), stream(Role::Gate)));
+        }
+        flush(work);
+        return source;
+    }
+
+    /// For the layers that have no primitive: returns the binary operations that turn the source into the result.
+    Binaries append_measures(const memory &source)
+    {
+        const int axis = channel_axis();
+        if (_w.layer == Layer::GlobalResponse)
+        {
+            const memory norms =
+                append_reduction(algorithm::reduction_sum, append_eltwise({algorithm::eltwise_square, 0, 0}, source), 2,
+                                 static_cast<int>(_w.shape.size()));
+            append_eltwise({algorithm::eltwise_sqrt, 0, 0}, norms, norms);
+            const memory mean = append_reduction(algorithm::reduction_mean, norms, 1, 2);
+            append_eltwise({algorithm::eltwise_linear, 1, _w.epsilon}, mean, mean);
+            append_binary(algorithm::binary_div, norms, mean, norms,
+                          {{{algorithm::binary_mul, operand(Role::Gamma)}, {algorithm::binary_add, scalar(1)}}});
+            return {{algorithm::binary_mul, norms}, {algorithm::binary_add, operand(Role::Beta)}};
+        }
+        const memory magnitudes = append_eltwise({algorithm::eltwise_abs, 0, 0}, source);
+        const algorithm kind = _w.norm == Norm::L1 ? algorithm::reduction_sum : algorithm::reduction_max;
+        return {{algorithm::binary_div, append_reduction(kind, magnitudes, axis, axis + 1)}};
+    }
+
+    void append_dynamic_quantization(const memory &floats)
+    {
+        const auto block = static_cast<int64_t>(_w.block);
+        const memory::dims shape = {static_cast<int64_t>(_w.elements()) / block, block};
+        const auto matrix = [&](const memory::dims &dims, memory::data_type type, void *data) {
+            return memory({dims, type, memory::dims{}}, _engine, data);
+        };
+        const memory blocks = matrix(shape, memory::data_type::f32, floats.get_data_handle());
+        const memory scales = matrix({shape[0], 1}, memory::data_type::f32, _problem[Role::Scales].data());
+        const memory magnitudes = append_eltwise({algorithm::eltwise_abs, 0, 0}, blocks);
+        append_eltwise({algorithm::eltwise_linear, 1.f / 127, 0},
+                       append_reduction(algorithm::reduction_max, magnitudes, 1, 2), scales);
+        append_binary(algorithm::binary_div, blocks, scales,
+                      matrix(shape, memory::data_type::s8, _problem[Role::Output].data()), {});
+    }
+
+    /// A frame's colours, along the output's axes.
+    memory pixels() const
+    {
+        const auto bytes = static_cast<int64_t>(_w.pixel_bytes);
+        const memory::dims shape(_w.shape.begin(), _w.shape.end());
+        const memory::dims strides = {shape[2] * shape[3] * bytes, 1, shape[3] * bytes, bytes};
+        return {{shape, memory::data_type::u8, strides}, _engine, _problem[Role::Input].data()};
+    }
+
+    void append_norm_in_any_layout(const memory &source, const memory &output, const Tail &tail)
+    {
+        if (!is_over_channels() || _w.layout != Layout::ChannelsFirst)
+        {
+            return append_norm(source, output, tail);
+        }
+        // On strided channels oneDNN takes its reference code, which is far slower than two transposes.
+        const memory rows({output.get_desc().get_dims(), output.get_desc().get_data_type(), memory::dims{}}, _engine);
+        append_reorder(source, rows);
+        append_norm(rows, rows, tail);
+        append_reorder(rows, output);
+    }
+
     void append_norm(const memory &source, const memory &output, const Tail &tail)
     {
         Operands operands = {{DNNL_ARG_SRC, source}, {DNNL_ARG_DST, output}};
@@ -220,11 +392,17 @@ private:
         // The 8-bit scales go into epsilon, gamma and beta. L2 is RMS normalization with other constants, which differs
         // only where the norm is near epsilon.
         const float width = _w.layer == Layer::L2 ? static_cast<float>(_w.channels()) : 1.f;
-        const float epsilon = _w.epsilon / std::pow(_problem[Role::Input].scale(), 2.f) / width;
-        const float to_output = 1 / _problem[Role::Output].scale();
-        Flags flags = Flags::use_scale;
-        operands[DNNL_ARG_SCALE] = vector(Role::Gamma, to_output / std::sqrt(width));
-        if (_problem.has(Role::Beta))
+        const auto scale_of = [&](const memory::desc &layout, Role role)
+        { return layout.get_data_type() == memory::data_type::f32 ? 1.f : _problem[role].scale(); };
+        const float epsilon = _w.epsilon / std::pow(scale_of(from, Role::Input), 2.f) / width;
+        const float to_output = 1 / scale_of(to, Role::Output);
+        Flags flags = Flags::none;
+        if (!has_wide_parameters(_w))
+        {
+            flags |= Flags::use_scale;
+            operands[DNNL_ARG_SCALE] = vector(Role::Gamma, to_output / std::sqrt(width));
+        }
+        if (_problem.has(Role::Beta) && !has_wide_parameters(_w))
         {
             flags |= Flags::use_shift;
             operands[DNNL_ARG_SHIFT] = vector(Role::Beta, to_output);
@@ -264,10 +442,17 @@ std::vector<Way> ways(const Problem &problem, int threads)
 {
     omp_set_num_threads(threads);
     const Workload &w = problem.workload;
-    const bool has_tail = w.residual == Residual::After || w.activation != Activation::Identity;
-    const std::tuple<Style, const char *, bool> styles[] = {{Style::Fused, "fused", w.layer != Layer::Fold},
-                                                            {Style::Separate, "separate", has_tail},
-                                                            {Style::Folded, "folded", w.layer == Layer::Batch}};
+    // It has no 16-bit integers and no negative strides, and its norms keep epsilon under the root.
+    if (std::max(w.input_type, w.output_type) >= Type::S16 || w.reverses_channels || w.epsilon_outside)
+    {
+        return {};
+    }
+    const bool has_tail = w.residual == Residual::After || w.activation != Activation::Identity ||
+                          has_wide_parameters(w) || w.gating == Gating::After;
+    const std::tuple<Style, const char *, bool> styles[] = {
+        {Style::Fused, "fused", w.layer != Layer::Fold && w.layer != Layer::Pixels},
+        {Style::Separate, "separate", has_tail},
+        {Style::Folded, "folded", w.layer == Layer::Batch || w.layer == Layer::Pixels}};
     std::vector<Way> result;
     for (const auto &[style, name, applies] : styles)
     {

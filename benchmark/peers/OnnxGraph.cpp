@@ -44,9 +44,10 @@ struct BoundSession
 
 int64_t OnnxGraph::code_of(Type type)
 {
-    const int64_t codes[] = {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16,
+    const int64_t codes[] = {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT,    ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16,
                              ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8,
-                             ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8};
+                             ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8,    ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16,
+                             ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT16};
     return codes[static_cast<size_t>(type)];
 }
 

@@ -1,6 +1,8 @@
 #include "benchmark/peers/OnnxGraph.h"
 #include "benchmark/peers/Peer.h"
 
+#include <cmath>
+
 namespace bench
 {
 namespace
@@ -28,25 +30,36 @@ public:
         _shape = _w.layout == Layout::Rows ? Shape{1, samples, _channels}
                  : _are_channels_last      ? Shape{samples, positions, _channels}
                                            : Shape{samples, _channels, positions};
-        std::string y = read(Role::Input);
+        if (has_wide_parameters(_w) && _w.layout == Layout::Rows)
+        {
+            const auto outer = static_cast<int64_t>(
+                _w.parameter_extent == Extent::Sample ? _w.shape[0] : samples / _w.shape.rbegin()[1]);
+            _shape = {outer, samples / outer, _channels};
+        }
+        std::string y = _w.layer == Layer::Pixels ? read_pixels() : activate(_w.input_activation, read(Role::Input));
         if (style == Style::Skip)
         {
             y = skip_norm(y, read(Role::ResidualBefore));
         }
         else
         {
+            if (problem.has(Role::InputBias))
+            {
+                y = graph.node("Add", {y, operand(Role::InputBias)});
+            }
             if (_w.adds_before())
             {
                 y = graph.node("Add", {y, read(Role::ResidualBefore)});
                 write(Role::Sum, y);
             }
-            y = style == Style::Folded ? folded(y) : norm(y);
+            y = gated(Gating::Before, y);
+            y = gated(Gating::After, style == Style::Folded ? folded(y) : norm(y));
         }
         if (_w.residual == Residual::After)
         {
             y = graph.node("Add", {y, read(Role::ResidualAfter)});
         }
-        write(Role::Output, activate(y));
+        write(Role::Output, activate(_w.activation, y));
     }
 
     OnnxGraph graph;
@@ -69,7 +82,7 @@ private:
         }
         if (_problem[role].is_quantized())
         {
-            return graph.node("DequantizeLinear", {x, scalar(_problem[role].scale())});
+            return graph.node("DequantizeLinear", {x, scales(role, Role::InputScales)}, {{"axis", channel_axis()}});
         }
         return _problem[role].type() == _type ? x : cast(x, _type);
     }
@@ -81,15 +94,77 @@ private:
             return;
         }
         const Buffer &buffer = _problem[role];
-        if (buffer.is_quantized())
+        if (role == Role::Output && _w.block != 0)
         {
-            y = graph.node("QuantizeLinear", {y, scalar(buffer.scale()), graph.constant({0}, {}, buffer.type())});
+            y = quantize_blocks(y);
+        }
+        else if (buffer.is_quantized())
+        {
+            y = graph.node("QuantizeLinear", {y, scales(role, Role::OutputScales)},
+                           {{"axis", channel_axis()}, {"output_dtype", OnnxGraph::code_of(buffer.type())}});
         }
         else if (buffer.type() != _type)
         {
             y = cast(y, buffer.type());
         }
         graph.output(role, _shape, y);
+    }
+
+    /// The colours, in the output's order and layout.
+    std::string read_pixels()
+    {
+        const auto bytes = static_cast<int64_t>(_w.pixel_bytes);
+        std::string x = graph.input(Role::Input, {_shape[0], static_cast<int64_t>(_w.positions()), bytes});
+        // Planes are picked far faster than bytes.
+        x = _are_channels_last ? x : transpose(x);
+        if (bytes != 3 || _w.reverses_channels)
+        {
+            const Shape colours = _w.reverses_channels ? Shape{2, 1, 0} : Shape{0, 1, 2};
+            x = graph.node("Gather", {x, graph.integers(colours)}, {{"axis", channel_axis()}});
+        }
+        return cast(x, _type);
+    }
+
+    std::string quantize_blocks(const std::string &y)
+    {
+        const auto block = static_cast<int64_t>(_w.block);
+        const Shape shape = {static_cast<int64_t>(_w.elements()) / block, 1};
+        const std::string blocks = reshape(y, {shape[0], block});
+        const std::string steps = graph.node("Div", {reduce("ReduceMax", graph.node("Abs", {blocks}), 1), scalar(127)});
+        graph.output(Role::Scales, shape, steps);
+        return graph.node("QuantizeLinear", {reshape(graph.node("Div", {blocks, steps}), _shape), scalar(1)},
+                          {{"output_dtype", OnnxGraph::code_of(Type::S8)}});
+    }
+
+    int64_t channel_axis() const { return _are_channels_last ? 2 : 1; }
+    std::string scales(Role role, Role per_channel)
+    {
+        return _problem.has(per_channel) ? vector(per_channel) : scalar(_problem[role].scale());
+    }
+    std::string reduce(const char *operation, const std::string &x, int64_t axis)
+    {
+        return graph.node(operation, {x, graph.integers({axis})});
+    }
+    std::string gated(Gating when, const std::string &x)
+    {
+        return _w.gating == when ? graph.node("Mul", {x, activate(Activation::Silu, read(Role::Gate))}) : x;
+    }
+
+    /// A parameter or the input's bias, in a shape that broadcasts.
+    std::string operand(Role role)
+    {
+        const std::vector<float> values = parameter(_problem, role);
+        const int64_t count = static_cast<int64_t>(values.size()) / _channels;
+        const Shape shape = extent_of(_w, role) == Extent::Head ? Shape{count, _channels}
+                            : _are_channels_last                ? Shape{count, 1, _channels}
+                                                                : Shape{count, _channels, 1};
+        return count == 1 ? per_channel(values) : graph.constant(values, shape, _type);
+    }
+
+    std::string affine(const std::string &x)
+    {
+        const std::string y = _problem.has(Role::Gamma) ? graph.node("Mul", {x, operand(Role::Gamma)}) : x;
+        return _problem.has(Role::Beta) ? graph.node("Add", {y, operand(Role::Beta)}) : y;
     }
 
     std::string cast(const std::string &x, Type type)
@@ -102,22 +177,24 @@ private:
     }
     std::string transpose(const std::string &x) { return graph.node("Transpose", {x}, {{"perm", Shape{0, 2, 1}}}); }
     std::string scalar(float value) { return graph.constant({value}, {}, _type); }
-    std::string vector(Role role) { return graph.constant(parameter(_problem, role), {_channels}, _type); }
+    /// For a norm's own operator. Wide parameters are applied after it instead.
+    std::string vector(Role role)
+    {
+        const bool is_wide = has_wide_parameters(_w) && (role == Role::Gamma || role == Role::Beta);
+        return graph.constant(is_wide ? std::vector(_channels, role == Role::Gamma ? 1.f : 0.f)
+                                      : parameter(_problem, role),
+                              {_channels}, _type);
+    }
 
     std::string per_channel(const std::vector<float> &values)
     {
         return graph.constant(values, _are_channels_last ? Shape{_channels} : Shape{_channels, 1}, _type);
     }
 
-    std::string scale_and_shift(const std::string &x, const std::vector<float> &scale, const std::vector<float> &shift)
-    {
-        return graph.node("Add", {graph.node("Mul", {x, per_channel(scale)}), per_channel(shift)});
-    }
-
     std::string folded(const std::string &x)
     {
         const Folded constants(_problem);
-        return scale_and_shift(x, constants.scale, constants.shift);
+        return graph.node("Add", {graph.node("Mul", {x, per_channel(constants.scale)}), per_channel(constants.shift)});
     }
 
     std::string skip_norm(const std::string &x, const std::string &residual)
@@ -128,6 +205,10 @@ private:
         {
             inputs.push_back(vector(Role::Beta));
         }
+        if (_problem.has(Role::InputBias))
+        {
+            inputs.push_back(vector(Role::InputBias));
+        }
         const char *operation =
             _w.layer == Layer::Layer ? "contrib_SkipLayerNormalization" : "contrib_SkipSimplifiedLayerNormalization";
         std::string y = graph.node(operation, inputs, {{"epsilon", _w.epsilon}}, sum);
@@ -137,18 +218,35 @@ private:
 
     std::string norm(const std::string &x)
     {
+        const int64_t axis = channel_axis();
+        if (_w.layer == Layer::L2 && _w.norm == Norm::Max)
+        {
+            return affine(graph.node("Div", {x, reduce("ReduceMax", graph.node("Abs", {x}), axis)}));
+        }
         if (_w.layer == Layer::L2)
         {
             // This operator has no epsilon.
-            std::string y = graph.node("LpNormalization", {x}, {{"axis", int64_t{_are_channels_last ? 2 : 1}}});
-            return _problem.has(Role::Gamma) ? graph.node("Mul", {y, per_channel(parameter(_problem, Role::Gamma))})
-                                             : y;
+            return affine(
+                graph.node("LpNormalization", {x}, {{"axis", axis}, {"p", int64_t{_w.norm == Norm::L1 ? 1 : 2}}}));
+        }
+        if (_w.layer == Layer::GlobalResponse)
+        {
+            const std::string norms = reduce("ReduceL2", x, 3 - axis);
+            const std::string mean = graph.node("Add", {reduce("ReduceMean", norms, axis), scalar(_w.epsilon)});
+            const std::string weighted = graph.node("Mul", {graph.node("Div", {norms, mean}), operand(Role::Gamma)});
+            const std::string factors = graph.node("Add", {weighted, scalar(1)});
+            return graph.node("Add", {graph.node("Mul", {x, factors}), operand(Role::Beta)});
+        }
+        if (_w.epsilon_outside)
+        {
+            const std::string centred = graph.node("Sub", {x, reduce("ReduceMean", x, axis)});
+            const std::string root = scalar(std::sqrt(static_cast<float>(_channels)));
+            const std::string deviation = graph.node("Div", {reduce("ReduceL2", centred, axis), root});
+            return affine(graph.node("Div", {centred, graph.node("Add", {deviation, scalar(_w.epsilon)})}));
         }
         const bool wants_channels_last = _w.layer == Layer::Layer || _w.layer == Layer::RMS;
         std::string y = wants_channels_last == _are_channels_last ? apply(x) : transpose(apply(transpose(x)));
-        return _w.layer == Layer::Group
-                   ? scale_and_shift(y, parameter(_problem, Role::Gamma), parameter(_problem, Role::Beta))
-                   : y;
+        return _w.layer == Layer::Group || has_wide_parameters(_w) ? affine(y) : y;
     }
 
     /// The norm's operator, on a tensor in the layout that it needs.
@@ -185,9 +283,9 @@ private:
         }
     }
 
-    std::string activate(const std::string &y)
+    std::string activate(Activation activation, const std::string &y)
     {
-        switch (_w.activation)
+        switch (activation)
         {
         case Activation::Relu:
             return graph.node("Relu", {y});
@@ -217,10 +315,12 @@ private:
 std::vector<Way> ways(const Problem &problem, int threads)
 {
     const Workload &w = problem.workload;
+    const bool has_plain_norm =
+        !has_wide_parameters(w) && !w.epsilon_outside && w.gating == Gating::None && w.bias_extent != Extent::Sample;
     const std::tuple<Style, std::string, bool> styles[] = {
-        {Style::Standard, "standard", w.layer != Layer::Fold},
-        {Style::Skip, "skip", w.adds_before() && w.layout == Layout::Rows},
-        {Style::Folded, "folded", w.layer == Layer::Batch}};
+        {Style::Standard, "standard", w.layer != Layer::Fold && w.layer != Layer::Pixels},
+        {Style::Skip, "skip", w.adds_before() && w.layout == Layout::Rows && has_plain_norm},
+        {Style::Folded, "folded", w.layer == Layer::Batch || w.layer == Layer::Pixels}};
     std::vector<Way> result;
     for (const auto &[style, name, applies] : styles)
     {
@@ -229,7 +329,8 @@ std::vector<Way> ways(const Problem &problem, int threads)
             result.push_back({name, Writer(problem, style, Type::F32).graph.prepare(threads)});
         }
         // Only these have F16 kernels. Around any other operator the runtime would add the same casts itself.
-        if (applies && w.input_type == Type::F16 && (w.layer == Layer::Layer || w.layer == Layer::RMS))
+        if (applies && w.input_type == Type::F16 && w.residual_type == Type::F16 &&
+            (w.layer == Layer::Layer || w.layer == Layer::RMS))
         {
             result.push_back({name + " in F16", Writer(problem, style, Type::F16).graph.prepare(threads)});
         }

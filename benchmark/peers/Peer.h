@@ -30,9 +30,13 @@ Peer pytorch_peer();
 Peer onnxruntime_peer();
 
 /// A parameter's values; for gamma, with the unit offset added. A missing one is 1 for gamma and 0 for beta.
+/// Those of groups and of the whole tensor are repeated for each channel.
 std::vector<float> parameter(const Problem &problem, Role role);
 
-/// Batch normalization as x * scale + shift, with a value of each per channel.
+/// Whether gamma and beta vary along more than the channels, which the peers' norms do not allow.
+bool has_wide_parameters(const Workload &workload);
+
+/// Batch normalization as x * scale + shift, or the same for the bytes of pixels, with a value of each per channel.
 struct Folded
 {
     explicit Folded(const Problem &problem);

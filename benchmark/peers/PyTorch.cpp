@@ -248,7 +248,7 @@ std::vector<Way> ways(const Problem &problem, int threads)
     std::vector<Way> result;
     for (const auto &[name, norm, applies] : norms)
     {
-        if (applies)
+        if (applies && !w.is_fused_form()) // with_torch.py has those.
         {
             const auto model = std::make_shared<Model>(problem);
             result.push_back({name, [model, norm = norm] { model->run(norm); }, [model] { model->collect(); }});
