@@ -1,16 +1,13 @@
 #pragma once
 
-#include "arm_compute/runtime/CL/CLTensor.h"
-#include "benchmark/common/Problem.h"
-#include "src/runtime/Operator.h"
-
-#include <deque>
+#include "arm_compute/core/CL/OpenCL.h"
+#include "benchmark/common/CCall.h"
 
 namespace bench
 {
-using Configured = std::unique_ptr<const arm_compute::detail::Operator>;
+using Configured = std::unique_ptr<normkit_layer, void (*)(normkit_layer *)>;
 
-/// Configures a problem's layer on OpenCL.
+/// Creates a problem's layer on OpenCL, through the C interface.
 Configured configure(const Problem &problem);
 
 /// A problem's tensors on the device, several times over, so that runs need not find their data in the cache.
@@ -20,13 +17,20 @@ public:
     DeviceProblem(const Problem &problem, size_t copies);
 
     /// The copies take turns.
-    arm_compute::detail::Operands<arm_compute::ITensor> tensors(size_t turn) const;
+    void run(const Configured &layer, size_t turn) const;
 
     /// Spoils the outputs, runs the layer on the first copy, and brings the outputs back to the problem's buffers.
-    void run_once(const arm_compute::detail::Operator &layer) const;
+    void run_once(const Configured &layer) const;
 
 private:
+    struct Copy
+    {
+        std::map<Role, cl::Buffer> buffers;
+        std::vector<normkit_tensor> tensors;
+    };
+
     const Problem &_problem;
-    std::deque<std::map<Role, arm_compute::CLTensor>> _copies;
+    CDescription _description;
+    std::vector<Copy> _copies;
 };
 } // namespace bench

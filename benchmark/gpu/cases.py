@@ -5,24 +5,18 @@ from __future__ import annotations
 import itertools
 import math
 
+from common.case import Case
 from common.project import BENCHMARK, select
-from shapes.cases import Case, draw
+from shapes.cases import draw
 
 LARGE_BYTES = 32 << 20
 ELEMENT_BYTES = {"f32": 4, "f16": 2, "bf16": 2, "s8": 1, "u8": 1}
 
 
-def parse(line: str) -> Case:
-    """The case's `interface` holds the workload's name."""
-    name, layer, shape, layout, element_type, *options = line.split()
-    pairs = (option.partition("=") for option in options)
-    return Case(name, layer, [*map(int, shape.split("x"))], layout, element_type, {k: v for k, _, v in pairs})
-
-
 def raised(line: str, least_bytes: int = LARGE_BYTES) -> str:
     """The workload with the smallest multiple of its batch that has `least_bytes` of input."""
-    case = parse(line)
-    case.shape[0] *= math.ceil(least_bytes / (math.prod(case.shape) * ELEMENT_BYTES[case.type]))
+    case = Case.parse(line)
+    case.shape[0] *= math.ceil(least_bytes / (case.elements * ELEMENT_BYTES[case.type]))
     return str(case)
 
 
@@ -39,6 +33,6 @@ def random_cases(seed: int, count: int) -> list[str]:
 
 def all_cases(seed: int, count: int) -> list[str]:
     models = model_workloads()
-    batched = [raised(line) for line in models if parse(line).layer != "fold"]
+    batched = [raised(line) for line in models if Case.parse(line).layer != "fold"]
     plain = select((BENCHMARK / "gpu/cases.txt").read_text().splitlines(), "")
     return list(dict.fromkeys(models + batched + plain + random_cases(seed, count)))

@@ -2,6 +2,7 @@
 
 #include "benchmark/common/Main.h"
 #include "arm_compute/core/CL/CLDevices.h"
+#include "arm_compute/runtime/CL/CLScheduler.h"
 #include "arm_compute/runtime/CL/CLTuner.h"
 #include "benchmark/common/Check.h"
 #include "benchmark/common/Timing.h"
@@ -11,6 +12,7 @@
 #include "src/core/CL/Files.h"
 #include "src/core/CL/LaunchTable.h"
 
+#include <deque>
 #include <future>
 #include <sstream>
 #include <thread>
@@ -20,12 +22,15 @@ namespace bench
 namespace
 {
 using namespace arm_compute;
+namespace opencl = normkit::opencl;
 
 constexpr const char *usage = R"(COMMAND WORKLOADS_FILE ...
   time WORKLOADS_FILE [ENTRY...]       Prints each workload, its bytes and a copy's microseconds; then the layer's
                                        launches and microseconds, under the device's entry and under each ENTRY.
   tune WORKLOADS_FILE FILE [MODE]      The same before and after tuning, and saves the tuner's choices in FILE.
   configure WORKLOADS_FILE [ENTRY...]  Prints the milliseconds that configuring all the layers takes.
+  sources WORKLOADS_FILE FOLDER ENTRY  Writes each program that they build to FOLDER, and prints its first workload.
+                                       Programs that are in the cache on disk are not built.
 ENTRY is a launch-table entry's name, or its nine numbers with commas. MODE is rapid, normal or exhaustive.)";
 
 /// A large tensor's copies are together this large: four times an H200's L2 cache. A small tensor has one.
@@ -35,18 +40,26 @@ constexpr size_t large_bytes = size_t{32} << 20;
 /// Configures a problem's layer in some way.
 using Setting = std::function<Configured(const Problem &)>;
 
+/// While `action` runs, `observe` gets the arguments of each call of one of the driver's functions.
+template <typename Function, typename Observer>
+void observing(opencl::EntryPoint entry_point, const Observer &observe, const std::function<void()> &action)
+{
+    void *&entry = opencl::driver().functions[static_cast<size_t>(entry_point)];
+    static Function original;
+    static const Observer *observer;
+    original = reinterpret_cast<Function>(entry);
+    observer = &observe;
+    const Function observed = [](auto... arguments) { return (*observer)(arguments...), original(arguments...); };
+    entry = reinterpret_cast<void *>(observed);
+    action();
+    entry = reinterpret_cast<void *>(original);
+}
+
 size_t count_launches(const std::function<void()> &action)
 {
-    void *&entry =
-        normkit::opencl::driver().functions[static_cast<size_t>(normkit::opencl::EntryPoint::clEnqueueNDRangeKernel)];
-    static decltype(&clEnqueueNDRangeKernel) enqueue;
-    static size_t count;
-    enqueue = reinterpret_cast<decltype(enqueue)>(entry);
-    count = 0;
-    const decltype(enqueue) counting = [](auto... arguments) { return ++count, enqueue(arguments...); };
-    entry = reinterpret_cast<void *>(counting);
-    action();
-    entry = reinterpret_cast<void *>(enqueue);
+    size_t count = 0;
+    observing<decltype(&clEnqueueNDRangeKernel)>(
+        opencl::EntryPoint::clEnqueueNDRangeKernel, [&](auto...) { ++count; }, action);
     return count;
 }
 
@@ -71,9 +84,9 @@ void measure(const Prepared &prepared, const std::vector<Setting> &settings, Sto
     for (const Setting &setting : settings)
     {
         const Configured layer = setting(problem);
-        const size_t launches = count_launches([&] { device.run_once(*layer); });
+        const size_t launches = count_launches([&] { device.run_once(layer); });
         prepared.checker.check();
-        const double seconds = stopwatch.seconds([&](size_t turn) { layer->run(device.tensors(turn)); });
+        const double seconds = stopwatch.seconds([&](size_t turn) { device.run(layer, turn); });
         std::printf("\t%zu\t%.2f", launches, 1e6 * seconds);
     }
     std::puts("");
@@ -96,24 +109,24 @@ void measure_all(const std::vector<Workload> &workloads, const std::vector<Setti
     }
 }
 
-normkit::opencl::LaunchEntry parse_entry(const std::string &text)
+opencl::LaunchEntry parse_entry(const std::string &text)
 {
-    for (const normkit::opencl::LaunchEntry &entry : normkit::opencl::launch_table())
+    for (const opencl::LaunchEntry &entry : opencl::launch_table())
     {
         if (entry.name == text)
         {
             return entry;
         }
     }
-    normkit::opencl::LaunchEntry entry{};
+    opencl::LaunchEntry entry{};
     std::istringstream stream(text + ",");
-    for (unsigned int *number :
-         {&entry.along.lanes, &entry.along.words, &entry.across.lanes, &entry.across.words, &entry.streaming_words,
-          &entry.scalars, &entry.shape.work_group, &entry.shape.segment_bytes, &entry.shape.groups_per_unit})
+    for (unsigned int *number : {&entry.along_lanes, &entry.across_lanes, &entry.held_elements,
+                                 &entry.max_held_elements, &entry.streamed_bytes, &entry.batched_elements,
+                                 &entry.shape.work_group, &entry.shape.segment_bytes, &entry.shape.groups_per_unit})
     {
-        const bool is_lanes = number == &entry.along.lanes || number == &entry.across.lanes;
+        const bool is_shape = number >= &entry.shape.work_group;
         if (!(stream >> *number) || stream.get() != ',' || *number == 0 || *number > 1024 ||
-            (is_lanes && *number != 4 && *number != 8 && *number != 16))
+            (!is_shape && (*number & (*number - 1)) != 0))
         {
             throw std::invalid_argument("'" + text + "' is neither an entry's name nor its nine numbers");
         }
@@ -123,12 +136,12 @@ normkit::opencl::LaunchEntry parse_entry(const std::string &text)
 
 Setting with_entry(const std::string &text)
 {
-    const normkit::opencl::LaunchEntry entry = parse_entry(text);
+    const opencl::LaunchEntry entry = parse_entry(text);
     return [entry](const Problem &problem)
     {
-        normkit::opencl::force_launch_entry(&entry);
+        opencl::force_launch_entry(&entry);
         Configured layer = configure(problem);
-        normkit::opencl::force_launch_entry(nullptr);
+        opencl::force_launch_entry(nullptr);
         return layer;
     };
 }
@@ -156,6 +169,27 @@ void time_configuring(const std::vector<Workload> &workloads, const std::vector<
     std::printf("%.1f\n", 1e3 * seconds);
 }
 
+void write_sources(const std::vector<Workload> &workloads, const std::string &folder, const Setting &setting)
+{
+    std::vector<std::string> sources;
+    const auto keep = [&](cl_program program, cl_uint, const cl_device_id *, const char *options, auto, void *) {
+        sources.push_back(std::string("// ") + options + "\n" +
+                          cl::Program(program, true).getInfo<CL_PROGRAM_SOURCE>());
+    };
+    for (const Workload &workload : workloads)
+    {
+        size_t index = sources.size();
+        observing<decltype(&clBuildProgram)>(opencl::EntryPoint::clBuildProgram, keep,
+                                             [&] { setting(Problem(workload)); });
+        for (; index < sources.size(); ++index)
+        {
+            const std::string name = std::to_string(index) + ".cl";
+            opencl::replace_file(folder + "/" + name, sources[index], opencl::Access::Shared);
+            std::printf("%s\t%s %s\n", name.c_str(), workload.name.c_str(), workload.description.c_str());
+        }
+    }
+}
+
 void tune(const std::vector<Workload> &workloads, const std::string &file, const std::string &mode)
 {
     const std::map<std::string, CLTunerMode> modes = {
@@ -180,8 +214,7 @@ void tune(const std::vector<Workload> &workloads, const std::string &file, const
 void run(const Arguments &arguments)
 {
     const std::string &mode = arguments[0];
-    const auto workloads =
-        parse_workloads(normkit::opencl::read_file(arguments[1], large_bytes, normkit::opencl::Access::Shared));
+    const auto workloads = parse_workloads(opencl::read_file(arguments[1], large_bytes, opencl::Access::Shared));
     const cl::Device device(default_cl_device().id);
     CLScheduler::get().init(cl::CommandQueue(cl::Context(device), device, CL_QUEUE_PROFILING_ENABLE));
     std::printf("# %s, driver %s\n", device.getInfo<CL_DEVICE_NAME>().c_str(),
@@ -193,6 +226,10 @@ void run(const Arguments &arguments)
     else if (mode == "tune" && arguments.size() >= 3)
     {
         tune(workloads, arguments[2], arguments.size() > 3 ? arguments[3] : "normal");
+    }
+    else if (mode == "sources" && arguments.size() == 4)
+    {
+        write_sources(workloads, arguments[2], with_entry(arguments[3]));
     }
     else if (mode == "configure")
     {

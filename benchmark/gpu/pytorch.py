@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
-from shapes.cases import Case
+from common.case import Case
 
-from gpu.cases import LARGE_BYTES, parse
+from gpu.cases import LARGE_BYTES
 
 # As in normkit_gpu_benchmark.
 ROTATED_BYTES = 240 << 20
@@ -156,7 +156,7 @@ def serve(lines: Any, results: Any, device: Any) -> None:
     for line in iter(lines.get, None):
         times = Times()
         try:
-            case = parse(line)
+            case = Case.parse(line)
             layer, inputs = layer_of(case), inputs_of(case)
             wanted = layer(*inputs[0])
             with device:

@@ -15,10 +15,11 @@ from statistics import geometric_mean
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from common.case import Case
 from common.project import build, output_of, script, select
 from common.report import Targets, number, print_table, ratio
 
-from gpu.cases import ELEMENT_BYTES, LARGE_BYTES, all_cases, model_workloads, parse
+from gpu.cases import ELEMENT_BYTES, LARGE_BYTES, all_cases, model_workloads
 
 # The registers that a work-group of the desktop entry fills with elements.
 REGISTER_BYTES = 256 * 128
@@ -48,7 +49,7 @@ class Result:
     @property
     def passes(self) -> int:
         """How often the input must be read, or 0 for a layer that has no target."""
-        case = parse(self.line)
+        case = Case.parse(self.line)
         if case.layer not in ("layer", "rms", "l2", "meanstddev", "training", "instance", "group"):
             return 1 if case.options.get("window", "channels") == "channels" else 0
         samples, channels = case.shape[0], case.shape[-1 if case.layout == "rows" else 1]
@@ -62,6 +63,11 @@ class Result:
         else:
             held = channels * (32 if case.layout == "nchw" else element)
         return 1 if held * (2 if "add" in case.options else 1) <= REGISTER_BYTES else 2
+
+
+def build_program() -> Path:
+    script("need", "opencl-clhpp-headers")
+    return build("gpu", ["normkit_gpu_benchmark"], "-DNORMKIT_OPENCL=ON") / "bin/normkit_gpu_benchmark"
 
 
 def run(program: Path, mode: str, lines: list[str], *arguments: str) -> list[str]:
@@ -123,10 +129,7 @@ def main() -> None:
     parser.add_argument("--random", type=int, default=30, help="how many random shapes")
     options = parser.parse_args()
 
-    program = options.program
-    if program is None:
-        script("need", "opencl-clhpp-headers")
-        program = build("gpu", ["normkit_gpu_benchmark"], "-DNORMKIT_OPENCL=ON") / "bin/normkit_gpu_benchmark"
+    program = options.program or build_program()
     results = measure(program.resolve(), select(all_cases(options.seed, options.random), options.filter), options.tune)
     large = [result for result in results if result.bytes >= LARGE_BYTES]
     if not options.no_peers:

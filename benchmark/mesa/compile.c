@@ -3,9 +3,9 @@
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 // Mesa's stand-in for a Mali lacks these requests of libdrm, and the driver gives up unless they succeed.
 #define SUCCEEDS(name)                                                                                                 \
@@ -13,10 +13,16 @@
     {                                                                                                                  \
         return 0;                                                                                                      \
     }
-SUCCEEDS(drmSyncobjExportSyncFile)
 SUCCEEDS(drmSyncobjImportSyncFile)
 SUCCEEDS(drmSyncobjWait)
 SUCCEEDS(drmSyncobjTimelineWait)
+
+int drmSyncobjExportSyncFile(int device, unsigned int object, int *file)
+{
+    (void)device, (void)object;
+    *file = open("/dev/null", O_RDONLY);
+    return 0;
+}
 
 static char text[1 << 20];
 
@@ -65,7 +71,6 @@ int main(int argc, char **argv)
             "there is no OpenCL device");
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     require(context != NULL, "the device gives no context");
-    if (getenv("EXT")) { clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS, sizeof(text), text, NULL); puts(text);  clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof(text), text, NULL); puts(text); clGetDeviceInfo(device, CL_DEVICE_PROFILE, sizeof(text), text, NULL); puts(text);}
     for (int index = 1; index < argc; ++index)
     {
         compile(context, device, argv[index]);

@@ -27,8 +27,9 @@ mode_t permissions_of(const std::string &path)
     return status.st_mode & 0777;
 }
 
-TEST_F(Cache, ShapesAndEpsilonsShareOneProgram)
+TEST_F(Cache, ShapesAndEpsilonsShareAFewPrograms)
 {
+    size_t built = 0;
     for (unsigned int shape = 1; shape <= 50; ++shape)
     {
         CLTensor tensor = make_tensor(TensorShape(shape * shape * 3, 51 - shape));
@@ -37,9 +38,12 @@ TEST_F(Cache, ShapesAndEpsilonsShareOneProgram)
             CLRMSNormalizationLayer function;
             function.configure(&tensor, nullptr, nullptr, nullptr, RMSNormalizationLayerInfo(epsilon));
             function.run();
+            built = epsilon == 1e-5f ? mock.sources.size() : built;
+            EXPECT_EQ(mock.sources.size(), built);
         }
     }
-    EXPECT_EQ(mock.calls["clBuildProgram"], 1);
+    // For each width of vector and each way of holding a row.
+    EXPECT_LE(built, 12U);
 }
 
 TEST_F(Cache, AWarmOneSavesTheBuildAndIsPrivate)

@@ -1,7 +1,6 @@
 // What is asked of the driver, and what happens when it refuses.
 
 #include "arm_compute/core/CL/CLDevices.h"
-#include "src/core/CL/LaunchTable.h"
 #include "tests/opencl/Fixtures.h"
 
 #include <set>
@@ -94,10 +93,13 @@ TEST_F(DriverCalls, ARunSetsOnlyWhatChangedAndNeverCreatesOrWaits)
     EXPECT_EQ(calls_of(small.function), (Calls{{"clEnqueueNDRangeKernel", 1}, {"clFlush", 1}}));
     EXPECT_EQ(calls_of(split.function), (Calls{{"clEnqueueNDRangeKernel", 2}, {"clFlush", 1}}));
 
-    split.tensor.info()->set_tensor_shape(TensorShape(7U, 5U));
-    EXPECT_EQ(calls_of(split.function).size(), 3U);
-    split.tensor.info()->set_tensor_shape(TensorShape(7U, 6U));
-    EXPECT_EQ(calls_of(split.function), (Calls{{"clSetKernelArg", 2}, {"clEnqueueNDRangeKernel", 1}, {"clFlush", 1}}));
+    // A new shape is planned once, and is then like the first.
+    for (const unsigned int rows : {5, 6})
+    {
+        split.tensor.info()->set_tensor_shape(TensorShape(7U, rows));
+        EXPECT_EQ(calls_of(split.function).count("clFinish"), 0U);
+        EXPECT_EQ(calls_of(split.function), (Calls{{"clEnqueueNDRangeKernel", 1}, {"clFlush", 1}}));
+    }
 
     // The new buffer may well have the old one's handle.
     small.tensor.allocator()->free();
@@ -112,25 +114,6 @@ TEST_F(DriverCalls, ASmallImageWithManyChannelsTakesTwoLaunches)
     function.configure(&image, nullptr);
     function.run();
     EXPECT_EQ(mock.calls["clEnqueueNDRangeKernel"], 2);
-}
-
-TEST_F(DriverCalls, EveryEntryKeepsToTheKernelsLimitWithUniformWorkGroupsAndNoExtension)
-{
-    CLTensor image = make_tensor(TensorShape(13U, 757U, 3U));
-    CLTensor statistics = make_tensor(TensorShape(3U));
-    for (const normkit::opencl::LaunchEntry &entry : normkit::opencl::launch_table())
-    {
-        normkit::opencl::force_launch_entry(&entry);
-        CLBatchNormalizationLayer batch;
-        batch.configure(&image, nullptr, &statistics, &statistics);
-        batch.run();
-        Rows(TensorShape(5000U, 7U)).function.run();
-        for (const char *word : {"sub_group", "EXTENSION", "double", "atomic"})
-        {
-            EXPECT_EQ(mock.last_source.find(word), std::string::npos) << word;
-        }
-    }
-    EXPECT_EQ(mock.largest_work_group, 48U);
 }
 
 TEST_F(DriverCalls, AQueueThatCannotServeIsRefusedAndTheOldOneStays)

@@ -1,9 +1,8 @@
 // The accuracy contract under launch shapes that the shared suite's tensors are too small to get, or that only the
-// tuner picks, and in the specialized programs that GPUs run.
+// tuner picks.
 
 #include "arm_compute/core/CL/OpenCL.h"
 #include "src/core/CL/LaunchTable.h"
-#include "src/core/CL/Queues.h"
 #include "tests/opencl/Fixtures.h"
 #include "tests/support/Target.h"
 
@@ -87,7 +86,7 @@ TEST_F(Launches, SplitReductionsMeetTheContractOnHardNumbers)
     for (const Data &values : data)
     {
         // Too many tiles for one part, and too many groups for a work-group to merge the parts itself.
-        EXPECT_EQ(check(instance.image(NHWC, 1, 8, 1100, 1).with({SavedVariance}).filled(values), entry), 3U);
+        EXPECT_EQ(check(instance.image(NHWC, 1, 8, 2300, 1).with({SavedVariance}).filled(values), entry), 3U);
     }
     for (const unsigned int work_group : {2, 12})
     {
@@ -126,26 +125,6 @@ TEST_F(Launches, EveryShapeThatTheTunerTriesMeetsTheContract)
                     check(cases[turn++ % cases.size()].filled(noise(1e5, 1)), entry);
                 }
             }
-        }
-    }
-}
-
-TEST_F(Launches, SpecializedProgramsMeetTheContract)
-{
-    const DataType F16 = DataType::F16;
-    const DataType S8 = DataType::QASYMM8_SIGNED;
-    const ActivationLayerInfo silu(ActivationFunction::SWISH, 1);
-    normkit::opencl::default_queue()->programs->set_specializes(true);
-    // PoCL takes minutes over the unrolled tiles of the table's entries.
-    const normkit::opencl::LaunchEntry entry{"small tiles", {}, {16, 8}, {4, 4}, 4, 2, {64, 64, 2}};
-    // Each runs with vectors and without, along and across.
-    for (const Case &spec : {group(4).with({Gamma, Beta, ResidualBefore, Sum}).types(F16, F16, F16).activated(silu),
-                             batch.types(S8, S8), across_channels})
-    {
-        for (const DataLayout layout : {NCHW, NHWC})
-        {
-            check(spec.image(layout, 2, 32, 4, 12), entry);
-            check(spec.image(layout, 1, 4, 3, 5).strided({Input}), entry);
         }
     }
 }

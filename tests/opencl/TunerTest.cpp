@@ -140,7 +140,8 @@ TEST_F(Tuner, ItsChoiceIsUsedAndSavedForThatDeviceAndThoseSizes)
     mock.fastest_work_group = 16; // Short rows get half of the size that is chosen.
     CLTuner tuner;
     CLScheduler::get().default_init(&tuner);
-    Rows tuned;
+    const TensorShape shape(8U, 64U);
+    Rows tuned(shape);
     EXPECT_EQ(work_group_of(tuned), 16U);
     tuner.save_to_file(path);
 
@@ -148,19 +149,19 @@ TEST_F(Tuner, ItsChoiceIsUsedAndSavedForThatDeviceAndThoseSizes)
     loaded.load_from_file(path);
     CLScheduler::get().set_tuner(&loaded);
     mock.calls.clear();
-    Rows known;
-    Rows unknown(TensorShape(8U, 4U));
+    Rows known(shape);
+    Rows unknown(TensorShape(8U, 65U));
     EXPECT_EQ(mock.calls["clEnqueueNDRangeKernel"], 0);
     EXPECT_EQ(work_group_of(known), 16U);
-    EXPECT_EQ(work_group_of(unknown), 24U);
-    known.tensor.info()->set_tensor_shape(TensorShape(8U, 2U));
-    EXPECT_EQ(work_group_of(known), 24U);
+    EXPECT_EQ(work_group_of(unknown), 32U);
+    known.tensor.info()->set_tensor_shape(TensorShape(8U, 63U));
+    EXPECT_EQ(work_group_of(known), 32U);
 
     reset_scheduler();
     const ScopedVariable device("NORMKIT_CL_DEVICE", "CPU");
     CLScheduler::get().default_init(&loaded);
-    Rows elsewhere;
-    EXPECT_EQ(work_group_of(elsewhere), 24U);
+    Rows elsewhere(shape);
+    EXPECT_EQ(work_group_of(elsewhere), 48U);
 }
 
 TEST_F(Tuner, ModelsOfOneNameHaveChoicesOfTheirOwnWhateverTheDriversRelease)

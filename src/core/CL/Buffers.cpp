@@ -1,7 +1,8 @@
 #include "src/core/CL/Buffers.h"
 
 #include "src/core/CL/Kernel.h"
-#include "src/core/CL/NormalizeLaunches.h"
+
+#include <algorithm>
 
 namespace normkit::opencl
 {
@@ -33,10 +34,5 @@ cl_mem ReusedBuffer::at_least(const Programs &programs, size_t size, bool is_map
         _size = size;
     }
     return _buffer.get();
-}
-
-Workspace::Workspace(std::shared_ptr<Programs> owner)
-    : programs(std::move(owner)), partials(make_buffer(*programs, max_partials * sizeof(Moments), false))
-{
 }
 } // namespace normkit::opencl

@@ -22,15 +22,4 @@ private:
     Owned<cl_mem> _buffer;
     size_t _size = 0;
 };
-
-/// The scratch memory of the kernels on one in-order queue.
-struct Workspace
-{
-    explicit Workspace(std::shared_ptr<Programs> owner);
-
-    const std::shared_ptr<Programs> programs;
-    const Owned<cl_mem> partials;
-    ReusedBuffer originals; ///< A copy of the input, for local response normalization in place.
-    Mutex mutex;            ///< Keeps the launches of one run together.
-};
 } // namespace normkit::opencl

@@ -29,10 +29,6 @@ public:
     /// The layer keeps it, for its next run on that queue.
     std::shared_ptr<QueueMemory> memory_for(cl_command_queue queue) const;
 
-    /// What the layer's runners share.
-    struct Kernels;
-    mutable std::shared_ptr<Kernels> kernels;
-
 private:
     struct RecentQueue
     {

@@ -31,7 +31,7 @@
     X(clEnqueueFillBuffer) \
     X(clCreateProgramWithSource) X(clCreateProgramWithBinary) X(clBuildProgram) X(clGetProgramInfo) \
     X(clGetProgramBuildInfo) X(clRetainProgram) X(clReleaseProgram) \
-    X(clCreateKernel) X(clGetKernelInfo) X(clGetKernelWorkGroupInfo) X(clSetKernelArg) X(clEnqueueNDRangeKernel) \
+    X(clCreateKernel) X(clGetKernelWorkGroupInfo) X(clSetKernelArg) X(clEnqueueNDRangeKernel) \
     X(clReleaseKernel) X(clGetEventProfilingInfo) X(clReleaseEvent) \
     X(clGetExtensionFunctionAddressForPlatform)
 // clang-format on

@@ -10,25 +10,19 @@ namespace
 std::atomic<uintptr_t> buffer_generation{0};
 }
 
-Kernel::Kernel(cl_program program, const std::string &name)
-    : _kernel(CREATED(clCreateKernel, program, name.c_str())),
-      _identities(QUERIED(cl_uint, clGetKernelInfo, _kernel.get(), CL_KERNEL_NUM_ARGS))
+Kernel::Kernel(cl_program program, size_t num_arguments)
+    : _kernel(CREATED(clCreateKernel, program, "compute")), _identities(num_arguments)
 {
 }
 
-size_t Kernel::max_work_group(cl_device_id device, size_t local_bytes, uint64_t local_memory) const
+Kernel::Limits Kernel::work_group_limits(cl_device_id device, size_t device_limit) const
 {
-    const auto most = QUERIED(size_t, clGetKernelWorkGroupInfo, _kernel.get(), device, CL_KERNEL_WORK_GROUP_SIZE);
-    const auto used = QUERIED(cl_ulong, clGetKernelWorkGroupInfo, _kernel.get(), device, CL_KERNEL_LOCAL_MEM_SIZE);
-    const uint64_t left = local_memory - std::min<uint64_t>(used, local_memory);
-    return local_bytes != 0 ? std::clamp<uint64_t>(left / local_bytes, 1, most) : most;
-}
-
-size_t Kernel::warp_size(cl_device_id device) const
-{
-    const auto size =
+    const auto own = QUERIED(size_t, clGetKernelWorkGroupInfo, _kernel.get(), device, CL_KERNEL_WORK_GROUP_SIZE);
+    const auto preferred =
         QUERIED(size_t, clGetKernelWorkGroupInfo, _kernel.get(), device, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
-    return std::max<size_t>(size, 1);
+    const size_t most = std::max<size_t>(std::min(own, device_limit), 1);
+    const size_t multiple = std::clamp<size_t>(preferred, 1, most);
+    return {most / multiple * multiple, multiple};
 }
 
 void Kernel::set_buffer(cl_uint index, cl_mem buffer)
@@ -49,10 +43,18 @@ void Kernel::set(cl_uint index, size_t size, const void *value, const void *iden
     }
 }
 
-void Kernel::enqueue(cl_command_queue queue, size_t work_group, size_t num_work_groups, cl_event *event) const
+void Kernel::enqueue(cl_command_queue queue, size_t work_group, const std::array<size_t, 2> &work_groups,
+                     Owned<cl_event> *event) const
 {
-    const size_t work_items = work_group * num_work_groups;
-    CHECKED(clEnqueueNDRangeKernel, queue, _kernel.get(), 1, nullptr, &work_items, &work_group, 0, nullptr, event);
+    const std::array<size_t, 2> local = {work_group, 1};
+    const std::array<size_t, 2> global = {work_group * work_groups[0], work_groups[1]};
+    cl_event made = nullptr;
+    CHECKED(clEnqueueNDRangeKernel, queue, _kernel.get(), 2, nullptr, global.data(), local.data(), 0, nullptr,
+            event != nullptr ? &made : nullptr);
+    if (event != nullptr)
+    {
+        event->reset(made);
+    }
 }
 
 void forget_buffers()

@@ -8,14 +8,19 @@ namespace normkit::opencl
 class Kernel
 {
 public:
-    Kernel() = default;
-    Kernel(cl_program program, const std::string &name);
+    Kernel(cl_program program, size_t num_arguments);
 
-    /// The most work-items in a work-group, when each needs `local_bytes` of the device's `local_memory`.
-    size_t max_work_group(cl_device_id device, size_t local_bytes, uint64_t local_memory) const;
-    /// The work-items that the device runs in step.
-    size_t warp_size(cl_device_id device) const;
+    struct Limits
+    {
+        size_t most;     ///< The work-items that it allows in a work-group, as a multiple of the next.
+        size_t multiple; ///< Those that the device runs in step.
+    };
+    Limits work_group_limits(cl_device_id device, size_t device_limit) const;
 
+    void set_bytes(cl_uint index, std::string_view bytes)
+    {
+        set(index, bytes.size(), bytes.data(), bytes.data(), bytes.size());
+    }
     template <typename Value>
     void set_value(cl_uint index, const Value &value)
     {
@@ -25,7 +30,8 @@ public:
     void set_buffer(cl_uint index, cl_mem buffer);
 
     /// `event` may be null.
-    void enqueue(cl_command_queue queue, size_t work_group, size_t num_work_groups, cl_event *event) const;
+    void enqueue(cl_command_queue queue, size_t work_group, const std::array<size_t, 2> &work_groups,
+                 Owned<cl_event> *event) const;
 
 private:
     /// The argument is unchanged if the bytes at `identity` are as last time.

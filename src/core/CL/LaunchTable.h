@@ -10,22 +10,17 @@
 
 namespace normkit::opencl
 {
-/// What a work-item of a reduction holds at once.
-struct Capacity
-{
-    unsigned int lanes; ///< The most in a vector: 4, 8 or 16. A vector is never more than 128 bits.
-    unsigned int words; ///< The 32-bit registers that all its vectors fill.
-};
-
-/// All but the shape are constants of a program.
+/// The numbers, apart from the shape's, are powers of two.
 struct LaunchEntry
 {
     std::string name;
     std::vector<std::string> marks; ///< The entry is for a device whose name or vendor has one of these in it.
-    Capacity along;
-    Capacity across;
-    unsigned int streaming_words; ///< Instead of a capacity's words, in a layer that measures nothing.
-    unsigned int scalars;         ///< The elements that a work-item holds where the tensor does not allow vectors.
+    unsigned int along_lanes;       ///< The most in a vector, up to 16. A vector is never more than 128 bits.
+    unsigned int across_lanes;      ///< The same where each lane has statistics of its own, which take registers.
+    unsigned int held_elements;     ///< What a work-item keeps in registers while its group is measured.
+    unsigned int max_held_elements; ///< The same, where no fewer would spare the second read.
+    unsigned int streamed_bytes;    ///< What it reads at once where it keeps nothing.
+    unsigned int batched_elements;  ///< Those for which it reads gamma, beta and the residual at once.
     LaunchShape shape;
 };
 

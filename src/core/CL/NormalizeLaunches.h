@@ -1,20 +1,12 @@
 #pragma once
 
-#include "src/core/CL/Job.h"
-#include "src/core/CL/LaunchTable.h"
+#include "src/core/CL/Launch.h"
 
 namespace normkit::opencl
 {
-/// The partial moments that the scratch buffer holds: 2.5 MiB. A layer with more groups than that needs no split.
-constexpr size_t max_partials = size_t{1} << 17;
+/// The launches of normalize.cl for a pass that is not empty, in order.
+std::vector<Launch> plan_normalization(const Pass &pass, const Target &target);
 
-/// Divides a pass that is not empty among the work-groups of normalize.cl.
-Launches<Normalization> plan_normalization(const Pass &pass, const Addresses &addresses, const Machine &machine,
-                                           const LaunchShape &shape);
-
-/// The local memory that a work-item of a kernel that measures needs.
-constexpr size_t cell_bytes(const Tiling &tiling)
-{
-    return (tiling.is_across ? tiling.width : 1) * sizeof(Moments);
-}
+/// The partial moments that they keep in scratch memory.
+size_t count_partials(const Pass &pass, const Target &target);
 } // namespace normkit::opencl

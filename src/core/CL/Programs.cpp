@@ -1,6 +1,7 @@
 #include "src/core/CL/Programs.h"
 
 #include "src/core/CL/BinaryCache.h"
+#include "src/core/CL/Devices.h"
 
 namespace normkit::opencl
 {
@@ -24,16 +25,25 @@ DeviceFacts::DeviceFacts(cl_device_id device)
       max_work_group(first_max_work_item_size(device)),
       base_alignment(QUERIED(cl_uint, clGetDeviceInfo, device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8),
       local_memory(QUERIED(cl_ulong, clGetDeviceInfo, device, CL_DEVICE_LOCAL_MEM_SIZE)),
-      max_allocation(QUERIED(cl_ulong, clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE))
+      max_allocation(QUERIED(cl_ulong, clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)),
+      address_bytes(QUERIED(cl_uint, clGetDeviceInfo, device, CL_DEVICE_ADDRESS_BITS) / 8),
+      max_argument_bytes(QUERIED(size_t, clGetDeviceInfo, device, CL_DEVICE_MAX_PARAMETER_SIZE))
 {
+    const bool is_full = QUERIED(std::string, clGetDeviceInfo, device, CL_DEVICE_PROFILE) == "FULL_PROFILE";
+    has_64_bits = address_bytes == 8 && (is_full || has_extension(device, "cles_khr_int64"));
+    constexpr cl_device_fp_config ieee = CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN;
+    has_ieee_floats =
+        is_full || (QUERIED(cl_device_fp_config, clGetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG) & ieee) == ieee;
+
     auto *platform = QUERIED(cl_platform_id, clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
+    is_mesa = QUERIED(std::string, clGetPlatformInfo, platform, CL_PLATFORM_NAME) == "rusticl";
     versions = QUERIED(std::string, clGetPlatformInfo, platform, CL_PLATFORM_VERSION) + "\n" +
                QUERIED(std::string, clGetDeviceInfo, device, CL_DEVICE_VERSION) + "\n" +
                QUERIED(std::string, clGetDeviceInfo, device, CL_DRIVER_VERSION);
 }
 
 Programs::Programs(cl_context context, cl_device_id device)
-    : _context(retained(context)), _device(retained(device)), _facts(device), _specializes(!_facts.is_cpu)
+    : _context(retained(context)), _device(retained(device)), _facts(device)
 {
 }
 

@@ -17,12 +17,17 @@ struct DeviceFacts
     std::string vendor;
     std::string versions; ///< Of the platform, the device and the driver.
     bool is_cpu;
+    bool is_mesa;
     bool shares_host_memory;
     size_t compute_units;
     size_t max_work_group; ///< In one dimension.
     size_t base_alignment; ///< Of sub-buffers, in bytes.
     uint64_t local_memory;
     uint64_t max_allocation;
+    size_t address_bytes;
+    size_t max_argument_bytes;
+    bool has_64_bits;     ///< In its addresses and its integers. The embedded profile may lack them,
+    bool has_ieee_floats; ///< and also rounding to nearest and infinities.
 };
 
 /// The programs of one device in one context. Many threads may use it at once.
@@ -42,11 +47,6 @@ public:
     /// is no cache on disk the next layer would otherwise build again.
     void keep_binaries() { _keeps_binaries = true; }
 
-    /// Whether layers should ask for specialized programs. On a CPU they do not: its compilers are slow, and whoever
-    /// wants speed there uses the CPU back end.
-    bool specializes() const { return _specializes; }
-    void set_specializes(bool specializes) { _specializes = specializes; }
-
 private:
     struct Slot
     {
@@ -62,7 +62,6 @@ private:
     Owned<cl_context> _context;
     Owned<cl_device_id> _device;
     DeviceFacts _facts;
-    bool _specializes;
     std::atomic<bool> _keeps_binaries{false};
     Mutex _mutex;
     std::map<std::string, std::shared_ptr<Slot>> _slots;

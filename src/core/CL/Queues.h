@@ -28,7 +28,6 @@ struct QueueMemory
     explicit QueueMemory(std::shared_ptr<Programs> owner) : programs(std::move(owner)) {}
 
     const std::shared_ptr<Programs> programs;
-    Workspace partials{programs};
 
     Mutex host_copies_mutex;                            ///< Held for a whole run, and locked before the next.
     std::array<ReusedBuffer, num_operands> host_copies; ///< Of the C interface's host tensors.

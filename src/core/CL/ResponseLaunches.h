@@ -1,14 +1,27 @@
 #pragma once
 
-#include "src/core/CL/Job.h"
-#include "src/core/CL/LaunchTable.h"
+#include "src/core/CL/Launch.h"
 
 namespace normkit::opencl
 {
-/// Divides a local response normalization that is not empty among the work-groups of response.cl.
+/// The launches of response.cl for a local response normalization that is not empty, in order.
 ///
-/// In place there are two launches: the first copies the input to the start of a scratch buffer, without gaps, and the
-/// second takes that as its input.
-Launches<Response> plan_response(const Pass &pass, const Addresses &addresses, const Machine &machine,
-                                 const LaunchShape &shape, bool is_in_place);
+/// In place there are two: the first copies the input to scratch memory, without gaps, and the second reads that.
+std::vector<Launch> plan_response(const Pass &pass, const Target &target, bool is_in_place);
+
+/// A window that reaches further is summed from memory rather than from registers.
+constexpr size_t max_reach = 8;
+
+/// The exponents that have a short cut.
+enum class Power
+{
+    Any,
+    Half,
+    ThreeQuarters
+};
+Power power_of(const ResponseWindow &window);
+
+/// The least and the greatest base whose power stays within 2^100, and for which squares that underflow are too small
+/// to count.
+std::pair<float, float> ordinary_bases(const ResponseWindow &window);
 } // namespace normkit::opencl

@@ -1,5 +1,10 @@
 #include "src/core/CL/Trials.h"
 
+#include "src/core/CL/Buffers.h"
+#include "src/core/plan/Counting.h"
+
+#include <algorithm>
+
 namespace normkit::opencl
 {
 namespace
@@ -15,6 +20,7 @@ size_t bytes_of(const Pass &pass, Operand operand)
     }
     Offsets last{};
     last.advance(pass.lanes.step, pass.lanes.size - 1);
+    last.advance(pass.packs.step, pass.packs.size - 1);
     pass.rows.advance(last, pass.rows.count - 1);
     pass.items.advance(last, pass.items.count - 1);
     return last.bytes[operand] + size;
@@ -26,10 +32,9 @@ cl_ulong time_of(const Owned<cl_event> &event, cl_profiling_info moment)
 }
 } // namespace
 
-Trials::Trials(const std::shared_ptr<Programs> &programs, const LayerKernels &kernels, const Pass &pass)
-    : _kernels(kernels), _pass(pass),
-      _queue(CREATED(clCreateCommandQueue, programs->context(), programs->device(), CL_QUEUE_PROFILING_ENABLE)),
-      _workspace(programs)
+Trials::Trials(Programs &programs, const Pass &pass, LaunchEntry entry)
+    : _programs(programs), _pass(pass), _entry(std::move(entry)),
+      _queue(CREATED(clCreateCommandQueue, programs.context(), programs.device(), CL_QUEUE_PROFILING_ENABLE))
 {
     // Ordinary positive numbers in every type, so that no kernel takes a slow path.
     constexpr std::array<uint8_t, 8> pattern = {0x11, 0x3d, 0x52, 0x3e, 0x93, 0x3c, 0xd4, 0x3f};
@@ -38,7 +43,7 @@ Trials::Trials(const std::shared_ptr<Programs> &programs, const LayerKernels &ke
         const size_t size = round_up(bytes_of(pass, operand), pattern.size());
         for (Locations &locations : _locations)
         {
-            cl_mem buffer = _buffers.emplace_back(make_buffer(*programs, size, true)).get();
+            cl_mem buffer = _buffers.emplace_back(make_buffer(programs, size, true)).get();
             CHECKED(clEnqueueFillBuffer, _queue.get(), buffer, pattern.data(), pattern.size(), 0, size, 0, nullptr,
                     nullptr);
             locations[operand] = {buffer, 0};
@@ -48,11 +53,14 @@ Trials::Trials(const std::shared_ptr<Programs> &programs, const LayerKernels &ke
 
 double Trials::seconds(const LaunchShape &shape)
 {
+    _entry.shape = shape;
+    const PassKernels kernels(_programs, _pass, _entry);
+    const Owned<cl_mem> scratch = make_buffer(_programs, std::max<size_t>(kernels.scratch_bytes(), 1), false);
     // One more run goes first, to wake the device and to let the host get ahead.
     std::array<std::vector<Owned<cl_event>>, runs_per_trial + 1> runs;
     for (size_t run = 0; run < runs.size(); ++run)
     {
-        _kernels.enqueue(_pass, _locations[run % _locations.size()], shape, {_queue.get(), _workspace, &runs[run]});
+        kernels.enqueue(_locations[run % _locations.size()], {_queue.get(), {scratch.get(), 0}, &runs[run]});
     }
     CHECKED(clFinish, _queue.get());
     std::array<cl_ulong, runs_per_trial> nanoseconds{};

@@ -93,7 +93,10 @@ cl_int clGetDeviceInfo(cl_device_id id, QUESTION)
            {CL_DEVICE_HOST_UNIFIED_MEMORY, cl_bool{state.shares_host_memory}},
            {CL_DEVICE_MAX_COMPUTE_UNITS, state.compute_units}, {CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS, cl_uint{1}},
            {CL_DEVICE_MAX_WORK_ITEM_SIZES, size_t{64}}, {CL_DEVICE_MEM_BASE_ADDR_ALIGN, cl_uint{1024}},
-           {CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong{32768}}, {CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_ulong{32 << 20}});
+           {CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong{32768}}, {CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_ulong{32 << 20}},
+           {CL_DEVICE_PROFILE, state.profile.c_str()}, {CL_DEVICE_ADDRESS_BITS, state.address_bits},
+           {CL_DEVICE_MAX_PARAMETER_SIZE, state.max_parameter_size},
+           {CL_DEVICE_SINGLE_FP_CONFIG, cl_device_fp_config{state.float_features}});
 }
 
 cl_context clCreateContext(const cl_context_properties *, cl_uint, const cl_device_id *device,
@@ -116,7 +119,7 @@ cl_int clGetCommandQueueInfo(cl_command_queue queue, QUESTION)
 
 cl_program clCreateProgramWithSource(cl_context context, cl_uint, const char **text, const size_t *, cl_int *error)
 {
-    state.last_source = *text;
+    state.sources.emplace_back(*text);
     return make<cl_program>(__func__, error, {1, context, object(context).device, 0, {}});
 }
 
@@ -154,10 +157,6 @@ cl_kernel clCreateKernel(cl_program, const char *, cl_int *error)
 {
     return make<cl_kernel>(__func__, error, {});
 }
-cl_int clGetKernelInfo(cl_kernel, QUESTION)
-{
-    ANSWER({CL_KERNEL_NUM_ARGS, cl_uint{32}});
-}
 
 cl_int clGetKernelWorkGroupInfo(cl_kernel, cl_device_id, QUESTION)
 {
@@ -184,6 +183,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint,
                               cl_event *event)
 {
     state.largest_work_group = std::max(state.largest_work_group, *work_group);
+    state.work_groups.insert(*work_group);
     if (*work_group > kernel_work_group_limit || *work_items % *work_group != 0)
     {
         return CL_INVALID_WORK_GROUP_SIZE;

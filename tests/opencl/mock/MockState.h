@@ -19,7 +19,8 @@ struct MockState
     std::map<void *, std::set<void *>> launched_buffers; ///< The kernels' arguments, by queue.
     size_t largest_work_group = 0;                       ///< Of any launch.
     unsigned long long last_buffer_flags = 0;
-    std::string last_source;
+    std::set<size_t> work_groups;     ///< The sizes of all launches'.
+    std::vector<std::string> sources; ///< Of all programs.
     struct
     {
         unsigned int type = 0;
@@ -35,6 +36,10 @@ struct MockState
     std::string version = "OpenCL 1.2 mock";
     // All the devices:
     std::string extensions;
+    std::string profile = "FULL_PROFILE";
+    unsigned int address_bits = 64;
+    size_t max_parameter_size = 1024;
+    unsigned int float_features = 6; ///< CL_FP_INF_NAN and CL_FP_ROUND_TO_NEAREST.
     unsigned int compute_units = 8;
     bool shares_host_memory = true;
     bool knows_consistency_property = false; ///< As Arm's drivers since revision 5 of its import do.

@@ -1,4 +1,4 @@
-// arm_compute::ActivationFunction, in its order. Each keeps a NaN.
+// normkit::Activation::Function, in its order. Each keeps a NaN.
 
 enum
 {
@@ -20,48 +20,48 @@ enum
     GELU
 };
 
-FUNCTION float bounded(float x, float least, float greatest)
+FUNCTION Floats bounded(Floats x, float least, float greatest)
 {
-    return x > greatest ? greatest : at_least(x, least);
+    return x > greatest ? greatest : AT_LEAST(x, least);
 }
 
 // Of x * slope. A reciprocal root is cheaper than a division, which has to guard against large divisors.
-FUNCTION float logistic(float x, float slope)
+FUNCTION Floats logistic(Floats x, float slope)
 {
-    const float root = rsqrt(1.f + exp2(x * (slope * -M_LOG2E_F)));
+    const Floats root = rsqrt(1.f + EXP2(x * (slope * -M_LOG2E_F)));
     return root * root;
 }
 
 // The polynomial is a minimax fit of the tail's logarithm, weighted so that GELU errs by at most 1e-6. It falls for
 // ever, so it needs no clamp. This is a third of the cost of erf.
-FUNCTION float normal_distribution(float x)
+FUNCTION Floats normal_distribution(Floats x)
 {
-    const float t = fabs(x);
-    const float high = (-0.000421697856f * t + 0.0067484593f) * t - 0.0510521308f;
-    const float tail = exp2(((high * t - 0.460761666f) * t - 1.15047407f) * t - 1.00007653f);
+    const Floats t = fabs(x);
+    const Floats high = (-0.000421697856f * t + 0.0067484593f) * t - 0.0510521308f;
+    const Floats tail = EXP2(((high * t - 0.460761666f) * t - 1.15047407f) * t - 1.00007653f);
     return x > 0.f ? 1.f - tail : tail;
 }
 
-FUNCTION float activate(uint function, float x, float a, float b)
+FUNCTION Floats activate(const Arguments *a, Floats x)
 {
-    switch (function)
+    switch (ACTIVATION)
     {
     case LOGISTIC:
         return logistic(x, 1.f);
     case TANH:
-        return a * tanh(b * x);
+        return a->activation_a * tanh(a->activation_b * x);
     case RELU:
-        return at_least(x, 0.f);
+        return AT_LEAST(x, 0.f);
     case BOUNDED_RELU:
-        return bounded(at_least(x, 0.f), -INFINITY, a);
+        return bounded(AT_LEAST(x, 0.f), -INFINITY, a->activation_a);
     case LU_BOUNDED_RELU:
-        return bounded(x, b, a);
+        return bounded(x, a->activation_b, a->activation_a);
     case LEAKY_RELU:
-        return x > 0.f ? x : a * x;
+        return x > 0.f ? x : a->activation_a * x;
     case SOFT_RELU:
         return fmax(x, 0.f) + log1p(exp(-fabs(x)));
     case ELU:
-        return x > 0.f ? x : a * expm1(x);
+        return x > 0.f ? x : a->activation_a * expm1(x);
     case ABS:
         return fabs(x);
     case SQUARE:
@@ -69,11 +69,11 @@ FUNCTION float activate(uint function, float x, float a, float b)
     case SQRT:
         return sqrt(x);
     case LINEAR:
-        return a * x + b;
+        return a->activation_a * x + a->activation_b;
     case HARD_SWISH:
         return x * bounded(x * (1.f / 6.f) + 0.5f, 0.f, 1.f);
     case SWISH:
-        return x * logistic(x, a);
+        return x * logistic(x, a->activation_a);
     case GELU:
         return x * normal_distribution(x);
     default:

@@ -1,93 +1,131 @@
-// From a work-item's elements and its maps to the output. Compiled once for each kernel.
+// From a work-item's elements and its map to the output.
 
-#define read_parameters VARIANT(read_parameters)
-#define finish_vectors VARIANT(finish_vectors)
-#define finish_tile VARIANT(finish_tile)
+// Gamma or beta, from what its tensor holds. The sum may cancel, so it comes first.
+#define ADJUSTED(tensor, stored) (tensor##_IS_ADJUSTED ? ((stored) + a->offset[tensor]) * a->scale[tensor] : (stored))
 
-// Gamma and beta where they vary: along, a vector of each for each vector of elements, and across, one of each. They
-// are read for several vectors at once, since a load waits long behind the stores before it.
-#define PARAMETER_DEPTH (LANES_PER_SLOT >= 8 ? 1 : 8 / LANES_PER_SLOT)
-FUNCTION void read_parameters(const Job *job, const Normalization *norm, const Tensors *tensors, const Tile *tile,
-                              uint first, Vector (*stored)[2])
+// Where gamma and beta are the same for all of a work-item's vectors.
+#define LOAD_FOR_SLOTS(tensor)                                                                                         \
+    load_slots(a, item, ADDRESS(tensor, item->origin.PARAMETER_INDEX), tensor##_TYPE, 0.f, PARAMETER_ACCESS,           \
+               a->lanes_per_parameter)
+
+FUNCTION void fold_parameters(const Arguments *a, const WorkItem *item, Map *map)
 {
-    REPEAT(k, PARAMETER_DEPTH) REPEAT(i, 2)
-    {
-        if (HAS(GAMMA + i) && first + k < DEPTH)
-        {
-            const uint position = tile->first + min(first + k, tile->filled - 1) * norm->abreast.value;
-            global const uchar *from =
-                element_of(job, tensors, GAMMA + i, tile->parameter + position * job->row_step.parameter);
-#if ACROSS
-            stored[k][i].words[0] = read_bits(from, size_of(STORAGE(GAMMA + i)));
-#else
-            read_vector(&stored[k][i], from, STORAGE(GAMMA + i));
-#endif
-        }
-    }
+    const Slots gamma = HAS(GAMMA) ? ADJUSTED(GAMMA, LOAD_FOR_SLOTS(GAMMA)) : (Slots)a->offset[GAMMA];
+    const Slots beta = HAS(BETA) ? ADJUSTED(BETA, LOAD_FOR_SLOTS(BETA)) : (Slots)a->offset[BETA];
+    map->factor *= gamma;
+    map->shift = HAS_SHIFT ? map->shift * gamma + beta : beta;
 }
 
-// `vary` is a constant in a specialized program.
-FUNCTION void finish_vectors(const Job *job, const Normalization *norm, const Tensors *tensors, const Tile *tile,
-                             const Map *maps, const Vector *x, const Vector *residual, bool vary)
+// Where they are not.
+FUNCTION Floats load_for_vector(const Arguments *a, global const uchar *data, uint type, uint first_lane)
 {
-    global uchar *output = address_in(job, tile, OUTPUT, tile->first, 0);
-    global uchar *sum = address_in(job, tile, SUM, tile->first, 0);
-    Vector stored[PARAMETER_DEPTH][2];
-    REPEAT(k, DEPTH)
+    if (IS_ACROSS || PARAMETER_ACCESS != GATHERED)
     {
-        if (k != 0 && k >= tile->filled)
-        {
-            return;
-        }
-        if (vary && k % PARAMETER_DEPTH == 0 && (k == 0 || PARAMETER_DEPTH > 1 || job->row_step.parameter != 0))
-        {
-            read_parameters(job, norm, tensors, tile, k, stored);
-        }
-        float y[WIDTH];
-        REPEAT(lane, WIDTH)
-        {
-            const Map map = ACROSS || vary ? maps[lane % SLOTS] : with_parameters(maps[0], tile->parameters);
-            y[lane] = apply_map(job, map, HELD(&x[k], lane));
-            if (vary)
-            {
-                float own[2];
-                REPEAT(i, 2)
-                {
-                    const Vector *vector = &stored[k % PARAMETER_DEPTH][i];
-                    const float value = HAS(GAMMA + i) ? lane_of(vector, lane / SLOTS, STORAGE(GAMMA + i), 0.f) : 0.f;
-                    own[i] = parameter_from(job, norm, GAMMA + i, value);
-                }
-                y[lane] = y[lane] * own[0] + own[1];
-            }
-            const float added = HAS(RESIDUAL_AFTER)
-                                    ? lane_of(&residual[k], lane, STORAGE(RESIDUAL_AFTER), norm->offset[RESIDUAL_AFTER])
-                                    : 0.f;
-            y[lane] = finish(job, norm, y[lane], added);
-        }
-        Vector result;
-        pack(&result, y, STORAGE(OUTPUT));
-        if (HAS(SUM))
-        {
-            write_vector(sum, STORAGE(SUM), &x[k]);
-        }
-        write_vector(output, STORAGE(OUTPUT), &result);
-        output += norm->vector_bytes[OUTPUT];
-        sum += norm->vector_bytes[SUM];
+        return load_vector(data, type, 0.f, PARAMETER_ACCESS == ONE_FOR_ALL);
     }
+    // The lanes are a group's planes, end to end. A vector has elements of one, or of two.
+    uint plane = first_lane;
+    const uint left = a->lanes_per_parameter.x - split_off(&plane, a->lanes_per_parameter);
+    const float own = load_element(data + plane * SIZE_OF(type), type, 0.f);
+    const uint other = left < WIDTH && first_lane + left < a->group_size ? plane + 1 : plane;
+    const float next = load_element(data + other * SIZE_OF(type), type, 0.f);
+    Floats values;
+#define PICK_LANE(lane, of) values of = lane < left ? own : next;
+    EACH_LANE(PICK_LANE)
+    return values;
 }
 
-// Writes the sum and the output of a tile that is not empty.
-FUNCTION void finish_tile(const Job *job, const Normalization *norm, const Tensors *tensors, const Tile *tile,
-                          const Map *maps, const Vector *x, const Vector *residual)
+#define LOAD_FOR_VECTOR(tensor) load_for_vector(a, ADDRESS(tensor, at.PARAMETER_INDEX), tensor##_TYPE, at.LANE_INDEX)
+
+// What one vector needs beside its input.
+typedef struct
 {
-#ifdef FIXED_FEATURES
+    Floats gamma;
+    Floats beta;
+    Floats residual;
+} Epilogue;
+
+FUNCTION void load_epilogue(const Arguments *a, Position at, bool is_single, Epilogue *epilogue)
+{
     if (PARAMETERS_VARY)
     {
-        finish_vectors(job, norm, tensors, tile, maps, x, residual, true);
-        return;
+        epilogue->gamma = HAS(GAMMA) ? ADJUSTED(GAMMA, LOAD_FOR_VECTOR(GAMMA)) : (Floats)a->offset[GAMMA];
+        epilogue->beta = HAS(BETA) ? ADJUSTED(BETA, LOAD_FOR_VECTOR(BETA)) : (Floats)a->offset[BETA];
     }
-    finish_vectors(job, norm, tensors, tile, maps, x, residual, false);
-#else
-    finish_vectors(job, norm, tensors, tile, maps, x, residual, PARAMETERS_VARY);
-#endif
+    if (HAS(RESIDUAL_AFTER))
+    {
+        epilogue->residual = LOAD_VECTOR(RESIDUAL_AFTER, at.RESIDUAL_AFTER_INDEX, a->offset[RESIDUAL_AFTER], is_single);
+    }
+}
+
+FUNCTION void apply_vector(const Arguments *a, const Map *map, const Epilogue *epilogue, Position at, bool is_single,
+                           const uint *words)
+{
+    if (HAS(SUM) && is_single)
+    {
+        write_bits(ADDRESS(SUM, at.SUM_INDEX), SIZE_OF(SUM_TYPE), words[0]);
+    }
+    else if (HAS(SUM))
+    {
+        write_words(ADDRESS(SUM, at.SUM_INDEX), SUM_TYPE, words);
+    }
+    Floats y = centred(a, map, value_of(a, words));
+    if (PARAMETERS_VARY)
+    {
+        y = HAS_SHIFT ? y * map->factor + map->shift : y * map->factor;
+        y = y * epilogue->gamma + epilogue->beta;
+    }
+    else
+    {
+        y = y * map->factor + map->shift;
+    }
+    if (HAS(RESIDUAL_AFTER))
+    {
+        y += epilogue->residual * UNIT_OF(RESIDUAL_AFTER);
+    }
+    y = activate(a, y);
+    if (OUTPUT_TYPE >= S8)
+    {
+        y = y * a->scale[OUTPUT] + a->offset[OUTPUT]; // The host has inverted that scale.
+    }
+    STORE_VECTOR(OUTPUT, at.OUTPUT_INDEX, y, is_single);
+}
+
+// A load waits long behind the stores before it, so the epilogues of BATCH vectors are read together.
+FUNCTION void apply_tile(const Arguments *a, const WorkItem *item, const Map *map, uint first, const Tile *tile)
+{
+    REPEAT(batch, DEPTH / BATCH)
+    {
+        const uint start = vector_in_tile(a, first, batch * BATCH);
+        if (batch == 0 || start < item->end)
+        {
+            Epilogue epilogues[MAX_BATCH];
+            REPEAT(k, BATCH)
+            {
+                load_epilogue(a, position_to_load(a, item, start, k), false, &epilogues[k]);
+            }
+            REPEAT(k, BATCH)
+            {
+                const uint vector = vector_in_tile(a, start, k);
+                if (k == 0 || vector < item->end)
+                {
+                    apply_vector(a, map, &epilogues[k], position_of(a, item, vector), false,
+                                 &tile->words[(batch * BATCH + k) * WIDTH]);
+                }
+            }
+        }
+    }
+}
+
+FUNCTION void apply_loose(const Arguments *a, const WorkItem *item, const Map *map)
+{
+    EACH_LOOSE(index)
+    {
+        const Position at = position_of_loose(a, item, index);
+        uint words[WIDTH];
+        Epilogue epilogue;
+        read_input(a, at, true, words);
+        load_epilogue(a, at, true, &epilogue);
+        apply_vector(a, map, &epilogue, at, true, words);
+    }
 }

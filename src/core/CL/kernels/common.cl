@@ -1,30 +1,132 @@
-// What every kernel needs: the layer's features, positions, and single elements.
-
-#define PASTE(a, b) a##b
-#define JOIN(a, b) PASTE(a, b)
+// What every kernel needs: its arguments, and positions in its loops.
+//
+// The host defines the names in capitals that no file here does (Launch.h). Mesa's compilers put a struct in private
+// memory if it is copied, and an array if its index is not constant. So structs go by pointer, and arrays are indexed
+// only in REPEAT.
 
 // A specialized program folds every test of a feature, and unrolls its loops so that arrays become registers. A general
-// one does neither, and is quick to compile.
-#ifdef FIXED_FEATURES
-#define FEATURES FIXED_FEATURES
-#define FUNCTION static inline __attribute__((always_inline))
+// one does neither, and serves many layers.
+#define ROLLED _Pragma("unroll 1")
+#if IS_SPECIALIZED
 #define UNROLLED _Pragma("unroll")
 #else
-#define FEATURES (job->features)
-#define FUNCTION static
 #define UNROLLED ROLLED
 #endif
-#define ROLLED _Pragma("unroll 1")
+#define BY_FOURS _Pragma("unroll 4")
 #define REPEAT(index, count) UNROLLED for (uint index = 0; index < (count); ++index)
 
-#define FIELD(first, bits) ((uint)(FEATURES >> (first)) & ((1U << (bits)) - 1))
-#define STORAGE(tensor) FIELD((tensor)*STORAGE_BITS, STORAGE_BITS)
-#define IS_SET(bit) (FIELD(bit, 1) != 0)
-#define HAS(tensor) (STORAGE(tensor) != ABSENT)
+// Mesa inlines everything by itself. If Clang does so first, it turns a struct's first member into a cast of the whole,
+// and Mesa then keeps the struct in private memory.
+#if IS_SPECIALIZED && !IS_MESA
+#define FUNCTION static inline __attribute__((always_inline))
+#else
+#define FUNCTION static
+#endif
 
+// Mesa's ordinary ones are long sequences. Its native ones are Vulkan's, whose error is specified and small enough
+// here.
+#if IS_MESA
+#define EXP2 native_exp2
+#define LOG2 native_log2
+#else
+#define EXP2 exp2
+#define LOG2 log2
+#endif
+
+// normkit::Storage, plus one.
+enum
+{
+    ABSENT,
+    F32,
+    F16,
+    BF16,
+    S8,
+    U8
+};
+
+#define HAS(tensor) (tensor##_TYPE != ABSENT)
+
+// For n up to 2^31, n / x is (mul_hi(n, y) + n) >> z. Below 2^15 it is also n * w >> (15 + z).
+typedef uint4 Divisor;
+
+// An index into each tensor, in elements. Tensors with the same strides share a component, which INPUT_INDEX and the
+// like name. Its components have 32 bits unless a tensor needs more.
+typedef POSITION Position;
+
+// A kernel takes those of these that it uses, each as an argument of its own, and TAKE_ARGUMENTS gathers them.
+typedef struct
+{
+    global uchar *data[NUM_TENSORS];
+    float scale[NUM_TENSORS]; // Of gamma and beta, normkit::Parameter; of the others, normkit::Encoding.
+    float offset[NUM_TENSORS];
+    uint features[NUM_FEATURES]; // In a general program.
+    Divisor size[NUM_LOOPS];     // The inner loops and then the outer ones, fastest first.
+    Position step[NUM_LOOPS];
+    uint work_group; // Less any work-items that only pad it.
+    uint zero;       // Which the compiler does not know.
+
+    // Who takes which vectors, in normalize.cl.
+    Divisor near;    // This many teams take turns among neighbouring work-items.
+    Divisor members; // Of a team.
+    uint teams;      // In a work-group.
+    uint num_teams;
+    uint length;     // A team's vectors.
+    uint group_size; // Its elements, along. If IS_RAGGED, its vectors hold fewer.
+    uint span;       // Those in one part.
+    uint tiles;      // In one part.
+
+    // How lanes find their statistics and parameters.
+    Divisor lanes_per_group;
+    Divisor lanes_per_parameter;
+    Divisor lane_period; // After this many lanes, both repeat.
+
+    // The reduction.
+    Divisor groups; // In a work-group.
+    uint rows_of_cells;
+    float inverse_sample_size;
+    float inverse_group_size;
+    float magnification;  // The scale for elements whose squares underflow.
+    uint epsilon_is_tiny; // Too small to outweigh such squares.
+
+    // Partial moments, in a row for each part.
+    global float4 *partials;
+    uint partials_per_row;
+    uint first_row_read;
+    uint rows_read;
+    float part_size; // In elements.
+    float last_part_size;
+    uint first_row_written;
+
+    float inside; // These four are normkit::Deviation.
+    float floor;
+    float outside;
+    float gain;
+    float keep; // These three are normkit::RunningUpdate.
+    float mean_weight;
+    float variance_weight;
+    float multiplier; // Of a multiplication.
+    float activation_a;
+    float activation_b;
+
+    // Local response normalization.
+    uint num_work_items;
+    uint before; // The window's reach.
+    uint after;
+    float coefficient;
+    float kappa;
+    float beta;
+    float least_base; // Between these two, a base and its power are far from the ends of F32's range.
+    float greatest_base;
+    float root_fraction; // sqrt(coefficient) = root_fraction * 2^root_exponent.
+    int root_exponent;
+    float kappa_fraction; // kappa = kappa_fraction * 4^kappa_exponent.
+    int kappa_exponent;
+} Arguments;
+
+// `n` must differ between work-items: Adreno's compiler is reported to crash on mul_hi of two uniform values.
 FUNCTION uint quotient(uint n, Divisor divisor)
 {
-    return (mul_hi(n, divisor.magic) + n) >> divisor.shift;
+    return (mul_hi(n, divisor.y) + n) >> divisor.z;
 }
 
 // Returns the remainder, and leaves the quotient in `n`.
@@ -32,126 +134,27 @@ FUNCTION uint split_off(uint *n, Divisor divisor)
 {
     const uint whole = *n;
     *n = quotient(whole, divisor);
-    return whole - *n * divisor.value;
+    return whole - *n * divisor.x;
 }
 
-FUNCTION void advance(Place *place, uint *index, OuterAxis axis)
+// For what counts within a work-group. On Mali, mul_hi takes a dozen instructions.
+FUNCTION uint split_off_small(uint *n, Divisor divisor)
 {
-    const uint steps = split_off(index, axis.size);
-    REPEAT(stream, NUM_STREAMS)
-    {
-        place->bytes[stream] += steps * axis.step.bytes[stream];
-    }
-    place->parameter += steps * axis.step.parameter;
-    place->statistic += steps * axis.step.statistic;
+    const uint whole = *n;
+    *n = whole * divisor.w >> (15 + divisor.z);
+    return whole - *n * divisor.x;
 }
 
-// The first element of the outer axes' `index`-th iteration. Axes past the rank have size 1.
-FUNCTION Place outer_place(const Job *job, uint index)
+// The `index`-th iteration of the loops from `first` to before `end`.
+FUNCTION Position position_in(const Arguments *a, uint first, uint end, uint index)
 {
-    Place place;
-    REPEAT(stream, NUM_STREAMS)
+    Position position = 0;
+    REPEAT(loop, end - 1 - first)
     {
-        place.bytes[stream] = job->start[stream];
+        position += (Position)split_off(&index, a->size[first + loop]) * a->step[first + loop];
     }
-    place.parameter = 0;
-    place.statistic = 0;
-    advance(&place, &index, job->outer[0]);
-    if (job->outer_rank > 1)
-    {
-        advance(&place, &index, job->outer[1]);
-        if (job->outer_rank > 2)
-        {
-            REPEAT(axis, MAX_OUTER_AXES - 2)
-            {
-                advance(&place, &index, job->outer[2 + axis]);
-            }
-        }
-    }
-    return place;
+    return position + (Position)index * a->step[end - 1];
 }
 
-FUNCTION uint size_of(uint storage)
-{
-    return storage == STORED_F32 ? 4 : storage < STORED_S8 ? 2 : 1;
-}
-
-// The `index`-th element of a word. An 8-bit one gives its code less `offset`.
-FUNCTION float decode(uint word, uint index, uint storage, float offset)
-{
-    if (storage == STORED_F32)
-    {
-        return as_float(word);
-    }
-    if (storage == STORED_F16)
-    {
-        const ushort bits = (ushort)(word >> 16 * index);
-        return vload_half(0, (const half *)&bits);
-    }
-    if (storage == STORED_BF16)
-    {
-        return as_float(index == 0 ? word << 16 : word & 0xffff0000U);
-    }
-    const uchar code = (uchar)(word >> 8 * index);
-    return (storage == STORED_S8 ? (float)as_char(code) : (float)code) - offset;
-}
-
-// Rounds to nearest even, and saturates codes.
-FUNCTION uint encode(float value, uint storage)
-{
-    if (storage == STORED_F32)
-    {
-        return as_uint(value);
-    }
-    if (storage == STORED_F16)
-    {
-        ushort bits;
-        vstore_half_rte(value, 0, (half *)&bits);
-        return bits;
-    }
-    if (storage == STORED_BF16)
-    {
-        return isnan(value) ? 0x7fc0U : (as_uint(value) + 0x7fffU + (as_uint(value) >> 16 & 1)) >> 16;
-    }
-    return storage == STORED_S8 ? as_uchar(convert_char_sat_rte(value)) : convert_uchar_sat_rte(value);
-}
-
-FUNCTION uint read_bits(global const uchar *from, uint size)
-{
-    return size == 4 ? *(global const uint *)from : size == 2 ? *(global const ushort *)from : *from;
-}
-
-FUNCTION void write_bits(global uchar *to, uint size, uint bits)
-{
-    if (size == 4)
-    {
-        *(global uint *)to = bits;
-    }
-    else if (size == 2)
-    {
-        *(global ushort *)to = (ushort)bits;
-    }
-    else
-    {
-        *to = (uchar)bits;
-    }
-}
-
-FUNCTION float load_element(global const uchar *from, uint storage, float offset)
-{
-    return decode(read_bits(from, size_of(storage)), 0, storage, offset);
-}
-
-FUNCTION void store_element(global uchar *to, uint storage, float value)
-{
-    write_bits(to, size_of(storage), encode(value, storage));
-}
-
-// Unlike fmax, it keeps a NaN.
-FUNCTION float at_least(float value, float least)
-{
-    return value <= least ? least : value;
-}
-
-// Files that are compiled once for each kernel give their functions names of their own with this.
-#define VARIANT(name) JOIN(name, SUFFIX)
+// Unlike fmax, it keeps a NaN. It takes scalars and vectors.
+#define AT_LEAST(value, least) ((value) <= (least) ? (least) : (value))

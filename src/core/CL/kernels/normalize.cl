@@ -1,117 +1,76 @@
-// Every layer but local response normalization: moments, then apply. Compiled once for each kernel, with WIDTH lanes in
-// a vector, DEPTH vectors in a work-item, ACROSS, and ONE_TILE if no work-item has more.
+// Every layer but local response normalization: statistics, then apply.
 //
-// A *run* is a line of vectors at equal steps, and the outer axes say where each starts. A *team* of work-items walks
-// the runs of one item; ACROSS, of one column of an item, and each lane then has moments of its own. Some members walk
-// abreast along one run while the others do the same on the next runs, a *tile* at a time: DEPTH vectors for each. A
-// *block* is the teams of one work-group, and always holds whole groups.
+// A *team* of work-items shares one iteration of the outer loops, and its *members* take the vectors of the inner loops
+// in turn, a *tile* of DEPTH each at a time. Along, a team has one group. IS_ACROSS, each lane of its vectors belongs
+// to a group of its own, or to one that it shares with neighbouring lanes. A *block* is the teams of one work-group,
+// and holds whole groups. Where blocks are too few to fill the device, a team's vectors are split into *parts*, each
+// with a work-group of its own.
 //
-// With one tile for each team, the elements wait in registers while their moments are merged, and memory is read once.
-// With more, the last tile does, and the others are read again, latest first, while the cache still has them. Where
-// blocks are too few to fill the device, the tiles are split into *parts*, each with a work-group of its own, and the
-// moments go through memory between launches.
+// | Stage        | MEASURES | HOLDS_GROUP | READS_PARTIALS | APPLIES |                                              |
+// | map          |          |             |                | yes     | Given statistics, or none                    |
+// | hold         | yes      | yes         |                | yes     | The elements wait in registers               |
+// | reread       | yes      |             |                | yes     | They are read twice                          |
+// | measure part | yes      |             |                |         | Writes partial moments                       |
+// | merge parts  | yes      |             | yes            |         | Where they are too many for the next to read |
+// | apply part   | yes      |             | yes            | yes     |                                              |
 
-// EACH_TENSOR lists the tensors that the program can have, since every argument adds to a driver's work on each launch.
-#define DECLARE_TENSOR(index) , global uchar *tensor_##index
-#define TAKE_TENSOR(index) tensors.of[index] = tensor_##index;
-
-kernel void VARIANT(compute)(const Job job_argument, const Normalization norm_argument, local Moments *cells,
-                             global Moments *partials EACH_TENSOR(DECLARE_TENSOR))
+kernel void compute(PARAMETERS)
 {
-    const Job *job = &job_argument;
-    const Normalization *norm = &norm_argument;
-    Tensors tensors = {{0}};
-    EACH_TENSOR(TAKE_TENSOR)
-    const bool reads_partials = MEASURES && !ONE_TILE && (job->phase & READS_PARTIALS) != 0;
-    const bool writes_partials = MEASURES && !ONE_TILE && (job->phase & WRITES_PARTIALS) != 0;
-    const bool measures = MEASURES && !reads_partials;
+    Arguments arguments;
+    Arguments *const a = &arguments;
+    TAKE_ARGUMENTS
+    WorkItem item;
+    place_work_item(a, &item);
 
-    // A second launch starts where the first ended, since the cache still has that.
-    uint part = reads_partials ? get_num_groups(0) - 1 - get_group_id(0) : get_group_id(0);
-    const uint block = MEASURES && ONE_TILE ? part : split_off(&part, norm->blocks);
-    part = MEASURES && ONE_TILE ? 0 : part;
-    const Seat seat = take_seat(job, norm, block);
-    // The parts take the tiles in turn, so that together they move through memory in order.
-    const uint num_tiles = !seat.has_work ? 0 : ONE_TILE ? 1 : quotient(norm->num_tiles - 1 - part, norm->parts) + 1;
-
-    // A launch that does not measure only fetches the last tile here, which arrives while the maps are worked out.
+    // A launch that reads partial moments starts on its last tile first, which arrives while it merges them.
     Tile tile;
-    Vector x[DEPTH];
-    Vector residual[DEPTH];
-    Moments moments[SLOTS];
-    REPEAT(slot, SLOTS)
+    tile.first = UINT_MAX;
+    const uint early = vector_in_tile(a, item.begin + item.member, HOLDS_GROUP ? 0 : (a->tiles - 1) * DEPTH);
+    if (((HOLDS_GROUP && !LOADS_IN_EACH_ATTEMPT) || (READS_PARTIALS && APPLIES)) && early < item.end)
     {
-        moments[slot] = no_moments(norm);
+        load_tile(a, &item, early, &tile);
     }
-    ROLLED for (uint turn = measures || num_tiles == 0 ? 0 : num_tiles - 1; turn < num_tiles; ++turn)
-    {
-        tile = find_tile(job, norm, &tensors, &seat, part + turn * norm->parts.value);
-        read_tile(job, norm, &tile, x, residual, turn + 1 == num_tiles && !writes_partials);
-        if (measures && tile.filled != 0)
-        {
-            measure_tile(job, norm, &tile, x, moments);
-        }
-        if (measures && MAY_BE_RAGGED)
-        {
-            measure_loose(job, norm, &tile, moments);
-        }
-    }
-#if MEASURES
-    const uint groups = norm->groups_per_block.value;
-    uint entries = norm->members.value * norm->lanes_per_group.value;
-    if (reads_partials)
-    {
-        entries = clamp(quotient(get_local_size(0), norm->groups_per_block), 1U, norm->partials_per_group);
-        gather_partials(job, norm, cells, partials, block * groups, entries);
-    }
-    else if (seat.is_member)
-    {
-        REPEAT(slot, SLOTS)
-        {
-            uint group = seat.team * SLOTS + slot;
-            const uint lane = ACROSS ? split_off(&group, norm->lanes_per_group) : 0;
-            cells[(seat.member * norm->lanes_per_group.value + lane) * groups + group] = moments[slot];
-        }
-    }
-    merge_cells(job, norm, cells, groups, entries);
-    write_moments(job, norm, &tensors, cells, partials, writes_partials, block, part);
+    Map map;
+#if IS_ALONE
+    measure(a, &item, &tile, &map);
+#elif MEASURES
+    local uint revised;
+    Reduction reduction;
+    reduction.cells = cells;
+    reduction.maps = maps;
+    reduction.revised = &revised;
+    measure(a, &item, &tile, &reduction, &map);
 #endif
-    if (writes_partials || !seat.has_work)
+
+#if APPLIES
+    if (item.begin + item.member >= item.end && item.member >= item.loose)
     {
         return;
     }
-
-    Map maps[SLOTS];
-    REPEAT(slot, SLOTS)
+    if (!MEASURES)
     {
-        uint periods = seat.column * WIDTH + slot;
-        const uint lane = MEASURES || !ACROSS ? periods : split_off(&periods, norm->lane_period);
-#if MEASURES
-        maps[slot] = measured_map(
-            job, norm, cells[ACROSS ? quotient(seat.team * WIDTH + slot, norm->lanes_per_group) : seat.team]);
-#else
-        maps[slot] = given_map(job, norm, &tensors, tile.statistic + quotient(lane, norm->lanes_per_group));
+        given_map(a, &item, &map);
+    }
+    if (!PARAMETERS_VARY)
+    {
+        fold_parameters(a, &item, &map);
+    }
+    // The last tile goes first, while registers still have it from measuring, and the cache those before it.
+    ROLLED for (uint turn = HOLDS_GROUP ? 1 : a->tiles; turn-- > 0;)
+    {
+        const uint first = vector_in_tile(a, item.begin + item.member, turn * DEPTH);
+        if (first < item.end)
+        {
+            if (!HOLDS_GROUP)
+            {
+                fetch_tile(a, &item, first, &tile);
+            }
+            apply_tile(a, &item, &map, first, &tile);
+        }
+    }
+    if (IS_RAGGED)
+    {
+        apply_loose(a, &item, &map);
+    }
 #endif
-        if (ACROSS && !PARAMETERS_VARY)
-        {
-            const uint index = tile.parameter + quotient(lane, norm->lanes_per_parameter);
-            maps[slot] = with_parameters(maps[slot], load_parameters(job, norm, &tensors, index));
-        }
-    }
-    ROLLED for (uint turn = num_tiles; turn-- > 0;)
-    {
-        if (turn + 1 != num_tiles)
-        {
-            tile = find_tile(job, norm, &tensors, &seat, part + turn * norm->parts.value);
-            read_tile(job, norm, &tile, x, residual, true);
-        }
-        if (tile.filled != 0)
-        {
-            finish_tile(job, norm, &tensors, &tile, maps, x, residual);
-        }
-        if (MAY_BE_RAGGED)
-        {
-            finish_loose(job, norm, &tile, maps[0]);
-        }
-    }
 }

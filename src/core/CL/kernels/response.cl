@@ -1,55 +1,59 @@
-// Local response normalization. Compiled once for each kernel, with WIDTH lanes in a vector, DEPTH vectors in a
-// work-item, and ACROSS.
+// Local response normalization.
 //
-// A work-item computes a *strip*: one column of DEPTH rows. The window slides along the lanes or, ACROSS, along the
-// rows, over squares that are held in registers. A two-dimensional window also spans *layers*, whose squares are added
-// up first. The output is never the input: in place, the host has the input copied first.
+// A work-item computes a *strip*: DEPTH vectors that follow each other along the window. The window slides along the
+// lanes or, IS_ACROSS, along the rows, over squares that are held in registers. A two-dimensional window also spans
+// *layers*, whose squares are added up first. The output is never the input.
 
-#define respond_carefully VARIANT(respond_carefully)
-#define read_strip VARIANT(read_strip)
-#define element_in VARIANT(element_in)
+// The first loops. The window's steps by a vector, and its size counts strips.
+enum
+{
+    COLUMN_LOOP,
+    WINDOW_LOOP,
+    LAYER_LOOP
+};
 
-#define REACH_BEFORE FIELD(REACH_BEFORE_FIELD, 4)
-#define REACH_AFTER FIELD(REACH_AFTER_FIELD, 4)
+// The exponents that have a short cut: ResponseLaunches.cpp's Power.
+enum
+{
+    ANY_POWER,
+    HALF_POWER,
+    THREE_QUARTERS_POWER
+};
 
-// The vectors that a strip's windows reach, on each side of its own: rows across, and else columns.
-#define VECTORS_BEFORE (ACROSS ? REACH_BEFORE : (REACH_BEFORE + WIDTH - 1) / WIDTH)
-#define VECTORS_AFTER (ACROSS ? REACH_AFTER : (REACH_AFTER + WIDTH - 1) / WIDTH)
-#define ROW_ROOM (ACROSS ? 1 : 1 + 2 * ((MAX_REACH + WIDTH - 1) / WIDTH))
-#define STRIP_ROOM (ACROSS ? DEPTH + 2 * MAX_REACH : DEPTH * ROW_ROOM)
-
-// The work-item's elements lie on LINES lines along the window, LINE_LENGTH on each.
-#define LINES (ACROSS ? WIDTH : DEPTH)
-#define LINE_LENGTH (ACROSS ? DEPTH : WIDTH)
+// The vectors that a strip's windows reach, on each side of its own.
+#define VECTORS_FOR(reach) (IS_ACROSS ? (reach) : ((reach) + WIDTH - 1) / WIDTH)
+#define VECTORS_BEFORE VECTORS_FOR(REACH_BEFORE)
+#define VECTORS_READ (VECTORS_BEFORE + DEPTH + VECTORS_FOR(REACH_AFTER))
+#define MAX_VECTORS_READ (MAX_DEPTH + 2 * VECTORS_FOR(MAX_REACH))
 
 // One output, for any window and any magnitude. It sums the squares in units of 4^exponent, so that they stay in range.
-// `centre` is the element, which is at `position` along a line of `length` and in `layer`.
-FUNCTION float respond_carefully(const Job *job, const Response *window, global const uchar *centre, uint position,
-                                 uint length, uint layer)
+// `centre` is the element, which is at `place` along its line and in `layer`.
+FUNCTION float respond_carefully(const Arguments *a, global const uchar *centre, uint place, uint layer)
 {
-    const uint step = ACROSS ? job->row_step.bytes[INPUT] : size_of(STORAGE(INPUT));
-    const uint2 back = min((uint2)(position, layer), window->before);
-    const uint2 extent =
-        back + 1 + min((uint2)(length - 1 - position, window->layers.value - 1 - layer), window->after);
-    global const uchar *corner = centre - (ulong)back.x * step - back.y * window->layer_bytes[INPUT];
+    const uint size = SIZE_OF(INPUT_TYPE);
+    const size_t step = (size_t)(IS_ACROSS ? a->step[WINDOW_LOOP].INPUT_INDEX : 1) * size;
+    const size_t layer_step = (size_t)a->step[LAYER_LOOP].INPUT_INDEX * size;
+    const uint back = min(place, a->before);
+    const uint length = back + 1 + min(a->length * (IS_ACROSS ? 1 : WIDTH) - 1 - place, a->after);
+    const uint layers_back = IS_PLANAR ? min(layer, a->before) : 0;
+    const uint layers = IS_PLANAR ? layers_back + 1 + min(a->size[LAYER_LOOP].x - 1 - layer, a->after) : 1;
+    global const uchar *corner = centre - back * step - layers_back * layer_step;
 
     int exponent = 0;
     float largest = FLT_MIN;
     float base = 0.f;
     ROLLED for (uint pass = 0; pass < 2; ++pass)
     {
-        frexp(fmin(largest, FLT_MAX), &exponent);
-        exponent = max(exponent + window->root_exponent, window->kappa_exponent);
-        base = ldexp(window->kappa_fraction, 2 * (window->kappa_exponent - exponent));
+        exponent = max((int)(as_uint(largest) >> 23) - 126 + a->root_exponent, a->kappa_exponent);
+        base = ldexp(a->kappa_fraction, 2 * (a->kappa_exponent - exponent));
         float lost = 0.f; // Kahan's compensation: a window may be as large as a plane.
-        ROLLED for (uint y = 0; y < extent.y; ++y)
+        ROLLED for (uint y = 0; y < layers; ++y)
         {
-            ROLLED for (uint x = 0; x < extent.x; ++x)
+            ROLLED for (uint x = 0; x < length; ++x)
             {
-                const float value =
-                    load_element(corner + (ulong)x * step + y * window->layer_bytes[INPUT], STORAGE(INPUT), 0.f);
+                const float value = load_element(corner + x * step + y * layer_step, INPUT_TYPE, 0.f);
                 largest = fmax(largest, fabs(value));
-                const float root = ldexp(value, window->root_exponent - exponent) * window->root_fraction;
+                const float root = ldexp(value, a->root_exponent - exponent) * a->root_fraction;
                 const float term = root * root - lost;
                 const float sum = base + term;
                 lost = isfinite(sum) ? (sum - base) - term : 0.f;
@@ -57,144 +61,118 @@ FUNCTION float respond_carefully(const Job *job, const Response *window, global 
             }
         }
     }
-    // (base * 4^exponent)^-beta, with the power of two split into its whole part and an exact rest.
+    // (base * 4^exponent)^-beta, with the power of two split into its whole part and an exact rest. Beta is split
+    // too, so that both its products with a small integer are exact.
     int more;
     base = frexp(base, &more);
     const float bits = -2 * exponent - more;
-    const float whole = rint(clamp(bits * window->beta, -1000.f, 1000.f));
-    const float rest = clamp(fma(bits, window->beta, -whole), -1.f, 1.f);
-    const float fraction = frexp(load_element(centre, STORAGE(INPUT), 0.f), &exponent);
-    return ldexp(fraction * pow(base, -window->beta) * exp2(rest), exponent + (int)whole);
+    const float high = as_float(as_uint(a->beta) & 0xfffff000U);
+    const float whole = rint(clamp(bits * high, -1000.f, 1000.f));
+    const float rest = clamp((bits * high - whole) + bits * (a->beta - high), -2.f, 2.f);
+    const float fraction = frexp(load_element(centre, INPUT_TYPE, 0.f), &exponent);
+    return ldexp(fraction * EXP2(a->beta == 0.f ? 0.f : rest - a->beta * LOG2(base)), exponent + (int)whole);
 }
 
-// Reads a strip and the vectors around it, with zeros past the tensor's edges. `origin` is its first vector, which is
-// at column `at.x` and row `at.y`.
-FUNCTION void read_strip(const Job *job, const Response *window, global const uchar *origin, uint2 at, Vector *strip)
+// The `i`-th vector that is read for the strip at `origin`, whose own start at `first`; zeros past the line's ends.
+FUNCTION Floats load_neighbour(const Arguments *a, Position origin, uint first, uint i)
 {
-    REPEAT(k, ACROSS ? VECTORS_BEFORE + DEPTH + VECTORS_AFTER : DEPTH)
+    const bool exists = i == VECTORS_BEFORE || first + i - VECTORS_BEFORE < a->length;
+    const Position at = origin + (Position)(exists ? first + i - VECTORS_BEFORE : first) * a->step[WINDOW_LOOP];
+    const Floats vector = LOAD_VECTOR(INPUT, at.INPUT_INDEX, 0.f, false);
+    return exists ? vector : (Floats)0.f;
+}
+
+FUNCTION Floats power_of(const Arguments *a, Floats base)
+{
+    if (POWER == ANY_POWER)
     {
-        REPEAT(i, ACROSS ? 1 : VECTORS_BEFORE + 1 + VECTORS_AFTER)
+        return powr(base, (Floats)-a->beta);
+    }
+    const Floats root = rsqrt(base);
+    // The least value keeps the second root finite for an infinite base, and changes no other result.
+    return POWER == HALF_POWER ? root : root * root * rsqrt(fmax(root, FLT_MIN));
+}
+
+// Returns false if a base was out of the range in which that is accurate.
+FUNCTION bool respond_quickly(const Arguments *a, Position line, uint first, uint layer)
+{
+    Floats x[MAX_VECTORS_READ];
+    float squares[MAX_VECTORS_READ * WIDTH];
+    REPEAT(i, VECTORS_READ)
+    {
+        x[i] = load_neighbour(a, line, first, i);
+#define SET_SQUARE(lane, of) squares[i * WIDTH + lane] = x[i] of * x[i] of;
+        EACH_LANE(SET_SQUARE)
+    }
+    if (IS_PLANAR)
+    {
+        ROLLED for (uint other = layer - min(layer, (uint)REACH_BEFORE);
+                    other < min(layer + REACH_AFTER + 1, a->size[LAYER_LOOP].x); ++other)
         {
-            const int rows = (int)k - (ACROSS ? (int)VECTORS_BEFORE : 0);
-            const int columns = (int)i - (ACROSS ? 0 : (int)VECTORS_BEFORE);
-            Vector vector = {{0}};
-            if (at.y + rows < window->rows && (ACROSS || at.x + columns < job->columns.value))
+            if (other != layer)
             {
-                const long offset =
-                    (long)rows * job->row_step.bytes[INPUT] + columns * WIDTH * (int)size_of(STORAGE(INPUT));
-                read_vector(&vector, origin + offset, STORAGE(INPUT));
-            }
-            strip[k * ROW_ROOM + i] = vector;
-        }
-    }
-}
-
-// `position` counts from the start of the line's first window.
-FUNCTION float element_in(const Job *job, const Vector *strip, uint line, uint position)
-{
-    const uint lane = ACROSS ? line : position + VECTORS_BEFORE * WIDTH - REACH_BEFORE;
-    return lane_of(&strip[ACROSS ? position : line * ROW_ROOM + lane / WIDTH], lane % WIDTH, STORAGE(INPUT), 0.f);
-}
-
-kernel void VARIANT(compute)(const Job job_argument, const Response window_argument, global const uchar *input,
-                             global uchar *output)
-{
-    const Job *job = &job_argument;
-    const Response *window = &window_argument;
-    uint item = get_global_id(0);
-    if (item >= window->num_work_items)
-    {
-        return;
-    }
-    uint2 at;
-    at.x = split_off(&item, job->columns);
-    at.y = split_off(&item, window->strips) * DEPTH;
-    const uint layer = IS_SET(PLANAR_BIT) ? split_off(&item, window->layers) : 0;
-    const uint rows = min(window->rows - at.y, (uint)DEPTH);
-    Place place = outer_place(job, item);
-    REPEAT(stream, 2)
-    {
-        place.bytes[stream] += layer * window->layer_bytes[stream] + (ulong)at.x * job->column_step.bytes[stream] +
-                               (ulong)at.y * job->row_step.bytes[stream];
-    }
-    input += place.bytes[INPUT];
-    output += place.bytes[OUTPUT];
-
-    const uint span = REACH_BEFORE + 1 + REACH_AFTER;
-    Vector strip[STRIP_ROOM];
-    read_strip(job, window, input, at, strip);
-    float beside[LINES][LINE_LENGTH + 2 * MAX_REACH]; // The squares in the window's other layers.
-    if (IS_SET(PLANAR_BIT))
-    {
-        REPEAT(line, LINES) REPEAT(i, LINE_LENGTH + span - 1)
-        {
-            beside[line][i] = 0.f;
-        }
-        ROLLED for (uint other = 0; other < span - 1; ++other)
-        {
-            const int distance = (int)other - (int)REACH_BEFORE + (other >= REACH_BEFORE ? 1 : 0);
-            if (layer + distance < window->layers.value)
-            {
-                Vector more[STRIP_ROOM];
-                read_strip(job, window, input + distance * (long)window->layer_bytes[INPUT], at, more);
-                REPEAT(line, LINES) REPEAT(i, LINE_LENGTH + span - 1)
+                const Position beside = line + ((Position)other - (Position)layer) * a->step[LAYER_LOOP];
+                REPEAT(i, VECTORS_READ)
                 {
-                    beside[line][i] += element_in(job, more, line, i) * element_in(job, more, line, i);
+                    const Floats more = load_neighbour(a, beside, first, i);
+#define ADD_SQUARE(lane, of) squares[i * WIDTH + lane] += more of * more of;
+                    EACH_LANE(ADD_SQUARE)
                 }
             }
         }
     }
 
-    const uint storage = STORAGE(INPUT);
-    if (job->phase == COPIES_INPUT)
-    {
-        REPEAT(k, DEPTH) if (k < rows)
-        {
-            write_vector(output + (ulong)k * job->row_step.bytes[OUTPUT], storage,
-                         &strip[k * ROW_ROOM + VECTORS_BEFORE]);
-        }
-        return;
-    }
     float total = 0.f; // Of the bases: a bound on the greatest that also keeps a NaN.
     float least = INFINITY;
-    REPEAT(k, DEPTH) if (k == 0 || k < rows)
+    REPEAT(k, DEPTH)
     {
-        float y[WIDTH];
-        REPEAT(lane, WIDTH)
+        if (k == 0 || first + k < a->length)
         {
-            const uint line = ACROSS ? lane : k;
-            const uint first = ACROSS ? k : lane;
-            float sum = 0.f;
-            REPEAT(i, span)
+            const uint tap = IS_ACROSS ? WIDTH : 1;
+            Floats sum = -0.f;
+            REPEAT(i, REACH_BEFORE + 1 + REACH_AFTER)
             {
-                const float x = element_in(job, strip, line, first + i);
-                const float square = IS_SET(PLANAR_BIT) ? x * x + beside[line][first + i] : x * x;
-                sum = i == 0 ? square : sum + square;
+#define ADD_TAP(lane, of) sum of += squares[(VECTORS_BEFORE + k) * WIDTH + lane + i * tap - REACH_BEFORE * tap];
+                EACH_LANE(ADD_TAP)
             }
-            const float base = window->kappa + window->coefficient * sum;
-            total += base;
-            least = fmin(least, base);
-            const float root = rsqrt(base);
-            const float factor = FIELD(POWER_FIELD, 2) == POWER_HALF             ? root
-                                 : FIELD(POWER_FIELD, 2) == POWER_THREE_QUARTERS ? root * root * rsqrt(root)
-                                                                                 : powr(base, -window->beta);
-            y[lane] = element_in(job, strip, line, first + REACH_BEFORE) * factor;
+            const Floats base = a->kappa + a->coefficient * sum;
+#define BOUND_BASE(lane, of) total += base of, least = fmin(least, base of);
+            EACH_LANE(BOUND_BASE)
+            const Position at = line + (Position)(first + k) * a->step[WINDOW_LOOP];
+            STORE_VECTOR(OUTPUT, at.OUTPUT_INDEX, x[VECTORS_BEFORE + k] * power_of(a, base), false);
         }
-        Vector result;
-        pack(&result, y, storage);
-        write_vector(output + (ulong)k * job->row_step.bytes[OUTPUT], storage, &result);
     }
-    if (total <= window->greatest_base && (!IS_SET(SMALL_KAPPA_BIT) || least >= window->least_base))
+    return (!MAY_OVERFLOW || total <= a->greatest_base) && (!MAY_UNDERFLOW || least >= a->least_base);
+}
+
+kernel void compute(PARAMETERS)
+{
+    Arguments arguments;
+    Arguments *const a = &arguments;
+    TAKE_ARGUMENTS
+    uint rest = get_global_id(0);
+    if (rest >= a->num_work_items)
     {
         return;
     }
-    ROLLED for (uint i = 0; i < rows * WIDTH; ++i)
+    const uint column = IS_ACROSS ? split_off(&rest, a->size[COLUMN_LOOP]) : 0;
+    const uint first = split_off(&rest, a->size[WINDOW_LOOP]) * DEPTH;
+    const uint layer = IS_PLANAR ? split_off(&rest, a->size[LAYER_LOOP]) : 0;
+    const Position line = (Position)column * a->step[COLUMN_LOOP] + (Position)layer * a->step[LAYER_LOOP] +
+                          position_in(a, INNER_LOOPS, NUM_LOOPS, rest);
+    if (FITS_REGISTERS && respond_quickly(a, line, first, layer))
     {
-        const uint k = i / WIDTH;
-        const uint lane_bytes = i % WIDTH * size_of(storage);
-        const float y = respond_carefully(job, window, input + (ulong)k * job->row_step.bytes[INPUT] + lane_bytes,
-                                          ACROSS ? at.y + k : at.x * WIDTH + i % WIDTH,
-                                          ACROSS ? window->rows : job->columns.value * WIDTH, layer);
-        store_element(output + (ulong)k * job->row_step.bytes[OUTPUT] + lane_bytes, storage, y);
+        return;
+    }
+    if (!FITS_REGISTERS || MAY_OVERFLOW || MAY_UNDERFLOW)
+    {
+        ROLLED for (uint i = 0; i < min(a->length - first, (uint)DEPTH) * WIDTH; ++i)
+        {
+            const uint vector = first + i / WIDTH;
+            const Position at = line + (Position)vector * a->step[WINDOW_LOOP] + (Position)(i % WIDTH);
+            const float y = respond_carefully(a, ADDRESS(INPUT, at.INPUT_INDEX),
+                                              IS_ACROSS ? vector : vector * WIDTH + i % WIDTH, layer);
+            STORE_ELEMENT(OUTPUT, at.OUTPUT_INDEX, y);
+        }
     }
 }

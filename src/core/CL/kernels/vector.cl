@@ -1,78 +1,195 @@
-// WIDTH neighbouring elements, as they are stored. Compiled once for each kernel.
+// Elements of any type, alone or as vectors of WIDTH neighbours.
 //
-// A vector stays packed in 32-bit words until a lane is needed, so that registers hold as many bytes as they can. It is
-// also read and written as aligned words, whatever the type: desktop compilers break vloadn, and vectors of narrower
-// types, into smaller accesses.
+// Vectors are read and written as aligned words, whatever the type: Mali's and NVIDIA's compilers break vloadn,
+// vloada_halfn and vectors of narrower types into single elements.
 
-#define Vector VARIANT(Vector)
-#define read_vector VARIANT(read_vector)
-#define write_vector VARIANT(write_vector)
-#define lane_of VARIANT(lane_of)
-#define pack VARIANT(pack)
-
-// A type narrower than F32 uses only the first words, and the others take no register.
-typedef struct
-{
-    uint words[WIDTH];
-} Vector;
-
-FUNCTION void read_vector(Vector *vector, global const uchar *from, uint storage)
-{
-    const uint bytes = WIDTH * size_of(storage);
-#if WIDTH > 1
-    if (bytes == 8)
-    {
-        const uint2 pair = *(global const uint2 *)from;
-        vector->words[0] = pair.x;
-        vector->words[1] = pair.y;
-    }
-    REPEAT(i, bytes / 16)
-    {
-        const uint4 quad = ((global const uint4 *)from)[i];
-        vector->words[4 * i] = quad.x;
-        vector->words[4 * i + 1] = quad.y;
-        vector->words[4 * i + 2] = quad.z;
-        vector->words[4 * i + 3] = quad.w;
-    }
+// EACH_LANE calls a macro with each lane's number and its component.
+#define LANES_2(X) X(0, .s0) X(1, .s1)
+#define LANES_4(X) LANES_2(X) X(2, .s2) X(3, .s3)
+#define LANES_8(X) LANES_4(X) X(4, .s4) X(5, .s5) X(6, .s6) X(7, .s7)
+#define LANES_16(X) LANES_8(X) X(8, .s8) X(9, .s9) X(10, .sa) X(11, .sb) X(12, .sc) X(13, .sd) X(14, .se) X(15, .sf)
+#define ONE_LANE(X) X(0, )
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+#if WIDTH == 1
+#define FOR_LANES(name) name
+#define EACH_LANE ONE_LANE
+#define FIRST_LANE(vector) (vector)
+#else
+#define FOR_LANES(name) JOIN(name, WIDTH)
+#define EACH_LANE JOIN(LANES_, WIDTH)
+#define FIRST_LANE(vector) (vector).s0
 #endif
-    if (bytes <= 4)
+typedef FOR_LANES(float) Floats;
+
+#define SIZE_OF(type) ((type) == F32 ? 4 : (type) < S8 ? 2 : 1)
+
+// The element that starts at the word's `byte`. An 8-bit one gives its code less `offset`.
+FUNCTION float decode(uint word, uint byte, uint type, float offset)
+{
+    if (type == F32)
     {
-        vector->words[0] = read_bits(from, bytes);
+        return as_float(word);
+    }
+    if (type == F16)
+    {
+        const ushort bits = (ushort)(word >> 8 * byte);
+        return vload_half(0, (const half *)&bits);
+    }
+    if (type == BF16)
+    {
+        return as_float(byte == 0 ? word << 16 : word & 0xffff0000U);
+    }
+    const uchar code = (uchar)(word >> 8 * byte);
+    return (type == S8 ? (float)as_char(code) : (float)code) - offset;
+}
+
+// Rounds to nearest even, and saturates codes.
+FUNCTION uint encode(float value, uint type)
+{
+    if (type == F32)
+    {
+        return as_uint(value);
+    }
+    if (type == F16)
+    {
+        ushort bits;
+        vstore_half_rte(value, 0, (half *)&bits);
+        return bits;
+    }
+    if (type == BF16)
+    {
+        return isnan(value) ? 0x7fc0U : (as_uint(value) + 0x7fffU + (as_uint(value) >> 16 & 1)) >> 16;
+    }
+    // The sum's last bit is worth 1, so adding rounds. That is quicker than a conversion.
+    const float least = type == S8 ? -128.f : 0.f;
+    return as_uint(fmin(fmax(value, least), least + 255.f) + 0x1.8p23f) & 0xffU;
+}
+
+FUNCTION uint read_bits(global const uchar *from, uint bytes)
+{
+    return bytes == 4 ? *(global const uint *)from : bytes == 2 ? *(global const ushort *)from : *from;
+}
+
+FUNCTION void write_bits(global uchar *to, uint bytes, uint bits)
+{
+    if (bytes == 4)
+    {
+        *(global uint *)to = bits;
+    }
+    else if (bytes == 2)
+    {
+        *(global ushort *)to = (ushort)bits;
+    }
+    else
+    {
+        *to = (uchar)bits;
     }
 }
 
-FUNCTION void write_vector(global uchar *to, uint storage, const Vector *vector)
+FUNCTION float load_element(global const uchar *from, uint type, float offset)
 {
-    const uint bytes = WIDTH * size_of(storage);
-    const uint *words = vector->words;
+    return decode(read_bits(from, SIZE_OF(type)), 0, type, offset);
+}
+
+FUNCTION void store_element(global uchar *to, uint type, float value)
+{
+    write_bits(to, SIZE_OF(type), encode(value, type));
+}
+
+// A vector takes WIDTH words at most. A type narrower than F32 uses only the first, and the others take no register.
+FUNCTION void read_words(uint *words, global const uchar *from, uint type)
+{
+    const uint size = SIZE_OF(type);
 #if WIDTH > 1
-    if (bytes == 8)
+    if (WIDTH * size == 8)
+    {
+        const uint2 two = *(global const uint2 *)from;
+        words[0] = two.x;
+        words[1] = two.y;
+    }
+    REPEAT(i, WIDTH * size / 16)
+    {
+        const uint4 four = ((global const uint4 *)from)[i];
+        words[4 * i] = four.x;
+        words[4 * i + 1] = four.y;
+        words[4 * i + 2] = four.z;
+        words[4 * i + 3] = four.w;
+    }
+#endif
+    if (WIDTH * size <= 4)
+    {
+        words[0] = read_bits(from, WIDTH * size);
+    }
+}
+
+FUNCTION void write_words(global uchar *to, uint type, const uint *words)
+{
+    const uint size = SIZE_OF(type);
+#if WIDTH > 1
+    if (WIDTH * size == 8)
     {
         *(global uint2 *)to = (uint2)(words[0], words[1]);
     }
-    REPEAT(i, bytes / 16)
+    REPEAT(i, WIDTH * size / 16)
     {
         ((global uint4 *)to)[i] = (uint4)(words[4 * i], words[4 * i + 1], words[4 * i + 2], words[4 * i + 3]);
     }
 #endif
-    if (bytes <= 4)
+    if (WIDTH * size <= 4)
     {
-        write_bits(to, bytes, words[0]);
+        write_bits(to, WIDTH * size, words[0]);
     }
 }
 
-FUNCTION float lane_of(const Vector *vector, uint lane, uint storage, float offset)
+FUNCTION Floats unpack(const uint *words, uint type, float offset)
 {
-    const uint size = size_of(storage);
-    return decode(vector->words[lane * size / 4], lane & 3 >> size / 2, storage, offset);
+    const uint size = SIZE_OF(type);
+    Floats vector;
+#define DECODE_LANE(lane, of) vector of = decode(words[lane * size / 4], lane * size % 4, type, offset);
+    EACH_LANE(DECODE_LANE)
+    return vector;
 }
 
-FUNCTION void pack(Vector *vector, const float *values, uint storage)
+FUNCTION void pack(uint *words, uint type, Floats vector)
 {
-    REPEAT(lane, WIDTH)
-    {
-        const uint byte = lane * size_of(storage);
-        const uint bits = encode(values[lane], storage) << byte % 4 * 8;
-        vector->words[byte / 4] = byte % 4 == 0 ? bits : vector->words[byte / 4] | bits;
-    }
+    const uint size = SIZE_OF(type);
+#define ENCODE_LANE(lane, of)                                                                                          \
+    words[lane * size / 4] = (lane * size % 4 == 0 ? 0 : words[lane * size / 4]) | encode(vector of, type)             \
+                                                                                       << lane * size % 4 * 8;
+    EACH_LANE(ENCODE_LANE)
 }
+
+// If `is_single`, one element goes to every lane.
+FUNCTION Floats load_vector(global const uchar *from, uint type, float offset, bool is_single)
+{
+    if (is_single)
+    {
+        return load_element(from, type, offset);
+    }
+    uint words[WIDTH];
+    read_words(words, from, type);
+    return unpack(words, type, offset);
+}
+
+// If `is_single`, only the first lane is stored.
+FUNCTION void store_vector(global uchar *to, uint type, Floats vector, bool is_single)
+{
+    if (is_single)
+    {
+        store_element(to, type, FIRST_LANE(vector));
+        return;
+    }
+    uint words[WIDTH];
+    pack(words, type, vector);
+    write_words(to, type, words);
+}
+
+// These take a tensor's name, and an index in elements.
+#define ADDRESS(tensor, index) (a->data[tensor] + (size_t)(index)*SIZE_OF(tensor##_TYPE))
+#define LOAD_ELEMENT(tensor, index, offset) load_element(ADDRESS(tensor, index), tensor##_TYPE, offset)
+#define LOAD_VECTOR(tensor, index, offset, is_single)                                                                  \
+    load_vector(ADDRESS(tensor, index), tensor##_TYPE, offset, is_single)
+#define STORE_ELEMENT(tensor, index, value) store_element(ADDRESS(tensor, index), tensor##_TYPE, value)
+#define STORE_VECTOR(tensor, index, vector, is_single)                                                                 \
+    store_vector(ADDRESS(tensor, index), tensor##_TYPE, vector, is_single)

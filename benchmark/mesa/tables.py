@@ -1,0 +1,170 @@
+#!/usr/bin/env python3
+"""Compiles every kernel that the models' workloads launch with Mesa's Adreno and Mali compilers, beside a plain kernel
+for the same case, and prints what the compilers report. Nothing runs. It fails if a kernel has private memory."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from common.project import BENCHMARK, fetch, output_of, script, select
+from common.report import number, print_table, ratio
+from gpu.cases import model_workloads
+from gpu.run import build_program
+
+HERE = BENCHMARK / "mesa"
+# Each device's entry in the launch table.
+ENTRIES = {"adreno-740": "adreno", "mali-g610": "mali", "mali-g52": "mali"}
+FULL_OCCUPANCY_REGISTERS = 32
+
+
+@dataclass
+class Kernel:
+    workload: str  # The first that launches it.
+    stage: str
+    source: Path
+    plain: Path
+
+    @property
+    def cells(self) -> list[str]:
+        name, layer, _, layout, element_type, *_ = self.workload.split()
+        return [f"{name}: {layer} {layout} {element_type}", self.stage]
+
+
+@dataclass
+class Statistics:
+    instructions: int
+    registers: int
+    private_bytes: int
+    spills: int
+    load_store_cycles: float = 0
+
+
+def write_sources(program: Path, lines: list[str], entry: str, folder: Path) -> list[Kernel]:
+    """Launches are planned on the Adreno's stand-in for every entry, since only it needs no emulator."""
+    folder.mkdir()
+    (folder / "workloads").write_text("\n".join(lines))
+    quietly = ("env", "IR3_SHADER_DEBUG=", "NORMKIT_CL_CACHE=off", HERE / "on", "adreno-740")
+    kernels = []
+    for row in output_of(*quietly, program, "sources", folder / "workloads", folder, entry).splitlines()[1:]:
+        name, workload = row.split("\t")
+        source, plain = folder / name, folder / f"plain-{name}"
+        options, stage, *definitions = source.read_text().partition("#line")[0].splitlines()
+        constants = (line for line in definitions if re.fullmatch(r"#define \w+ \d+", line))
+        plain.write_text("\n".join([options, *constants, (HERE / "plain.cl").read_text()]))
+        kernels.append(Kernel(workload, stage.removeprefix("// Stage: "), source, plain))
+    return kernels
+
+
+def build_compiler(device: str, folder: Path) -> Path:
+    is_mali = device.startswith("mali")
+    triple = "aarch64-linux-gnu" if is_mali else "x86_64-linux-gnu"
+    script("need", "opencl-c-headers", *(["gcc-aarch64-linux-gnu", "qemu-user"] if is_mali else []))
+    library = fetch("mesa-arm64" if is_mali else "mesa-amd64") / "usr/lib" / triple / "libOpenCL.so.1"
+    program = folder / f"compile-{device}"
+    flags = ("-idirafter", "/usr/include", "-rdynamic", "-Wl,--allow-shlib-undefined")
+    output_of(f"{triple}-gcc", *flags, HERE / "compile.c", library, "-o", program)
+    return program
+
+
+def parse(device: str, log: str) -> Statistics:
+    """Mesa compiles a kernel for any launch, and then for one without offsets, as normkit's are. This takes the last."""
+
+    def last(pattern: str) -> float:
+        found = re.findall(pattern, log)
+        if not found:
+            sys.exit(f"error: the compiler for {device} printed nothing like '{pattern}':\n{log[-2000:]}")
+        return float(found[-1])
+
+    private = int(last(r"PRIVATE (\d+)"))
+    if device.startswith("adreno"):
+        # Its registers hold four floats. Spills and private arrays both go through stp and ldp.
+        registers = 4 * int(last(r"half, (\d+) full"))
+        return Statistics(int(last(r": (\d+) instr,")), registers, private, len(re.findall(r"\bstp\.", log)))
+    instructions, registers = int(last(r"(\d+) instrs")), int(last(r"(\d+) registers used"))
+    return Statistics(instructions, registers, private, int(last(r"(\d+):\d+ spills")), last(r"([\d.]+) (?:ls|ldst),"))
+
+
+def compile_all(device: str, compiler: Path, files: list[Path]) -> list[Statistics]:
+    result = subprocess.run([HERE / "on", device, compiler, *files], stderr=subprocess.PIPE, text=True, check=False)
+    if result.returncode != 0:
+        sys.exit(f"error: compiling for {device} failed:\n{result.stderr.rpartition('FILE ')[2][-4000:]}")
+    return [parse(device, log) for log in result.stderr.split("FILE ")[1:]]
+
+
+def print_kernels(device: str, kernels: list[Kernel], ours: list[Statistics], plain: list[Statistics]) -> None:
+    is_mali = device.startswith("mali")
+    header = ["First workload", "Stage", "Private bytes", "Spills", "Registers", "Instructions", "Plain"]
+    rows = []
+    for kernel, own, base in zip(kernels, ours, plain):
+        counts = [own.private_bytes, own.spills, own.registers, own.instructions, base.instructions]
+        cycles = [own.load_store_cycles, base.load_store_cycles] if is_mali else []
+        rows.append([*kernel.cells, *(f"{value:,g}" for value in counts + cycles)])
+    print_table(f"{device}, compiled", header + (["Load/store cycles", "Plain"] if is_mali else []), rows, 2)
+
+
+def summary(device: str, kernels: list[Kernel], ours: list[Statistics], plain: list[Statistics]) -> list[str]:
+    def to_plain(member: str) -> str:
+        ratios = [getattr(own, member) / getattr(base, member) for own, base in zip(ours, plain)]
+        return f"{ratio(geometric_mean(ratios))}; {ratio(max(ratios))}; {sum(value > 1.5 for value in ratios)}"
+
+    streaming = [own for kernel, own in zip(kernels, ours) if kernel.stage in ("map", "apply part")]
+    is_mali = device.startswith("mali")
+    return [
+        device,
+        str(len(ours)),
+        str(sum(own.private_bytes + own.spills > 0 for own in ours)),
+        number(geometric_mean(own.instructions for own in ours)),
+        to_plain("instructions"),
+        to_plain("load_store_cycles") if is_mali else "",
+        f"{sum(own.registers <= FULL_OCCUPANCY_REGISTERS for own in streaming)} of {len(streaming)}" if is_mali else "",
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("filter", nargs="?", default="", help="only the workloads that match this regular expression")
+    parser.add_argument("--device", action="append", choices=ENTRIES, help="only this one; may be repeated")
+    parser.add_argument("--program", type=Path, help="a normkit_gpu_benchmark that is already built")
+    parser.add_argument("--workloads", type=Path, action="append", help="a file of them, in place of the models'")
+    parser.add_argument("--check", action="store_true", help="only look for private memory, and print no table")
+    options = parser.parse_args()
+
+    program = (options.program or build_program()).resolve()
+    given = [line for file in options.workloads or [] for line in file.read_text().splitlines()]
+    lines = select(given or model_workloads(), options.filter)
+    summaries = []
+    failures = []
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(os.environ.get("KEEP", temporary))
+        devices = options.device or list(ENTRIES)
+        sources = {e: write_sources(program, lines, e, folder / e) for e in {ENTRIES[device] for device in devices}}
+        for device in devices:
+            kernels, compiler = sources[ENTRIES[device]], build_compiler(device, folder)
+            ours = compile_all(device, compiler, [kernel.source for kernel in kernels])
+            failures += [(device, k, own) for k, own in zip(kernels, ours) if own.private_bytes + own.spills > 0]
+            if not options.check:
+                plain = compile_all(device, compiler, [kernel.plain for kernel in kernels])
+                print_kernels(device, kernels, ours, plain)
+                summaries.append(summary(device, kernels, ours, plain))
+            else:
+                print(f"{device}: compiled {len(kernels)} kernels")
+    header = ["Device", "Kernels", "With private memory", "Instructions", "To plain", "Load/store to plain"]
+    title = "Geometric means; to the plain kernel also the worst, and how many are over 1.5"
+    print_table(title, [*header, f"Apply kernels in {FULL_OCCUPANCY_REGISTERS} registers"], summaries)
+    for device, kernel, own in failures:
+        print(f"error: on {device}, '{kernel.stage}' of {kernel.workload} has private memory: {own}", file=sys.stderr)
+    sys.exit(1 if failures else 0)
+
+
+if __name__ == "__main__":
+    main()

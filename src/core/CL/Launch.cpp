@@ -1,0 +1,246 @@
+#include "src/core/CL/Launch.h"
+
+#include "src/core/plan/Error.h"
+
+#include <algorithm>
+
+namespace normkit::opencl
+{
+namespace
+{
+constexpr std::array<const char *, num_tensors> tensor_names = {
+    "INPUT",    "OUTPUT",     "RESIDUAL_BEFORE", "SUM",          "RESIDUAL_AFTER",  "GAMMA", "BETA", "MEAN",
+    "VARIANCE", "SAVED_MEAN", "SAVED_VARIANCE",  "RUNNING_MEAN", "RUNNING_VARIANCE"};
+static_assert(Gamma == num_streams && Mean == 7 && num_tensors == 13, "the names are in the operands' order");
+static_assert(static_cast<int>(Storage::U8) == 4 && sizeof(float) == 4, "as in common.cl");
+
+/// General programs have at least this many inner loops, and outer ones, so that they are few.
+constexpr size_t general_loops = 3;
+
+const char *index_name(size_t index)
+{
+    return index < num_streams        ? tensor_names[index]
+           : index == parameter_index ? "PARAMETER"
+           : index == statistic_index ? "STATISTIC"
+                                      : "LANE";
+}
+
+template <typename Integer>
+std::string bytes_of(const std::vector<size_t> &values)
+{
+    const std::vector<Integer> narrow(values.begin(), values.end());
+    return {reinterpret_cast<const char *>(narrow.data()), narrow.size() * sizeof(Integer)};
+}
+
+bool needs_64_bits(const KernelLoops &loops)
+{
+    std::array<uint64_t, num_indices> last{};
+    for (const KernelLoop &loop : loops)
+    {
+        for (size_t index = 0; index < num_indices; ++index)
+        {
+            last[index] += uint64_t{loop.size} * loop.step[index];
+        }
+    }
+    return *std::max_element(last.begin(), last.end()) > UINT32_MAX;
+}
+} // namespace
+
+LaunchBuilder::LaunchBuilder(const Pass &pass, const Target &target) : _pass(pass), _target(target)
+{
+    define("IS_SPECIALIZED", target.is_specialized);
+    define("IS_MESA", target.is_mesa);
+    // F16 and 8-bit elements are far above F32's subnormal numbers, and guarding against those triples the cost of a
+    // root or an exponential on NVIDIA.
+    const Storage input = pass.encodings[Input].storage;
+    _launch.source.flushes_subnormals = target.is_specialized && input != Storage::F32 && input != Storage::BF16;
+}
+
+void LaunchBuilder::define(const std::string &name, const std::string &text)
+{
+    _launch.source.definitions += "#define " + name + " " + text + "\n";
+}
+
+void LaunchBuilder::define(const std::string &name, size_t value)
+{
+    define(name, std::to_string(value));
+}
+
+void LaunchBuilder::feature(const std::string &name, size_t value)
+{
+    if (_target.is_specialized)
+    {
+        define(name, value);
+        return;
+    }
+    const std::string member = "features[" + std::to_string(_num_features++) + "]";
+    define(name, "a->" + member);
+    count(member, value);
+}
+
+void LaunchBuilder::extent(const std::string &name, size_t value, size_t most)
+{
+    feature(name, value);
+    define("MAX_" + name, _target.is_specialized ? value : std::max(value, most));
+}
+
+std::string LaunchBuilder::parameter(const std::string &type, Argument argument)
+{
+    std::string name = "p" + std::to_string(_launch.arguments.size());
+    _parameters += (_parameters.empty() ? "" : ", ") + type + " " + name;
+    _launch.arguments.push_back(std::move(argument));
+    return name;
+}
+
+void LaunchBuilder::value(const std::string &member, const std::string &type, const void *bytes, size_t size, bool used)
+{
+    if (used || !_target.is_specialized)
+    {
+        const std::string value(static_cast<const char *>(bytes), size);
+        _assignments += " a->" + member + " = " + parameter(type, {Argument::Kind::Value, size, 0, value}) + ";";
+    }
+}
+
+void LaunchBuilder::count(const std::string &member, size_t value, bool used)
+{
+    const auto narrow = static_cast<uint32_t>(value);
+    this->value(member, "uint", &narrow, sizeof(narrow), used);
+}
+
+void LaunchBuilder::integer(const std::string &member, int32_t value, bool used)
+{
+    this->value(member, "int", &value, sizeof(value), used);
+}
+
+void LaunchBuilder::real(const std::string &member, float value, bool used)
+{
+    this->value(member, "float", &value, sizeof(value), used);
+}
+
+void LaunchBuilder::divisor(const std::string &member, size_t value, bool used)
+{
+    size_t shift = 0;
+    while (uint64_t{1} << shift < value)
+    {
+        ++shift;
+    }
+    const auto magic = static_cast<size_t>((((uint64_t{1} << shift) - value) << 32) / value + 1);
+    const auto small_magic = static_cast<size_t>((uint64_t{1} << (15 + shift)) / value + 1);
+    const std::string bytes = bytes_of<uint32_t>({value, magic, shift, small_magic});
+    this->value(member, "uint4", bytes.data(), bytes.size(), used);
+}
+
+void LaunchBuilder::local_memory(const std::string &declaration, size_t bytes)
+{
+    _parameters += (_parameters.empty() ? "local " : ", local ") + declaration;
+    _launch.arguments.push_back({Argument::Kind::LocalMemory, bytes});
+}
+
+std::string LaunchBuilder::buffer(size_t index)
+{
+    const std::string start = parameter("global uchar *", {Argument::Kind::Buffer, sizeof(void *), index});
+    const std::string offset = _target.has_64_bits ? parameter("ulong", {Argument::Kind::Offset, 8, index})
+                                                   : parameter("uint", {Argument::Kind::Offset, 4, index});
+    // Added as pointers, NVIDIA's compiler would add the offset again for every access.
+    return "((size_t)" + start + " + " + offset + ")";
+}
+
+void LaunchBuilder::scratch(const std::string &member, const std::string &type)
+{
+    _assignments += " a->" + member + " = (global " + type + " *)" + buffer(scratch_buffer) + ";";
+}
+
+void LaunchBuilder::tensors(OperandSet operands)
+{
+    std::string names;
+    for (const Operand operand : OperandsIn(kernel_operands))
+    {
+        const std::string name = tensor_names[operand];
+        const bool may_have = (operands & set_of(operand)) != 0;
+        const bool has = may_have && _pass.has(operand);
+        const size_t type = has ? static_cast<size_t>(_pass.encodings[operand].storage) + 1 : 0;
+        names += name + ", ";
+        may_have ? feature(name + "_TYPE", type) : define(name + "_TYPE", type);
+        if (has || (may_have && !_target.is_specialized))
+        {
+            // A tensor that the layer lacks is never touched. Any buffer will do, and not every driver takes null.
+            _assignments += " a->data[" + name + "] = (global uchar *)" + buffer(has ? operand : Input) + ";";
+        }
+        if (may_have && operand <= Variance && operand != Gamma && operand != Beta)
+        {
+            const Encoding encoding = has ? _pass.encodings[operand] : Encoding{};
+            const float scale = operand == Output ? 1 / encoding.scale : encoding.scale;
+            real("scale[" + name + "]", scale, !is_float(encoding.storage));
+            real("offset[" + name + "]", encoding.offset, !is_float(encoding.storage));
+        }
+    }
+    _launch.source.definitions += "enum { " + names + "NUM_TENSORS };\n";
+}
+
+void LaunchBuilder::loops(KernelLoops inner, KernelLoops outer, bool divides_by_last_inner)
+{
+    if (!_target.is_specialized)
+    {
+        const size_t spare = 2 * general_loops - std::min(inner.size() + outer.size(), 2 * general_loops);
+        inner.resize(std::max(inner.size(), std::min(inner.size() + spare, general_loops)));
+        outer.resize(std::max(outer.size(), 2 * general_loops - std::min(inner.size(), 2 * general_loops)));
+    }
+    KernelLoops all = inner;
+    all.insert(all.end(), outer.begin(), outer.end());
+    define("INNER_LOOPS", inner.size());
+    define("NUM_LOOPS", all.size());
+
+    std::vector<size_t> components; // The index that each holds.
+    for (size_t index = 0; index < num_indices; ++index)
+    {
+        const auto can_stand_for_it = [&](size_t other)
+        {
+            const auto is_alike = [&](const KernelLoop &loop) { return loop.step[other] == loop.step[index]; };
+            return _target.is_specialized && index < num_streams &&
+                   (!_pass.has(static_cast<Operand>(index)) || std::all_of(all.begin(), all.end(), is_alike));
+        };
+        const size_t component =
+            std::find_if(components.begin(), components.end(), can_stand_for_it) - components.begin();
+        if (component == components.size())
+        {
+            components.push_back(index);
+        }
+        define(std::string(index_name(index)) + "_INDEX", std::string("s") + "0123456789abcdef"[component]);
+    }
+    components.resize(components.size() <= 4 ? 4 : components.size() <= 8 ? 8 : 16, lane_index);
+
+    const bool is_wide = needs_64_bits(all);
+    if (is_wide && !_target.has_64_bits)
+    {
+        fail("OpenCL: a tensor spans more than 2^32 elements, and the device has no 64-bit integers");
+    }
+    const std::string type = (is_wide ? "ulong" : "uint") + std::to_string(components.size());
+    define("POSITION", type);
+    for (size_t loop = 0; loop < all.size(); ++loop)
+    {
+        std::vector<size_t> steps(components.size());
+        std::transform(components.begin(), components.end(), steps.begin(),
+                       [&](size_t i) { return all[loop].step[i]; });
+        const std::string bytes = is_wide ? bytes_of<uint64_t>(steps) : bytes_of<uint32_t>(steps);
+        const bool is_last = loop + 1 == all.size() || (loop + 1 == inner.size() && !divides_by_last_inner);
+        value("step[" + std::to_string(loop) + "]", type, bytes.data(), bytes.size(), true);
+        if (!is_last)
+        {
+            divisor("size[" + std::to_string(loop) + "]", all[loop].size);
+        }
+    }
+}
+
+Launch LaunchBuilder::finish(const char *stage, std::vector<std::string_view> files, size_t work_items,
+                             const std::array<size_t, 2> &work_groups)
+{
+    define("NUM_FEATURES", std::max<size_t>(_num_features, 1));
+    define("PARAMETERS", _parameters);
+    define("TAKE_ARGUMENTS", _assignments);
+    _launch.source.definitions.insert(0, std::string("// Stage: ") + stage + "\n");
+    _launch.source.files = std::move(files);
+    _launch.work_items = work_items;
+    _launch.work_groups = work_groups;
+    return std::move(_launch);
+}
+} // namespace normkit::opencl

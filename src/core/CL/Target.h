@@ -1,0 +1,23 @@
+#pragma once
+
+#include "src/core/CL/LaunchTable.h"
+
+#include <cstddef>
+#include <cstdint>
+
+namespace normkit::opencl
+{
+/// All that launches are planned for, beside their pass.
+struct Target
+{
+    LaunchEntry entry;   ///< With the shape to use.
+    bool is_specialized; ///< Whether a program has the layer's features as constants, rather than as arguments.
+    bool is_mesa;
+    bool has_64_bits; ///< In its addresses and its integers.
+    size_t compute_units;
+    size_t local_memory;
+    size_t max_work_group;
+    size_t max_width = 16;          ///< The lanes of the widest vector that the tensors' addresses allow.
+    size_t max_partials = SIZE_MAX; ///< The partial moments that scratch memory has room for.
+};
+} // namespace normkit::opencl

@@ -1,0 +1,160 @@
+// What mobile drivers need of the kernels and their launches, and what a layer has them build.
+
+#include "src/core/CL/LaunchTable.h"
+#include "tests/opencl/Fixtures.h"
+
+#include <regex>
+
+namespace arm_compute::test
+{
+namespace
+{
+class MobileDrivers : public OnMock
+{
+protected:
+    /// Between them, these have every kernel file, and teams of awkward sizes.
+    static void run_layers()
+    {
+        CLTensor planes = make_tensor(TensorShape(13U, 757U, 3U));
+        CLTensor pixels = make_tensor(TensorShape(51U, 90U, 70U), DataLayout::NHWC);
+        CLTensor statistics = make_tensor(TensorShape(3U));
+        CLBatchNormalizationLayer batch;
+        batch.configure(&planes, nullptr, &statistics, &statistics);
+        batch.run();
+        CLGroupNormalizationLayer group;
+        group.configure(&pixels, nullptr, nullptr, nullptr, GroupNormalizationLayerInfo(17));
+        group.run();
+        CLNormalizationLayer response;
+        response.configure(&planes, &planes, NormalizationLayerInfo(NormType::CROSS_MAP));
+        response.run();
+        for (const unsigned int length : {3, 68, 204, 5000})
+        {
+            Rows(TensorShape(length, 7U)).function.run();
+        }
+    }
+
+    /// In the programs so far, outside comments.
+    std::set<std::string> words() const
+    {
+        std::set<std::string> all;
+        for (const std::string &source : mock.sources)
+        {
+            std::istringstream lines(source);
+            for (std::string line; std::getline(lines, line);)
+            {
+                line.resize(std::min(line.find("//"), line.size()));
+                std::replace_if(
+                    line.begin(), line.end(), [](char c) { return std::isalnum(c) == 0 && c != '_'; }, ' ');
+                std::istringstream stream(line);
+                all.insert(std::istream_iterator<std::string>(stream), {});
+            }
+        }
+        return all;
+    }
+};
+
+TEST_F(MobileDrivers, ProgramsUseNoExtensionReservedWordOrKnownCrash)
+{
+    run_layers();
+    const std::regex forbidden("EXTENSION|.*sub_group.*|.*atomic.*|double\\d*|half\\d+|"
+                               // OpenCL C 1.2's reserved data types, and later versions' keywords.
+                               "bool\\d+|quad\\d*|complex|imaginary|(float|double)\\d+x\\d+|ulonglong\\d*|pipe|generic|"
+                               // Adreno's compiler is reported to crash on mul_hi of this and an argument.
+                               "get_local_size");
+    const std::set<std::string> all = words();
+    EXPECT_EQ(all.count("respond_carefully") + all.count("gather_partials") + all.count("activate"), 3U);
+    for (const std::string &word : all)
+    {
+        EXPECT_FALSE(std::regex_match(word, forbidden)) << word;
+    }
+}
+
+TEST_F(MobileDrivers, NoArgumentIsAStruct)
+{
+    run_layers();
+    const std::regex built_in(" ((global|local) \\w+ \\* ?|(uint|ulong|int|float)(4|8|16)? )\\w+");
+    const std::string start = "#define PARAMETERS ";
+    for (const std::string &source : mock.sources)
+    {
+        const size_t first = source.find(start) + start.size() - 1;
+        std::istringstream parameters(source.substr(first, source.find('\n', first) - first));
+        for (std::string parameter; std::getline(parameters, parameter, ',');)
+        {
+            EXPECT_TRUE(std::regex_match(parameter, built_in)) << parameter;
+        }
+    }
+}
+
+TEST_F(MobileDrivers, WorkGroupsAreMultiplesOfThePreferredSizeWithinTheKernelsLimit)
+{
+    std::vector<normkit::opencl::LaunchEntry> entries = normkit::opencl::launch_table();
+    for (const unsigned int work_group : {3, 27, 204})
+    {
+        entries.emplace_back(entries.front()).shape.work_group = work_group;
+    }
+    for (const normkit::opencl::LaunchEntry &entry : entries)
+    {
+        normkit::opencl::force_launch_entry(&entry);
+        run_layers();
+    }
+    normkit::opencl::force_launch_entry(nullptr);
+    for (const size_t size : mock.work_groups)
+    {
+        EXPECT_EQ(size % 8, 0U) << size;
+    }
+    EXPECT_EQ(mock.largest_work_group, 48U);
+}
+
+TEST_F(MobileDrivers, ALayerBuildsWhatItLaunchesAndNothingForAnotherBatch)
+{
+    Rows rows(TensorShape(768U, 512U));
+    EXPECT_EQ(mock.sources.size(), 1U);
+    for (const unsigned int tokens : {512, 1, 77})
+    {
+        rows.tensor.info()->set_tensor_shape(TensorShape(768U, tokens));
+        rows.function.run();
+    }
+    EXPECT_EQ(mock.sources.size(), 1U);
+
+    for (const DataLayout layout : {DataLayout::NCHW, DataLayout::NHWC})
+    {
+        CLTensor images = make_tensor(TensorShape(8U, 8U, 8U, 3U), layout);
+        CLTensor channels = make_tensor(TensorShape(8U));
+        CLInstanceNormalizationLayer instance;
+        instance.configure(&images, nullptr, &channels, &channels);
+        const size_t built = mock.sources.size();
+        images.info()->set_tensor_shape(TensorShape(8U, 8U, 8U));
+        instance.run();
+        EXPECT_EQ(mock.sources.size(), built);
+    }
+}
+
+TEST_F(MobileDrivers, AnEmbeddedProfileWithout64BitIntegersWorks)
+{
+    mock.profile = "EMBEDDED_PROFILE";
+    mock.address_bits = 32;
+    run_layers();
+    for (const std::string &word : words())
+    {
+        EXPECT_FALSE(std::regex_match(word, std::regex("u?long\\d*|\\w*\\dU?L"))) << word;
+    }
+}
+
+TEST_F(MobileDrivers, WhatAnEmbeddedProfileCannotRunIsRefusedByName)
+{
+    mock.profile = "EMBEDDED_PROFILE";
+    mock.address_bits = 32;
+    mock.max_parameter_size = 256;
+    EXPECT_NO_THROW(Rows().function.run());
+    CLTensor image = make_tensor(TensorShape(51U, 90U, 70U), DataLayout::NHWC);
+    CLTensor channels = make_tensor(TensorShape(51U));
+    EXPECT_ERROR(
+        CLGroupNormalizationLayer().configure(&image, nullptr, &channels, &channels, GroupNormalizationLayerInfo(17)),
+        "bytes of arguments; Mali-G78 mock takes 256");
+
+    reset_scheduler();
+    mock.float_features = CL_FP_ROUND_TO_ZERO;
+    EXPECT_ERROR(Rows(), "Mali-G78 mock has the embedded profile without rounding to nearest");
+}
+} // namespace
+} // namespace arm_compute::test
