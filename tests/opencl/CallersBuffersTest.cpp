@@ -107,5 +107,70 @@ TEST(CallersBuffersOnDevice, SubBuffersThatAliasGiveTheRightResult)
     EXPECT_TRUE(are_near(download(output), {-1, 1}));
     EXPECT_TRUE(are_near(download(input), {1, 5}));
 }
+
+/// One long row is split over work-groups, whose partial statistics need workspace.
+const TensorShape long_row(200000U);
+
+TEST_F(CallersBuffers, FunctionsWithOneManagerShareItsWorkspace)
+{
+    const auto manager = MemoryManagerOnDemand::make_default();
+    CLTensor tensor = make_tensor(long_row);
+    CLMeanStdDevNormalizationLayer first(manager);
+    CLRMSNormalizationLayer second(manager);
+    first.configure(&tensor);
+    second.configure(&tensor, nullptr);
+    EXPECT_EQ(mock.live_buffers, 1);
+    CLBufferAllocator allocator;
+    manager->populate(allocator, 1);
+    EXPECT_EQ(mock.live_buffers, 2);
+    for (int round = 0; round < 2; ++round)
+    {
+        mock.calls.clear();
+        EXPECT_EQ(launched_by([&] { first.run(); }).size(), 2U);
+        EXPECT_EQ(launched_by([&] { second.run(); }).size(), 2U);
+        EXPECT_EQ(mock.calls["clCreateBuffer"], 0);
+    }
+    EXPECT_EQ(mock.calls["clCreateSubBuffer"], 0); // The first runs have made their parts of the pool.
+}
+
+TEST_F(CallersBuffers, AnOperatorTakesWorkspaceFromThePackIfThatHasEnough)
+{
+    CLTensor tensor = make_tensor(long_row);
+    experimental::op::ClMeanStdDevNormalization op;
+    op.configure(tensor.info());
+    const experimental::MemoryInfo wanted = op.workspace().at(0);
+    for (const size_t size : {wanted.size, size_t{1}})
+    {
+        CLTensor workspace;
+        workspace.allocator()->init(TensorInfo(TensorShape(size), 1, DataType::U8));
+        workspace.allocator()->allocate();
+        ITensorPack pack{{ACL_SRC, &tensor}, {wanted.slot, &workspace}};
+        mock.calls.clear();
+        EXPECT_EQ(launched_by([&] { op.run(pack); }).count(workspace.cl_buffer()()), size == wanted.size ? 1U : 0U);
+        EXPECT_EQ(mock.calls["clCreateBuffer"], 0);
+    }
+}
+
+TEST(CallersBuffersOnDevice, AMemoryGroupsWorkspaceAndAPacksGiveTheRightResult)
+{
+    const auto manager = MemoryManagerOnDemand::make_default();
+    CLTensor tensor = make_tensor(long_row, {1, 5});
+    CLMeanStdDevNormalizationLayer function(manager);
+    function.configure(&tensor);
+    CLBufferAllocator allocator;
+    manager->populate(allocator, 1);
+    function.run();
+    EXPECT_TRUE(are_near(download(tensor), {-1, 1}));
+
+    experimental::op::ClMeanStdDevNormalization op;
+    op.configure(tensor.info());
+    const experimental::MemoryInfo wanted = op.workspace().at(0);
+    CLTensor workspace = make_tensor(TensorShape(wanted.size), {7});
+    ITensorPack pack{{ACL_SRC, &tensor}, {wanted.slot, &workspace}};
+    upload(tensor, {9, 3});
+    op.run(pack);
+    EXPECT_TRUE(are_near(download(tensor), {1, -1}));
+    EXPECT_FALSE(are_near(download(workspace), {7}));
+}
 } // namespace
 } // namespace arm_compute::test
