@@ -77,7 +77,7 @@ Applier::Applier(const Invocation &invocation, const Tiling &tiling, const Apply
                  workspace.capacities().parameters)
 {
     const Pass &pass = invocation.pass;
-    if (tiling.exceeds_cache())
+    if (tiling.exceeds_cache() && pass.has(Output))
     {
         // An output that is also read is in the cache already.
         const auto is_output = [&](Operand stream)
@@ -323,7 +323,7 @@ void Applier::write_rows(const Block &block, const Coefficients &coefficients)
         if (row == 0 || coefficients.first.step != 0)
         {
             const Coefficients own = coefficients.from(Form::Row, row, 0);
-            run_steps(map_of(own, rows_of(all_bytes.data(), 0), {table, 0}, sizeof(table), 1), own);
+            run_steps(map_of(own, rows_of(all_bytes.data(), 0), {table, 0}, sizeof(table), 1), own, block);
         }
         _invocation.kernels.look_up(input.data + row * input.stride, output.data + row * output.stride, block.lanes,
                                     table);
@@ -393,9 +393,9 @@ void Applier::write(const Block &block, const Coefficients &coefficients) const
     }
     Map map = map_of(coefficients, _invocation.rows(_prologue.stream(), block), _invocation.rows(Output, block),
                      block.lanes, block.rows);
-    if (_invocation.pass.has(ResidualAfter))
+    if (_invocation.pass.has(_method.other))
     {
-        map.other = _invocation.rows(ResidualAfter, block);
+        map.other = _invocation.rows(_method.other, block);
     }
     map.streams = _streams && is_streamable(map.output, block.lanes * size_of(_invocation.storage(Output)));
     kernel(map);
@@ -428,21 +428,21 @@ void Applier::write_in_pieces(const Block &block, Coefficients coefficients) con
         const Coefficients own = row == 0 && lane == 0 ? coefficients : coefficients.from(form, row, lane);
         Map map = map_of(own, _prologue.read(piece, _workspace),
                          _invocation.place(Output, piece, _workspace.staged(Stage::Output)), piece.lanes, piece.rows);
-        if (_invocation.pass.has(ResidualAfter))
+        if (_invocation.pass.has(_method.other))
         {
-            map.other = _invocation.gather(ResidualAfter, piece, _workspace.staged(Stage::Other));
+            map.other = _invocation.gather(_method.other, piece, _workspace.staged(Stage::Other));
         }
         map.streams = _streams && piece.run_lanes == 0 &&
                       is_streamable(map.output, piece.lanes * size_of(_invocation.storage(Output)));
-        run_steps(map, own);
+        run_steps(map, own, piece);
         _invocation.scatter(Output, piece, map.output);
     };
     _tiling.for_each_piece(
         block, capacity, [&](size_t lanes) { return capacity / lanes; }, write_piece);
 }
 
-/// The map fits the staging buffer.
-void Applier::run_steps(const Map &whole, const Coefficients &coefficients) const
+/// The map fits the staging buffer. The block has the later residual, if a gate is the map's second input.
+void Applier::run_steps(const Map &whole, const Coefficients &coefficients, const Block &block) const
 {
     if (const MapKernel kernel = kernel_for(coefficients))
     {
@@ -476,7 +476,12 @@ void Applier::run_steps(const Map &whole, const Coefficients &coefficients) cons
     }
     const bool is_float_output = output.storage == Storage::F32;
     const bool is_done = is_float_output && activation.epilogue == Epilogue::None && !pass.has(ResidualAfter);
-    run(kernels.widen[at(storage)][at(form)], is_done);
+    const bool gates = _method.other == Gate;
+    run(kernels.widen[at(storage)][at(form)], is_done && !gates);
+    if (gates)
+    {
+        run(kernels.gate[at(_invocation.storage(Gate))], is_done);
+    }
     if (is_done)
     {
         return;
@@ -484,6 +489,7 @@ void Applier::run_steps(const Map &whole, const Coefficients &coefficients) cons
     if (pass.has(ResidualAfter))
     {
         const Encoding &residual = pass.encodings[ResidualAfter];
+        step.other = gates ? _invocation.gather(ResidualAfter, block, _workspace.staged(Stage::Other)) : step.other;
         step.a = residual.scale;
         step.b = -residual.offset;
         run(kernels.add_decoded[at(residual.storage)], false);

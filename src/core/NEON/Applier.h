@@ -50,7 +50,7 @@ private:
     void write_in_pieces(const Block &block, Coefficients coefficients) const;
     MapKernel kernel_for(const Coefficients &coefficients) const;
     Map map_of(const Coefficients &coefficients, Rows input, Rows output, size_t lanes, size_t rows) const;
-    void run_steps(const Map &whole, const Coefficients &coefficients) const;
+    void run_steps(const Map &whole, const Coefficients &coefficients, const Block &block) const;
 
     const Invocation &_invocation;
     const Tiling &_tiling;

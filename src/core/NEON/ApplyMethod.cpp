@@ -56,14 +56,34 @@ ApplyMethod::ApplyMethod(const Kernels &kernels, const Pass &pass, const Tiling 
     has_parameters = pass.has(Gamma) || pass.has(Beta) || gamma.shift != 1.f || beta.shift != 0.f;
     const Storage storage = Prologue::storage_of(pass);
     const Storage output = pass.encodings[Output].storage;
-    if (storage == output && (is_float(storage) || encode_by_parameters(pass)))
+    const bool gates = pass.has(Gate) && !pass.is_gate_first;
+    other = gates ? Gate : ResidualAfter;
+    if (gates)
     {
-        fuse(kernels, pass, tiling);
+        if (storage == output && pass.encodings[Gate].storage == output)
+        {
+            fuse_plainly(kernels.gated[at(storage)], pass);
+        }
+    }
+    else if (storage == output)
+    {
+        if (is_float(storage) || encode_by_parameters(pass))
+        {
+            fuse(kernels, pass, tiling);
+        }
+    }
+    else if (output == Storage::F32)
+    {
+        fuse_plainly(kernels.to_floats[at(storage)], pass);
+    }
+    else if (storage == Storage::F32 && (is_float(output) || encode_by_parameters(pass)))
+    {
+        fuse_plainly(kernels.from_floats[at(output)], pass);
     }
     reads_parameters_directly = fused_in_halves[0] == nullptr &&
                                 ParameterReader::is_direct(pass, Gamma, gamma, Storage::F32) &&
                                 (only_scales || ParameterReader::is_direct(pass, Beta, beta, Storage::F32));
-    looks_up = !is_float(storage) && !is_float(output) && kernel_form == Form::Row && !pass.has(ResidualAfter) &&
+    looks_up = size_of(storage) == 1 && size_of(output) == 1 && kernel_form == Form::Row && !pass.has(ResidualAfter) &&
                kernels.look_up != nullptr;
 }
 
@@ -71,11 +91,14 @@ bool ApplyMethod::encode_by_parameters(const Pass &pass)
 {
     const Encoding &output = pass.encodings[Output];
     // A quantized ReLU's range usually ends where the ReLU does, and then saturation does its work.
-    const float lowest = output.storage == Storage::S8 ? -128.f : 0.f;
+    const float codes = size_of(output.storage) == 1 ? 0x1p8f : 0x1p16f;
+    const float lowest = output.storage == Storage::S8 || output.storage == Storage::S16 ? -codes / 2 : 0.f;
     const bool saturates = is_clamp(activation.epilogue) && activation.a / output.scale + output.offset <= lowest &&
-                           activation.b / output.scale + output.offset >= lowest + 255.f;
+                           activation.b / output.scale + output.offset >= lowest + codes - 1;
     // The offset joins the shift, and costs as much accuracy as a mean of that size would.
-    const bool is_moderate = std::abs(output.offset) * output.scale <= max_folded_mean && output.scale >= 0x1p-20f;
+    const bool is_only_shift = has_no_shifts(pass) && is_float(pass.encodings[Input].storage);
+    const bool is_moderate =
+        (is_only_shift || std::abs(output.offset) * output.scale <= max_folded_mean) && output.scale >= 0x1p-20f;
     if (!saturates || !is_moderate || pass.has(ResidualAfter))
     {
         return false;
@@ -87,7 +110,8 @@ bool ApplyMethod::encode_by_parameters(const Pass &pass)
     }
     beta.shift += output.offset;
     activation = KernelActivation({});
-    return has_parameters = encodes_by_parameters = true;
+    has_parameters = has_parameters || output.scale != 1.f || output.offset != 0.f;
+    return encodes_by_parameters = true;
 }
 
 void ApplyMethod::fuse(const Kernels &kernels, const Pass &pass, const Tiling &tiling)
@@ -103,8 +127,7 @@ void ApplyMethod::fuse(const Kernels &kernels, const Pass &pass, const Tiling &t
         return;
     }
     const auto &by_centring = kernels.fused[at(storage)][at(kernel_form)];
-    only_scales = !pass.is_centred && !pass.has(Beta) && beta.shift == 0.f && is_float(storage) &&
-                  by_centring[at(Centring::None)][at(last)] != nullptr;
+    only_scales = has_no_shifts(pass) && is_float(storage) && by_centring[at(Centring::None)][at(last)] != nullptr;
     const size_t centring = at(only_scales ? Centring::None : Centring::Folded);
     fused[0] = by_centring[centring][at(last)];
     fused[1] = only_scales ? nullptr : by_centring[at(Centring::Pivoted)][at(last)];
@@ -124,6 +147,18 @@ void ApplyMethod::fuse(const Kernels &kernels, const Pass &pass, const Tiling &t
             const float fraction = std::frexp(1 / activation.a, &exponent);
             half_divisor = std::ldexp(static_cast<float>(static_cast<int>(fraction * 0x1p11f + 0.5f)), exponent - 11);
         }
+    }
+}
+
+/// For maps that have no activation and no later residual.
+void ApplyMethod::fuse_plainly(const PlainMaps &maps, const Pass &pass)
+{
+    if (activation.epilogue == Epilogue::None && !pass.has(ResidualAfter))
+    {
+        const auto &by_centring = maps[at(kernel_form)];
+        only_scales = has_no_shifts(pass) && by_centring[at(Centring::None)] != nullptr;
+        fused[0] = by_centring[at(only_scales ? Centring::None : Centring::Folded)];
+        fused[1] = only_scales ? nullptr : by_centring[at(Centring::Pivoted)];
     }
 }
 

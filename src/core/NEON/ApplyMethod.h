@@ -36,7 +36,7 @@ struct ApplyMethod
     bool only_scales = false;
     /// Whether the fused kernel needs no buffer for gamma and beta, where they follow by lane.
     bool reads_parameters_directly = false;
-    /// Whether gamma and beta also encode an 8-bit output.
+    /// Whether gamma and beta also encode an integer output.
     bool encodes_by_parameters = false;
     /// Whether long rows of 8-bit elements go through a table of the 256 results.
     bool looks_up = false;
@@ -47,12 +47,17 @@ struct ApplyMethod
     /// As in `Composition`. Unless it is 1, it takes the place of the slope in F16 arithmetic.
     float half_divisor = 1.f;
 
+    /// The fused kernels' second input, if the pass has it.
+    Operand other;
+
     // Each pair does all the work in one call, without pivots and with them. Any may be null.
     MapKernel fused[2] = {};
     MapKernel fused_in_halves[2] = {};
 
 private:
     void fuse(const Kernels &kernels, const Pass &pass, const Tiling &tiling);
+    void fuse_plainly(const PlainMaps &maps, const Pass &pass);
+    bool has_no_shifts(const Pass &pass) const { return !pass.is_centred && !pass.has(Beta) && beta.shift == 0.f; }
     bool encode_by_parameters(const Pass &pass);
     bool suits_halves(const Pass &pass, const Tiling &tiling) const;
 };

@@ -4,6 +4,7 @@
 #include "src/core/NEON/HostWorkspace.h"
 #include "src/core/NEON/LocalResponse.h"
 #include "src/core/NEON/Normalize.h"
+#include "src/core/NEON/Pixels.h"
 #include "src/core/plan/Build.h"
 
 #include <optional>
@@ -18,9 +19,10 @@ constexpr size_t min_shared_tasks = 3;
 /// In elements of a plain layer.
 size_t cost_per_element(const Pass &pass)
 {
-    const bool is_slow =
-        pass.operation == Operation::LocalResponse || is_long(KernelActivation(pass.activation).epilogue);
-    return is_slow ? 4 : pass.has(ResidualBefore) || pass.has(ResidualAfter) ? 2 : 1;
+    const bool is_slow = pass.operation == Operation::LocalResponse ||
+                         is_long(KernelActivation(pass.activation).epilogue) || pass.has(Gate);
+    const bool has_more_streams = (pass.operands & set_of(ResidualBefore, ResidualAfter, InputBias)) != 0;
+    return is_slow ? 4 : has_more_streams || pass.operation == Operation::Pixels ? 2 : 1;
 }
 
 class CpuRunner final : public Runner
@@ -39,6 +41,10 @@ public:
         if (is_built(Kind::LocalResponse) && pass.operation == Operation::LocalResponse)
         {
             _demand.scratch_per_thread = round_up(_slicing.emplace(pass).floats * sizeof(float), host_alignment);
+            return _demand;
+        }
+        if (is_built(Kind::Pixels) && pass.operation == Operation::Pixels)
+        {
             return _demand;
         }
         const Normalization &driver = _normalization.emplace(_kernels, pass);
@@ -79,6 +85,10 @@ private:
         }
         const Invocation invocation{_kernels, *_pass, locations};
         const Workers workers(resources, _demand, _task_size);
+        if (is_built(Kind::Pixels) && _pass->operation == Operation::Pixels)
+        {
+            return normalize_pixels(invocation, workers);
+        }
         !is_built(Kind::LocalResponse) || _normalization ? _normalization->run(invocation, workers)
                                                          : normalize_local_response(invocation, *_slicing, workers);
     }

@@ -77,9 +77,9 @@ void TileStatistics::resolve_hard_given(const float *means, const float *spreads
         if (_scale[group] < 0.f)
         {
             const double spread = real(Variance, spreads[group]);
-            const double given = _pass.deviation.given == Deviation::Given::Divisor
-                                     ? spread
-                                     : std::sqrt(spread + _pass.deviation.inside);
+            const double given = _pass.deviation.given == Deviation::Given::Divisor      ? spread
+                                 : _pass.deviation.given == Deviation::Given::Multiplier ? 1 / spread
+                                                                                         : deviation({1, 0, spread});
             const double mean = means != nullptr ? real(Mean, means[group]) / input.scale : 0.0;
             // Halving would keep x - mean finite; more leaves room for a mean in the units of an 8-bit input.
             const double factor = std::abs(mean) >= 0x1p100 ? 0x1p-16 : 1.0;

@@ -90,7 +90,8 @@ enum class Epilogue
     // These are not activations.
     Add,        ///< y + z
     AddDecoded, ///< y + (z + b) * a
-    Multiply    ///< y * z
+    Multiply,   ///< y * z
+    Gated       ///< y * SiLU(z)
 };
 constexpr size_t num_fused_epilogues = at(Epilogue::PreciseGelu);
 constexpr size_t num_activations = at(Epilogue::Add);
@@ -103,7 +104,7 @@ constexpr bool is_clamp(Epilogue epilogue)
 /// Whether it takes ten operations or more.
 constexpr bool is_long(Epilogue epilogue)
 {
-    return epilogue == Epilogue::Silu || epilogue == Epilogue::Gelu ||
+    return epilogue == Epilogue::Silu || epilogue == Epilogue::Gelu || epilogue == Epilogue::Gated ||
            (epilogue >= Epilogue::Swish && epilogue <= Epilogue::Elu);
 }
 
@@ -179,6 +180,15 @@ struct Summation
     Rows output{}; ///< and store that here, which may be exactly either.
 };
 using SumKernel = void (*)(const Summation &);
+
+/// How a pass that is not centred takes an L1 or a max norm, by the sum or the largest of |x - pivot|. The result goes
+/// where the squares would, and NaN is the largest of all. Integers alone take a pivot, and the first stands for all.
+struct NormKernels
+{
+    SumKernel rows[num_storages];
+    SumKernel lanes[num_storages];
+    SumKernel narrow_rows; ///< It takes no pivot.
+};
 
 // ---- Coefficients
 
@@ -322,9 +332,33 @@ struct WindowMap
 /// Returns false if that range may have been left.
 using WindowKernel = bool (*)(const WindowMap &);
 
+// ---- Pixels
+
+/// Each `width` pixels give three vectors. In each lane of those, y = (2^23 + a byte - pivot) * scale + shift.
+struct PixelRecipe
+{
+    uint32_t bytes[3][max_width]; ///< Counted from the first of the pixels.
+    float pivots[3][max_width];
+    float scales[3][max_width];
+    float shifts[3][max_width];
+};
+
+/// Pixels come in batches of 4 * `width`. Up to `width` bytes past the last are read.
+struct PixelMap
+{
+    const PixelRecipe *recipe;
+    const uint8_t *input;
+    size_t pixel_bytes;
+    uint8_t *output;
+    size_t plane_bytes; ///< From one plane to the next, if the output has planes.
+    size_t batches;
+};
+using PixelKernel = void (*)(const PixelMap &);
+
 // ---- The table
 
 using FusedMaps = MapKernel[num_forms][num_centrings][num_fused_epilogues];
+using PlainMaps = MapKernel[num_forms][num_centrings];
 /// By whether gamma and beta have the input's type, rather than F32.
 using RowWriteKernels = RowWriteKernel[2][num_row_forms];
 
@@ -355,6 +389,15 @@ struct Kernels
     MapKernel add[num_float_storages];        ///< Within one type.
     MapKernel add_decoded[num_storages];      ///< Adds that type to F32.
     MapKernel multiply[num_float_storages];   ///< To F32.
+    MapKernel accumulate[num_float_storages]; ///< Adds that type to F32.
+    MapKernel gate[num_float_storages];       ///< Gates F32 by that type.
+    // Any of these may be null too.
+    PlainMaps to_floats[num_storages];
+    PlainMaps from_floats[num_storages];
+    PlainMaps gated[num_float_storages];      ///< Within one type, the gate's included.
+    MapKernel gate_first[num_float_storages]; ///< Gates that type by itself, to F32.
+    /// Within one type, with a bias in `first.shift`. By whether it varies by lane, and whether a residual follows.
+    MapKernel add_bias[num_float_storages][2][2];
     /// Replaces `max_width` or more bytes through a table of 256. Null where that is no faster than arithmetic.
     void (*look_up)(const uint8_t *input, uint8_t *output, size_t count, const uint8_t *table);
     void (*end_streaming)();
@@ -370,6 +413,7 @@ struct Kernels
     SumKernel sum_narrow_rows[num_terms];
     /// Writes as each row's pivot the mean of a few of its elements, which is its value if it is constant.
     SumKernel sample_rows[num_storages];
+    NormKernels norms[2]; ///< By whether it is the max norm.
 
     Findings (*derive)(const Derivation &);
     void (*compose)(const Composition &);
@@ -380,6 +424,8 @@ struct Kernels
     RowWriteKernels write_row[num_float_storages];  ///< Any may be null.
 
     HalfKernels halves;
+
+    PixelKernel normalize_pixels[num_storages][2]; ///< By the output's type, and whether it has planes.
 
     WindowKernel divide_by_windows[num_float_storages][num_powers];
     WindowKernel sum_windows; ///< Stores S itself, in F32.

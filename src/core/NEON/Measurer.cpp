@@ -17,16 +17,30 @@ enum SlotArray
 
 /// Narrow rows of one group are summed as one row, this many elements at a time.
 constexpr size_t flattened_elements = 1024;
+
+/// NaN is the largest.
+void keep_largest(double &largest, float term)
+{
+    largest = term > largest || __builtin_isnan(term) ? term : largest;
+}
 } // namespace
 
-Totals::Totals(void *memory, size_t count)
-    : _count(count), _sums(static_cast<double *>(memory)), _squares(_sums + count)
+Totals::Totals(void *memory, size_t count, Norm norm)
+    : _count(count), _sums(static_cast<double *>(memory)), _squares(_sums + count), _keeps_largest(norm == Norm::Max)
 {
     std::fill_n(_sums, 2 * count, 0.0);
 }
 
 void Totals::add(size_t first, size_t count, const float *sums, const float *squares) const
 {
+    if (_keeps_largest)
+    {
+        for (size_t index = 0; index != count; ++index)
+        {
+            keep_largest(_squares[first + index], squares[index]);
+        }
+        return;
+    }
     for (size_t index = 0; index != count; ++index)
     {
         _sums[first + index] += sums[index];
@@ -36,6 +50,11 @@ void Totals::add(size_t first, size_t count, const float *sums, const float *squ
 
 void Totals::add_to_one(size_t index, size_t count, const float *sums, const float *squares) const
 {
+    if (_keeps_largest)
+    {
+        std::for_each(squares, squares + count, [&](float term) { keep_largest(_squares[index], term); });
+        return;
+    }
     double sum = _sums[index];
     double square = _squares[index];
     for (size_t term = 0; term != count; ++term)
@@ -127,7 +146,7 @@ void Measurer::choose_pivots(const Tile &tile, float *pivots) const
 void Measurer::measure_in_pieces(Share part, float *sums, float *squares) const
 {
     const Tile &tile = _sweep->tile;
-    const Totals totals(_workspace.slots(DoubleTotals), tile.slots);
+    const Totals totals(_workspace.slots(DoubleTotals), tile.slots, _invocation.pass.norm);
     float *const piece_sums = _workspace.slots(BlockSums);
     float *const piece_squares = _workspace.slots(BlockSquares);
     const size_t slots_per_row = _tiling.is_across() ? _tiling.period() : 1;
@@ -200,7 +219,7 @@ void Measurer::sum_block(const Block &block, float *sums, float *squares) const
         std::fill_n(squares, round_up(block.lanes, max_width), 0.f);
     }
     const bool is_staged_here = is_staged(block);
-    if (!is_staged_here && !(_stores_sum && _tiling.is_across()))
+    if (!is_staged_here && !(_stores_sum && !adds_while_summing()))
     {
         return sum_piece(block, sums, squares);
     }
@@ -232,7 +251,7 @@ void Measurer::sum_piece(const Block &piece, float *sums, float *squares) const
     {
         return sum_staged(piece, summation);
     }
-    if (_stores_sum && !_tiling.is_across())
+    if (_stores_sum && adds_while_summing())
     {
         summation.output = summation.input;
         summation.input = _invocation.rows(Input, piece);
@@ -273,12 +292,13 @@ void Measurer::sum_staged(const Block &piece, Summation &summation) const
         map.input.stride = piece.lanes * size_of(storage);
     }
     bool subtracts_pivots = _pivots != nullptr;
-    if (_sweep->factors != nullptr || (subtracts_pivots && takes_columns && !chooses_pivots))
+    if (_sweep->factors != nullptr ||
+        (subtracts_pivots && (takes_columns ? !chooses_pivots : norm_kernels() != nullptr)))
     {
         const size_t slot = piece.at.statistic - _sweep->tile.statistic;
         if (_sweep->factors == nullptr)
         {
-            for (size_t row = 0; row != piece.rows; ++row)
+            for (size_t row = 0; row != (takes_columns ? piece.rows : piece.lanes); ++row)
             {
                 _workspace.slots(Factors)[slot + row] = 1.f;
                 _workspace.slots(Addends)[slot + row] = -_pivots[slot + row];
@@ -307,12 +327,20 @@ void Measurer::sum_staged(const Block &piece, Summation &summation) const
         std::fill_n(values + read.lanes, spare_rows * piece.lanes + max_width, 0.f);
     }
     const Terms terms = chooses_pivots ? Terms::Shifted : _invocation.pass.is_centred ? Terms::Raw : Terms::Squares;
+    if (const NormKernels *const norm = norm_kernels(); norm != nullptr && takes_columns)
+    {
+        return norm->narrow_rows(summation);
+    }
     (takes_columns ? kernels.sum_narrow_rows[at(terms)] : kernel(Storage::F32, subtracts_pivots))(summation);
 }
 
 SumKernel Measurer::kernel(Storage storage, bool subtracts_pivots) const
 {
     const Kernels &kernels = _invocation.kernels;
+    if (const NormKernels *const norm = norm_kernels())
+    {
+        return (sums_columns() ? norm->lanes : norm->rows)[at(storage)];
+    }
     const bool is_packed = _tiling.is_across() && !sums_columns();
     const Terms terms = subtracts_pivots                           ? Terms::Shifted
                         : _invocation.pass.is_centred || is_packed ? Terms::Raw

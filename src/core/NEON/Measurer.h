@@ -9,8 +9,8 @@ namespace normkit::cpu
 class Totals
 {
 public:
-    /// The memory holds two doubles for each.
-    Totals(void *memory, size_t count);
+    /// The memory holds two doubles for each. For a max norm, the largest square is kept in place of their sum.
+    Totals(void *memory, size_t count, Norm norm);
 
     /// Adds to each of `count` totals from `first` on.
     void add(size_t first, size_t count, const float *sums, const float *squares) const;
@@ -22,6 +22,7 @@ private:
     size_t _count;
     double *_sums;
     double *_squares;
+    bool _keeps_largest;
 };
 
 /// One reading of some groups, which sums x * factor - pivot * factor and its square. The arrays are by group.
@@ -36,7 +37,8 @@ struct Sweep
     bool is_sum_stored;
 };
 
-/// Sums groups' elements and their squares. Each thread has its own.
+/// Sums groups' elements and their squares, or for an L1 or a max norm, gives that in place of the squares' sum. Each
+/// thread has its own.
 class Measurer
 {
 public:
@@ -55,7 +57,7 @@ public:
     void measure(const Sweep &sweep, Share part, float *sums, float *squares);
     /// The same over `Tiling::sample`, which holds at most `max_summed_rows` of each slot.
     void sample(const Sweep &sweep, size_t elements, float *sums, float *squares);
-    /// For an Along tile whose measured rows are not narrow, in a pass with no residual before.
+    /// For an Along tile whose measured rows are not narrow, in a pass with no prologue.
     void choose_pivots(const Tile &tile, float *pivots) const;
 
 private:
@@ -63,12 +65,19 @@ private:
     void measure_in_pieces(Share part, float *sums, float *squares) const;
     void merge_slots(const float *slot_sums, const float *slot_squares, float *sums, float *squares) const;
     bool sums_columns() const { return _tiling.is_across() && _tiling.period() == 1; }
+    bool adds_while_summing() const { return !_tiling.is_across() && Prologue::is_plain_addition(_invocation.pass); }
     bool is_narrow(const Block &block) const;
     bool is_staged(const Block &block) const;
     void sum_block(const Block &block, float *sums, float *squares) const;
     void sum_piece(const Block &piece, float *sums, float *squares) const;
     void sum_staged(const Block &piece, Summation &summation) const;
     SumKernel kernel(Storage storage, bool subtracts_pivots) const;
+    /// Null for the L2 norm.
+    const NormKernels *norm_kernels() const
+    {
+        const Norm norm = _invocation.pass.norm;
+        return norm == Norm::L2 ? nullptr : &_invocation.kernels.norms[norm == Norm::Max];
+    }
 
     const Invocation &_invocation;
     const Tiling &_tiling;

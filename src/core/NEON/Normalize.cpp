@@ -13,10 +13,10 @@ constexpr size_t parameters_for_single_rows = 256;
 
 /// Adds the parts' sums in order. `sums_of(part)` returns an array of sums and one of squares.
 template <typename SumsOf>
-void add_parts(const Workspace &workspace, size_t parts, size_t groups, const SumsOf &sums_of, float *sums,
-               float *squares)
+void add_parts(const Pass &pass, const Workspace &workspace, size_t parts, size_t groups, const SumsOf &sums_of,
+               float *sums, float *squares)
 {
-    const Totals totals(workspace.part_totals(), groups);
+    const Totals totals(workspace.part_totals(), groups, pass.norm);
     for (size_t part = 0; part < parts; ++part)
     {
         const auto [part_sums, part_squares] = sums_of(part);
@@ -71,7 +71,7 @@ void Normalization::size_workspace(const Pass &pass)
     const bool is_narrow = is_along ? _method.flattens || (is_measured && _tiling.measured_lanes() < max_width)
                                     : _tiling.folds_gaps() || (is_measured && _tiling.may_have_narrow_columns());
     const bool may_need_buffer = Prologue::may_need_buffer(pass);
-    const bool stores_while_applying = pass.has(ResidualBefore) && !is_measured;
+    const bool stores_while_applying = Prologue::is_present(pass) && !is_measured;
     c.stages_streams = is_narrow || may_need_buffer;
     const size_t most = may_need_buffer && is_measured ? max_summed_lanes
                         : c.stages_streams || stores_while_applying || _method.fused[0] == nullptr
@@ -176,19 +176,22 @@ void Normalization::normalize_tile(const Invocation &invocation, const Workspace
             measurer.measure(sweep, {part, parts}, sums, squares);
             return std::pair(sums, squares);
         };
-        parts == 1
-            ? static_cast<void>(measure_part(0))
-            : add_parts(workspace, parts, sweep.tile.slots / _tiling.slots_per_group(), measure_part, sums, squares);
+        parts == 1 ? static_cast<void>(measure_part(0))
+                   : add_parts(invocation.pass, workspace, parts, sweep.tile.slots / _tiling.slots_per_group(),
+                               measure_part, sums, squares);
     };
     for (Tile tile = first;; tile = _tiling.tile(more.first++), --more.count)
     {
         statistics.measure(tile, measurer, run_sweep, is_sum_stored);
         save(invocation.pass, statistics, workspace);
-        applier.prepare(statistics);
-        // What was measured last is the likeliest to be in the cache.
-        for (size_t part = parts; part-- > 0;)
+        if (invocation.pass.has(Output))
         {
-            applier.apply({part, parts});
+            applier.prepare(statistics);
+            // What was measured last is the likeliest to be in the cache.
+            for (size_t part = parts; part-- > 0;)
+            {
+                applier.apply({part, parts});
+            }
         }
         if (more.count == 0)
         {
@@ -224,12 +227,17 @@ void Normalization::share_each_tile(const Invocation &invocation, const Workers 
                             measurer.measure(sweep, {part, parts}, partial_sums(part).first, partial_sums(part).second);
                         }
                     });
-        add_parts(own, parts, sweep.tile.slots / _tiling.slots_per_group(), partial_sums, sums, squares);
+        add_parts(invocation.pass, own, parts, sweep.tile.slots / _tiling.slots_per_group(), partial_sums, sums,
+                  squares);
     };
     for (size_t tile = 0; tile < _tiling.num_tiles(); ++tile)
     {
         statistics.measure(_tiling.tile(tile), sampler, run_sweep, false);
         save(invocation.pass, statistics, own);
+        if (!invocation.pass.has(Output))
+        {
+            continue;
+        }
         workers.run(parts, elements,
                     [&](Range range, void *scratch)
                     {

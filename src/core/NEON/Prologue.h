@@ -4,20 +4,35 @@
 
 namespace normkit::cpu
 {
-/// Gives the values that a layer normalizes: its input, or the input's sum with a residual or product with a factor.
+/// Gives the values that a layer normalizes: its input, or the input's sum with a bias and a residual, which a gate may
+/// multiply, or its product with a factor.
 ///
-/// A sum is stored once, where the caller wants it or else in the output, and read back from the cache. Where neither
-/// can hold it, it is formed again for each sweep, as a product is.
+/// A sum that the caller wants is stored once, and read back from the cache. So are the values, in the output. Where
+/// that cannot hold them, they are formed again for each sweep, as a product is.
 class Prologue
 {
 public:
-    explicit Prologue(const Invocation &invocation);
+    explicit Prologue(const Invocation &invocation) : _invocation(invocation)
+    {
+        if (is_present(invocation.pass))
+        {
+            choose_stream();
+        }
+    }
 
+    /// Whether the values are other than the input.
+    static bool is_present(const Pass &pass) { return adds(pass) || pass.is_gate_first; }
+    /// Whether they are the input plus a residual of its type, which some kernels add as they sum.
+    static bool is_plain_addition(const Pass &pass)
+    {
+        return pass.has(ResidualBefore) && !pass.has(InputBias) && !pass.is_gate_first && pass.norm == Norm::L2 &&
+               pass.encodings[ResidualBefore].storage == pass.encodings[Input].storage;
+    }
     static Storage storage_of(const Pass &pass)
     {
-        return pass.operation == Operation::Multiply ? Storage::F32 : pass.encodings[Input].storage;
+        return pass.operation == Operation::Multiply || pass.is_gate_first ? Storage::F32 : sum_storage(pass);
     }
-    /// Whether `needs_buffer` can hold, for some addresses.
+    /// Whether it may use the staging buffers on a block that has no runs, for some addresses.
     static bool may_need_buffer(const Pass &pass);
 
     Storage storage() const { return storage_of(_invocation.pass); }
@@ -27,17 +42,25 @@ public:
 
     /// Whether `store` must be called once for each block, before it is read.
     bool is_stored_first() const { return _stream != Input; }
-    /// A block that has runs, or whose values need a buffer, must fit the staging buffers.
+    /// A row of a block that has runs, or whose pass may need a buffer, must fit the staging buffers.
     void store(const Block &block, const Workspace &workspace) const;
+    /// All of a block that has runs, or whose values need a buffer, must fit them. Only `Stage::Input` stays in use.
     Rows read(const Block &block, const Workspace &workspace) const
     {
         return _needs_buffer || block.run_lanes != 0 ? read_staged(block, workspace) : _invocation.rows(_stream, block);
     }
 
 private:
+    static bool adds(const Pass &pass) { return (pass.operands & set_of(ResidualBefore, InputBias)) != 0; }
+    static Storage sum_storage(const Pass &pass) { return pass.encodings[adds(pass) ? Sum : Input].storage; }
+
+    void choose_stream();
+    void store_piece(const Block &block, const Workspace &workspace) const;
     Rows read_staged(const Block &block, const Workspace &workspace) const;
+    void form_values(const Block &block, const Workspace &workspace, const Rows &result) const;
     void add(const Block &block, const Workspace &workspace, const Rows &result) const;
-    Rows factor(Operand stream, const Block &block, float *buffer) const;
+    void add_in_steps(const Block &block, const Workspace &workspace, Map map) const;
+    Rows broadcast(Operand stream, const Block &block, float *buffer) const;
 
     const Invocation &_invocation;
     Operand _stream = Input;

@@ -1,5 +1,7 @@
 #include "src/core/NEON/SingleRows.h"
 
+#include "src/core/NEON/Prologue.h"
+
 namespace normkit::cpu
 {
 namespace
@@ -20,6 +22,11 @@ SingleRows::SingleRows(const Kernels &kernels, const Pass &pass, const ApplyMeth
     if (!is_few_rows || pass.statistics != Statistics::Measured || pass.traversal != Traversal::Along ||
         (pass.operands & ~taken_operands) != 0 || !is_float(storage) || method.fused[0] == nullptr ||
         method.activation.epilogue != Epilogue::None || method.only_scales == pass.is_centred)
+    {
+        return;
+    }
+    if (pass.norm != Norm::L2 || pass.encodings[Output].storage != storage ||
+        (pass.has(ResidualBefore) && !Prologue::is_plain_addition(pass)))
     {
         return;
     }

@@ -68,11 +68,33 @@ void TileStatistics::take_given(const Tile &tile)
             return;
         }
     }
+    else if (means == nullptr && _pass.deviation.given != Deviation::Given::Variance && take_scales(spreads))
+    {
+        return;
+    }
     else
     {
         std::fill_n(_scale, _count, out_of_range);
     }
     resolve_hard_given(means, spreads);
+}
+
+/// Takes multipliers or divisors without means, if the input's own scale is 1, and says whether it did.
+bool TileStatistics::take_scales(const float *given)
+{
+    const Encoding &input = _pass.encodings[Input];
+    if (input.scale != 1.f)
+    {
+        return false;
+    }
+    _pass.deviation.given == Deviation::Given::Multiplier
+        ? std::copy_n(given, _count, _scale)
+        : std::transform(given, given + _count, _scale, [](float divisor) { return 1.f / divisor; });
+    std::fill_n(_shift, _count, identity_coefficients[1]);
+    // A zero point is subtracted first, since the scales say nothing of how large an error would be.
+    _has_centres = input.offset != 0.f;
+    std::fill_n(_centres, _has_centres ? _count : 0, input.offset);
+    return true;
 }
 
 bool TileStatistics::move_to(const Tile &tile)
@@ -109,7 +131,8 @@ void TileStatistics::measure(const Tile &tile, Measurer &sampler, const SweepRun
         findings = derive(Check::Lenient);
     }
     _has_centres = findings.has_centre;
-    if (findings.is_unresolved())
+    _has_hard_groups = findings.is_unresolved();
+    if (_has_hard_groups)
     {
         resolve_hard_groups();
     }
@@ -127,7 +150,7 @@ Findings TileStatistics::measure_items(Measurer &sampler)
         return refine(derive(Check::Lenient), Check::Lenient);
     }
     const size_t depth = _tiling.sampling_depth();
-    const bool can_sample = depth >= max_width && !_has_pivots && !_pass.has(ResidualBefore);
+    const bool can_sample = depth >= max_width && !_has_pivots && !Prologue::is_present(_pass);
     const auto sweep_around_samples = [&](Range groups)
     {
         sampler.choose_pivots(subtile(groups), _pivots + groups.first);
@@ -167,7 +190,7 @@ Findings TileStatistics::measure_items(Measurer &sampler)
 Findings TileStatistics::measure_lanes(Measurer &sampler)
 {
     const size_t group = _tiling.slots_per_group();
-    const size_t depth = _pass.has(ResidualBefore) ? 0 : _tiling.sampling_depth();
+    const size_t depth = Prologue::is_present(_pass) ? 0 : _tiling.sampling_depth();
     if (_pass.group_size < max_width)
     {
         // Of many groups this small, some are far by chance.
@@ -263,6 +286,20 @@ void TileStatistics::sweep(Range groups, bool uses_pivots)
              !_is_swept, _is_sum_stored},
             _sums + first, _squares + first);
     _is_swept = true;
+    if (_pass.norm != Norm::L2)
+    {
+        square_norms(groups);
+    }
+}
+
+/// Makes each norm the sum of squares whose root mean square is the mean or the largest magnitude. From here on it is
+/// like any other, in overflowing and underflowing too.
+void TileStatistics::square_norms(Range groups)
+{
+    const auto size = static_cast<float>(_pass.group_size);
+    const float weight = _pass.norm == Norm::L1 ? 1.f / size : size;
+    float *const norms = _squares + groups.first;
+    std::transform(norms, norms + groups.count, norms, [&](float norm) { return norm * weight * norm; });
 }
 
 void TileStatistics::for_each_marked(float lowest, const Callback<Range> &visit) const
@@ -293,10 +330,30 @@ Findings TileStatistics::derive(Check check)
                                        _centres, 1.f / static_cast<float>(_pass.group_size), check});
 }
 
+void TileStatistics::save_divisors() const
+{
+    float *const divisors = reinterpret_cast<float *>(_invocation.address(SavedVariance)) + _tile.statistic;
+    const float unit = _pass.encodings[Input].scale;
+    for (size_t group = 0; group != _count; ++group)
+    {
+        divisors[group] = unit / _scale[group];
+    }
+    // Only a hard group has a factor, or a scale of 0: for zeros, or for an infinite norm.
+    for (size_t group = 0; _has_hard_groups && group != _count; ++group)
+    {
+        const float whole = _has_factors ? divisors[group] / _factors[group] : divisors[group];
+        divisors[group] = _scale[group] == 0.f && __builtin_isfinite(_squares[group]) ? 0.f : whole;
+    }
+}
+
 void TileStatistics::save(const Workspace &workspace) const
 {
     const Encoding &input = _pass.encodings[Input];
     const Range groups{_tile.statistic, _count};
+    if (_pass.saves_divisor)
+    {
+        return save_divisors();
+    }
     const auto record = [&](Operand saved, Operand running, float weight, bool is_mean)
     {
         if (!_pass.has(saved) && !_pass.has(running))

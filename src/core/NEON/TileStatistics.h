@@ -67,6 +67,9 @@ private:
     /// Visits runs of the groups whose scale is at most 0 and at least `lowest`. An Across tile is one run, or none.
     void for_each_marked(float lowest, const Callback<Range> &visit) const;
     Findings derive(Check check);
+    void square_norms(Range groups);
+    bool take_scales(const float *given);
+    void save_divisors() const;
 
     // HardGroups.cpp has these.
     void begin_hard_groups();
@@ -93,6 +96,7 @@ private:
     bool _has_pivots = false;
     bool _has_factors = false;
     bool _has_centres = false;
+    bool _has_hard_groups = false;
     bool _is_swept = false;
     bool _is_sum_stored = false;
 };

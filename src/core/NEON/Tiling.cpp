@@ -75,7 +75,7 @@ Tiling::Tiling(const Pass &pass)
     !_is_across ? cut_items(element_size) : _period != 1 ? cut_planes(element_size) : cut_columns(element_size);
 
     size_t bytes = 0;
-    for (const Operand stream : OperandsIn(pass.operands & stream_operands))
+    for (const Operand stream : OperandsIn(pass.operands & stream_operands & ~set_of(InputBias)))
     {
         bytes += size_of(pass.encodings[stream].storage);
     }
@@ -94,7 +94,8 @@ void Tiling::take_rows()
     // The packs of a plane follow each other, so they are one long row along which the coefficients repeat.
     const Axis &plane = rows.axes[0];
     const bool is_packed = has_image_layers && (_lanes == 4 || _lanes == 8) && _lanes * plane.size >= max_width &&
-                           _pass.operation == Operation::Normalize && _pass.lanes.reaches(plane, _lanes) &&
+                           _pass.operation == Operation::Normalize && _pass.norm == Norm::L2 &&
+                           _pass.lanes.reaches(plane, _lanes) &&
                            (_is_across ? !_has_row_parameters : _lane_step.parameter != 0 && plane.step.parameter == 0);
     const size_t taken = is_packed ? 1 : 0;
     _rows.rank = rows.rank - taken;

@@ -96,7 +96,8 @@ public:
         }
         const Place norms = _steps.allocate(count * sizeof(float));
 
-        start({Kind::GlobalResponse}, input, input);
+        // The output is not written, but it orders the loops, which an input with a stride of 0 could not.
+        start({Kind::GlobalResponse}, input, own(Output));
         take_floats(SavedVariance, per_channel, norms);
         Pass &measure = plan("GlobalResponseNormalization's norms");
         measure.operands &= ~set_of(Output);

@@ -239,15 +239,19 @@ void Geometry::arrange_pixels(Pass &pass) const
     const size_t element_size = _layer[Output].element_size;
     const bool is_interleaved = channel.bytes[Output] == element_size;
     const size_t output_step = is_interleaved ? 3 * element_size : element_size;
-    nest(pixels, true, pass);
-    auto &steps = pass.lanes.step.bytes;
-    if (pixels.count == 0)
-    {
-        steps = {3, output_step};
-    }
-    if (channel.bytes[Input] != 1 || (steps[Input] != 3 && steps[Input] != 4) || steps[Output] != output_step)
+    const auto &steps = pixels.all[0].axis.step.bytes;
+    const bool has_lanes =
+        pixels.count != 0 && (steps[Input] == 3 || steps[Input] == 4) && steps[Output] == output_step;
+    // The rows of a frame that is one pixel wide may be any distance apart.
+    const size_t width = _layer.shape[contains(_layer.channels, 0) ? 1 : 0];
+    if (channel.bytes[Input] != 1 || (!has_lanes && width != 1))
     {
         _layer.refuse_strides("the input's pixels must be 3 or 4 bytes apart, and the output's dense along a row");
+    }
+    nest(pixels, has_lanes, pass);
+    if (!has_lanes)
+    {
+        pass.lanes.step.bytes = {3, output_step};
     }
     pass.pixels = {channel.bytes[Output], _layer.options.reverses_channels};
     pass.group_size = _group_size;

@@ -123,6 +123,29 @@ inline Pack<N> gelu(const Pack<N> &x)
     return pack_of<N>([&](size_t i) { return max(splat(0.f), x[i]) - quotient(size[i], divisor[i]); });
 }
 
+/// 2^x within 1e-7 for |x| up to 1/2, as in `Exponential`, and then the 1 that a logistic function adds.
+struct GateFit
+{
+    static constexpr float leading = 0.00132647333f;
+    static constexpr float addends[] = {0.00967151264f, 0.0555073372f, 0.240222421f, 0.693146978f, 1.f, 1.f};
+};
+
+/// y * SiLU(z). What a gate multiplies may be large, or be normalized afterwards, so this SiLU has a small relative
+/// error, which `silu` has not.
+template <size_t N>
+inline Pack<N> gated(const Pack<N> &y, const Pack<N> &z)
+{
+    Addends<Vector, GateFit> addends;
+    const Vector bias = splat(rounder + 127.f);
+    // At these limits the power of two is infinite, or too small to matter.
+    auto exponent = pack_of<N>([&](size_t i) { return clamp(z[i], splat(-88.5f), splat(32.f)); });
+    auto biased = pack_of<N>([&](size_t i) { return fma(exponent[i], splat(-log2_e), bias); });
+    auto fraction = pack_of<N>([&](size_t i) { return fma(exponent[i], splat(-log2_e), bias - biased[i]); });
+    auto power = pack_of<N>([&](size_t i) { return from_bits(bits_of(biased[i]) << 23); });
+    Pack<N> divisor = addends.add_to_product<5>(addends.polynomial<0, 5>(fraction, GateFit::leading), power);
+    return pack_of<N>([&](size_t i) { return y[i] * quotient(z[i], divisor[i]); });
+}
+
 /// numerator / (1 + 2^exponent)
 inline Vector sigmoid(Vector numerator, Vector exponent)
 {
@@ -221,6 +244,10 @@ inline Pack<N, V> epilogue(const Pack<N, V> &y, [[maybe_unused]] const Pack<N, V
     else if constexpr (E == Epilogue::PreciseGelu)
     {
         return gelu<N, PreciseGeluFit>(y);
+    }
+    else if constexpr (E == Epilogue::Gated)
+    {
+        return gated(y, z);
     }
     else
     {

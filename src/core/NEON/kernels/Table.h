@@ -11,6 +11,9 @@
 #ifdef __clang__
 #pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
 #endif
+#include "src/core/NEON/kernels/Bias.h"
+#include "src/core/NEON/kernels/Norms.h"
+#include "src/core/NEON/kernels/Pixels.h"
 #include "src/core/NEON/kernels/SingleRow.h"
 #include "src/core/NEON/kernels/Windows.h"
 #ifdef __aarch64__
@@ -28,11 +31,13 @@ namespace normkit::cpu
 namespace
 {
 template <typename T>
-constexpr size_t storage_of = at(std::is_same_v<T, float>    ? Storage::F32
-                                 : std::is_same_v<T, F16>    ? Storage::F16
-                                 : std::is_same_v<T, BF16>   ? Storage::BF16
-                                 : std::is_same_v<T, int8_t> ? Storage::S8
-                                                             : Storage::U8);
+constexpr size_t storage_of = at(std::is_same_v<T, float>     ? Storage::F32
+                                 : std::is_same_v<T, F16>     ? Storage::F16
+                                 : std::is_same_v<T, BF16>    ? Storage::BF16
+                                 : std::is_same_v<T, int8_t>  ? Storage::S8
+                                 : std::is_same_v<T, uint8_t> ? Storage::U8
+                                 : std::is_same_v<T, int16_t> ? Storage::S16
+                                                              : Storage::U16);
 
 /// Each fusion costs most of a kilobyte, so only those that models use are made. The rest take further passes over a
 /// buffer in L1.
@@ -41,6 +46,10 @@ constexpr bool is_fused(Form form, Centring centring, Epilogue last)
 {
     const bool is_of_images = form == Form::Row || form == Form::Lane || form == Form::Packed;
     const bool is_plain = last == Epilogue::None;
+    if (std::is_integral_v<T> && sizeof(T) > 1)
+    {
+        return is_plain && centring == Centring::Folded && form != Form::Packed;
+    }
     if (!has_image_layers)
     {
         return is_plain && (form == Form::RowThenLane || form == Form::Row) &&
@@ -75,6 +84,54 @@ constexpr void for_each_fusion(const Body &body)
         });
 }
 
+/// Whether a map between F32 and another type is made, beside those that `widen` has.
+constexpr bool is_mixed(Form form, Centring centring)
+{
+    return has_image_layers && centring != Centring::Pivoted && form != Form::Packed && form != Form::LaneThenRow;
+}
+
+/// Calls `body(form, centring)`, with each as a `Count`.
+template <typename Body>
+constexpr void for_each_plain_map(const Body &body)
+{
+    for_each_index<num_forms * num_centrings>(
+        [&](auto index) { body(Count<index.value / num_centrings>{}, Count<index.value % num_centrings>{}); });
+}
+
+/// The maps that write T from F32 or with more operands, and spare a step.
+template <typename T>
+constexpr void add_fused_operands(Kernels &kernels)
+{
+    for_each_plain_map(
+        [&](auto form, auto centring)
+        {
+            using Scale = Scaler<Form(form.value), Centring(centring.value)>;
+            if constexpr (is_mixed(Form(form.value), Centring(centring.value)))
+            {
+                kernels.from_floats[storage_of<T>][form.value][centring.value] = map<float, T, Scale, Epilogue::None>;
+                if constexpr (!std::is_integral_v<T> && Form(form.value) == Form::RowThenLane)
+                {
+                    kernels.gated[storage_of<T>][form.value][centring.value] = map<T, T, Scale, Epilogue::Gated>;
+                }
+            }
+        });
+    if constexpr (has_image_layers && !std::is_integral_v<T>)
+    {
+        for_each_index<2>(
+            [&](auto is_by_lane)
+            {
+                using Bias = Biaser<T, is_by_lane.value != 0>;
+                kernels.add_bias[storage_of<T>][is_by_lane.value][0] = map<T, T, Bias, Epilogue::None>;
+                kernels.add_bias[storage_of<T>][is_by_lane.value][1] = map<T, T, Bias, Epilogue::Add>;
+            });
+    }
+    if constexpr (is_built(Kind::Pixels))
+    {
+        kernels.normalize_pixels[storage_of<T>][0] = normalize_pixels<T, false>;
+        kernels.normalize_pixels[storage_of<T>][1] = normalize_pixels<T, true>;
+    }
+}
+
 /// The maps that write T.
 template <typename T>
 constexpr void add_writing_kernels(Kernels &kernels)
@@ -88,8 +145,9 @@ constexpr void add_writing_kernels(Kernels &kernels)
                     map<T, T, Scaler<Form(form.value), Centring(centring.value)>, Epilogue(last.value)>;
             }
         });
+    add_fused_operands<T>(kernels);
     kernels.narrow[storage_of<T>] = map<float, T, Scaler<Form::Row, Centring::Folded>, Epilogue::Clamp>;
-    if constexpr (sizeof(T) > 1)
+    if constexpr (!std::is_integral_v<T>)
     {
         for_each_index<num_row_forms>(
             [&](auto index)
@@ -115,11 +173,29 @@ constexpr void add_widening_kernels(Kernels &kernels)
                     map<T, float, Scaler<Form(form.value), Centring::Folded>, Epilogue::None>;
             }
         });
+    for_each_plain_map(
+        [&](auto form, auto centring)
+        {
+            constexpr auto f = Form(form.value);
+            constexpr auto c = Centring(centring.value);
+            // An integer's zero point is its pivot, when it is multiplied by its channel's scale.
+            if constexpr (std::is_integral_v<T> ? c != Centring::None && is_mixed(f, Centring::Folded) : is_mixed(f, c))
+            {
+                kernels.to_floats[storage_of<T>][form.value][centring.value] =
+                    map<T, float, Scaler<f, c>, Epilogue::None>;
+            }
+        });
     kernels.convert[storage_of<T>] = map<T, float, Unscaled, Epilogue::None>;
     kernels.add_decoded[storage_of<T>] = map<float, float, Unscaled, Epilogue::AddDecoded, T>;
-    if constexpr (sizeof(T) > 1)
+    if constexpr (!std::is_integral_v<T>)
     {
         kernels.decode[storage_of<T>] = map<T, float, Scaler<Form::Row, Centring::Pivoted>, Epilogue::None>;
+        kernels.accumulate[storage_of<T>] = map<float, float, Unscaled, Epilogue::Add, T>;
+        kernels.gate[storage_of<T>] = map<float, float, Unscaled, Epilogue::Gated, T>;
+        if constexpr (has_image_layers)
+        {
+            kernels.gate_first[storage_of<T>] = map<T, float, Unscaled, Epilogue::Gated>;
+        }
     }
 }
 
@@ -132,7 +208,7 @@ constexpr void add_row_sums(Kernels &kernels)
         {
             (Adds ? kernels.add_and_sum_rows : kernels.sum_rows)[storage_of<T>][terms.value] =
                 sum_rows<T, Terms(terms.value), Adds>;
-            if constexpr (sizeof(T) > 1)
+            if constexpr (!std::is_integral_v<T>)
             {
                 kernels.sum_row[storage_of<T>][Adds][terms.value] = sum_row<T, Terms(terms.value), Adds>;
             }
@@ -163,6 +239,20 @@ constexpr void add_shifted_sums(Kernels &kernels)
     kernels.sample_rows[storage_of<T>] = sample_rows<T>;
 }
 
+/// Global response takes the L1 norm of floats, and a dynamic output their max norm.
+template <typename T, bool IsMax>
+constexpr void add_norm_kernels(Kernels &kernels)
+{
+    constexpr bool is_composed =
+        IsMax ? is_built(Storage::S8) || is_built(Storage::U8) : is_built(Kind::GlobalResponse);
+    if constexpr (is_built(Kind::L2) || (is_composed && std::is_same_v<T, float>))
+    {
+        kernels.norms[IsMax].rows[storage_of<T>] = measure_rows<T, IsMax>;
+        kernels.norms[IsMax].lanes[storage_of<T>] = measure_lanes<T, IsMax>;
+        kernels.norms[IsMax].narrow_rows = measure_narrow_rows<IsMax>;
+    }
+}
+
 template <typename T>
 constexpr void add_local_response_kernels(Kernels &kernels)
 {
@@ -181,7 +271,9 @@ constexpr void add_kernels(Kernels &kernels)
     add_row_sums<T, false>(kernels);
     add_lane_sums<T>(kernels);
     add_shifted_sums<T>(kernels);
-    if constexpr (sizeof(T) > 1)
+    add_norm_kernels<T, false>(kernels);
+    add_norm_kernels<T, true>(kernels);
+    if constexpr (!std::is_integral_v<T>)
     {
         add_row_sums<T, true>(kernels);
         kernels.add[storage_of<T>] = map<T, T, Unscaled, Epilogue::Add>;
@@ -240,7 +332,7 @@ constexpr Kernels make_kernels_for()
 template <typename F32 = float>
 constexpr Kernels make_kernels()
 {
-    return make_kernels_for<F32, F16, BF16, int8_t, uint8_t>();
+    return make_kernels_for<F32, F16, BF16, int8_t, uint8_t, int16_t, uint16_t>();
 }
 } // namespace
 } // namespace normkit::cpu

@@ -106,6 +106,14 @@ inline Vector load(const uint8_t *from)
 {
     return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
 }
+inline Vector load(const int16_t *from)
+{
+    return _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(read<__m128i>(from)));
+}
+inline Vector load(const uint16_t *from)
+{
+    return _mm256_cvtepi32_ps(_mm256_cvtepu16_epi32(read<__m128i>(from)));
+}
 inline Bits load_high(const void *from)
 {
     // The broadcast is part of the load, and a byte index of 0x80 gives 0.

@@ -115,6 +115,14 @@ inline Vector load(const uint8_t *from)
 {
     return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(read<__m128i>(from)));
 }
+inline Vector load(const int16_t *from)
+{
+    return _mm512_cvtepi32_ps(_mm512_cvtepi16_epi32(read<__m256i>(from)));
+}
+inline Vector load(const uint16_t *from)
+{
+    return _mm512_cvtepi32_ps(_mm512_cvtepu16_epi32(read<__m256i>(from)));
+}
 inline Bits load_high(const void *from)
 {
     return Bits(_mm512_cvtepu16_epi32(read<__m256i>(from))) << 16;

@@ -38,7 +38,37 @@ inline void store(int8_t *to, Vector x)
     store_low_bytes(to, bits_of(clamp(x, splat(-128.f), splat(127.f)) + splat(rounder)));
 }
 
+inline void store(uint16_t *to, Vector x)
+{
+    store_high(to, bits_of(clamp(x, splat(0.f), splat(65535.f)) + splat(rounder)) << 16);
+}
+inline void store(int16_t *to, Vector x)
+{
+    store_high(to, bits_of(clamp(x, splat(-32768.f), splat(32767.f)) + splat(rounder)) << 16);
+}
+
 // The templates below give way to an instruction set's own functions.
+
+/// With these bits above it, a small integer n is the float 2^23 + n.
+constexpr uint32_t integer_exponent = 0x4b000000;
+
+template <typename = void>
+inline Vector load(const uint16_t *from)
+{
+    return from_bits(load_high(from) >> 16 | integer_exponent) - splat(0x1p23f);
+}
+template <typename = void>
+inline Vector load(const int16_t *from)
+{
+    return from_bits(load_high(from) >> 16 ^ (integer_exponent | 0x8000)) - splat(0x1p23f + 0x8000);
+}
+
+/// 2^23 plus the byte of x that each lane's index names, which is not the last.
+template <typename = void>
+inline Vector pick_bytes(Vector x, Bits indices)
+{
+    return from_bits((bits_of(permute(x, permutation(indices / 4))) >> indices % 4 * 8 & 0xff) | integer_exponent);
+}
 
 constexpr uint32_t f16_rebias = (127 - 15) << 23;
 

@@ -23,7 +23,8 @@
 ///  - `prefetch` and `end_streaming`, which may do nothing, and if it `can_stream`, `stream`, which copies 16
 ///    aligned bytes around the caches;
 ///  - if it `has_banks`, `read_banked` and `write_banked`, which move several vectors with one instruction;
-///  - optionally `store_four` and `store_high_pair`, where vectors are cheaper together.
+///  - optionally `store_four` and `store_high_pair`, where vectors are cheaper together, `load` for 16-bit integers,
+///    and `pick_bytes`.
 
 #include <cstddef>
 #include <cstdint>

@@ -235,6 +235,21 @@ inline Vector load(const uint8_t *from)
     return vcvtq_f32_u32(vmovl_u16(vget_low_u16(vmovl_u8(bytes))));
 }
 
+inline Vector load(const int16_t *from)
+{
+    return vcvtq_f32_s32(vmovl_s16(vld1_s16(from)));
+}
+inline Vector load(const uint16_t *from)
+{
+    return vcvtq_f32_u32(vmovl_u16(vld1_u16(from)));
+}
+
+/// The last byte makes way for the exponent of 2^23, and an index past it gives 0.
+inline Vector pick_bytes(Vector x, Bits indices)
+{
+    return permute(vreinterpretq_f32_u8(vsetq_lane_u8(0x4b, vreinterpretq_u8_f32(x), 15)), indices | 0x0fffff00);
+}
+
 inline Bits load_high(const void *from)
 {
     return Bits(vshll_n_u16(load_halves(from), 16));

@@ -113,6 +113,26 @@ inline Register repack(const Vector *x, As<int8_t> /*type*/)
     return vreinterpretq_u8_s8(vqmovn_high_s16(vqmovn_s16(round_and_narrow(x[0], x[1])), round_and_narrow(x[2], x[3])));
 }
 
+inline void unpack(Register x, As<int16_t> /*type*/, Vector *to)
+{
+    to[0] = vcvtq_f32_s32(vmovl_s16(vget_low_s16(vreinterpretq_s16_u8(x))));
+    to[1] = vcvtq_f32_s32(vmovl_high_s16(vreinterpretq_s16_u8(x)));
+}
+inline Register repack(const Vector *x, As<int16_t> /*type*/)
+{
+    return vreinterpretq_u8_s16(round_and_narrow(x[0], x[1]));
+}
+
+inline void unpack(Register x, As<uint16_t> /*type*/, Vector *to)
+{
+    to[0] = vcvtq_f32_u32(vmovl_u16(vget_low_u16(vreinterpretq_u16_u8(x))));
+    to[1] = vcvtq_f32_u32(vmovl_high_u16(vreinterpretq_u16_u8(x)));
+}
+inline Register repack(const Vector *x, As<uint16_t> /*type*/)
+{
+    return vreinterpretq_u8_u16(vqmovn_high_u32(vqmovn_u32(vcvtnq_u32_f32(x[0])), vcvtnq_u32_f32(x[1])));
+}
+
 /// A register of elements as they are stored.
 template <typename T>
 struct Stored
