@@ -9,10 +9,11 @@ namespace normkit::opencl
 namespace
 {
 constexpr std::array<const char *, num_tensors> tensor_names = {
-    "INPUT",    "OUTPUT",     "RESIDUAL_BEFORE", "SUM",          "RESIDUAL_AFTER",  "GAMMA", "BETA", "MEAN",
-    "VARIANCE", "SAVED_MEAN", "SAVED_VARIANCE",  "RUNNING_MEAN", "RUNNING_VARIANCE"};
-static_assert(Gamma == num_streams && Mean == 7 && num_tensors == 13, "the names are in the operands' order");
-static_assert(static_cast<int>(Storage::U8) == 4 && sizeof(float) == 4, "as in common.cl");
+    "INPUT",      "OUTPUT",     "RESIDUAL_BEFORE", "SUM",          "RESIDUAL_AFTER",
+    "INPUT_BIAS", "GATE",       "GAMMA",           "BETA",         "MEAN",
+    "VARIANCE",   "SAVED_MEAN", "SAVED_VARIANCE",  "RUNNING_MEAN", "RUNNING_VARIANCE"};
+static_assert(Gamma == num_streams && Mean == 9 && num_tensors == 15, "the names are in the operands' order");
+static_assert(static_cast<int>(Storage::U16) == 6 && sizeof(float) == 4, "as in common.cl");
 
 /// General programs have at least this many inner loops, and outer ones, so that they are few.
 constexpr size_t general_loops = 3;

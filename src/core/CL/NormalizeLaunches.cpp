@@ -155,7 +155,7 @@ private:
         _builder.feature("IS_CENTRED", _pass.is_centred);
         _builder.feature("IS_SCALED", is_scaled);
         _builder.feature("BOUNDS_ROOT", bounds_root);
-        _builder.feature("GIVES_DEVIATION", deviation.is_given_directly);
+        _builder.feature("GIVES_DEVIATION", deviation.given == Deviation::Given::Divisor);
         _builder.feature("STATISTIC_ACCESS", static_cast<size_t>(_walk.statistic_access));
         const bool gathers = _walk.statistic_access == LaneAccess::Gathered;
         _builder.divisor("lanes_per_group", _walk.lanes_per_group, gathers);

@@ -9,7 +9,7 @@ namespace normkit::opencl
 {
 namespace
 {
-/// The fields' first bits. Each operand's type has three, from bit 0.
+/// The fields' first bits. Each operand's type has three, from bit 0 in the order of their roles.
 enum Field
 {
     ActivationFunction = 40,
@@ -30,6 +30,11 @@ uint64_t field(size_t first_bit, Value value)
     return static_cast<uint64_t>(value) << first_bit;
 }
 
+int type_of(const Pass &pass, Operand operand)
+{
+    return pass.has(operand) ? static_cast<int>(pass.encodings[operand].storage) + 1 : 0;
+}
+
 uint64_t window_features(const ResponseWindow &window)
 {
     if (std::max(window.before, window.after) > max_reach)
@@ -43,9 +48,9 @@ uint64_t window_features(const ResponseWindow &window)
 uint64_t features_of(const Pass &pass)
 {
     uint64_t types = 0;
-    for (const Operand operand : OperandsIn(pass.operands & kernel_operands))
+    for (const Operand operand : OperandsIn(pass.operands & kernel_operands & ~set_of(InputBias, Gate)))
     {
-        types |= field(size_t{3} * operand, static_cast<int>(pass.encodings[operand].storage) + 1);
+        types |= field(size_t{3} * operand_rules[operand].role, type_of(pass, operand));
     }
     if (pass.operation == Operation::LocalResponse)
     {
@@ -54,15 +59,23 @@ uint64_t features_of(const Pass &pass)
     const auto adjusts = [&](Operand operand, const Parameter &parameter)
     { return pass.has(operand) && (parameter.scale != 1 || parameter.offset != 0); };
     return types | field(ActivationFunction, pass.activation.function) | field(IsCentred, pass.is_centred) |
-           field(GivesDeviation, pass.deviation.is_given_directly) |
+           field(GivesDeviation, pass.deviation.given == Deviation::Given::Divisor) |
            field(Multiplies, pass.operation == Operation::Multiply) |
            field(AdjustsParameters, adjusts(Gamma, pass.gamma) || adjusts(Beta, pass.beta));
+}
+
+/// What the first word has no room for, in hexadecimal digits. It is 0 for every layer that version 0.1.0 could tune.
+uint64_t further_features_of(const Pass &pass)
+{
+    return field(0, type_of(pass, InputBias)) | field(4, type_of(pass, Gate)) | field(8, pass.is_gate_first) |
+           field(12, pass.norm) | field(16, pass.operation == Operation::Pixels);
 }
 } // namespace
 
 std::string tuner_key(const Pass &pass)
 {
-    std::string key = to_hex(features_of(pass));
+    const uint64_t further = further_features_of(pass);
+    std::string key = (further != 0 ? to_hex(further) : "") + to_hex(features_of(pass));
     for (const size_t size :
          {pass.items.count * pass.packs.size, pass.rows.count, pass.lanes.size, pass.lanes_per_group})
     {
