@@ -15,6 +15,8 @@ constexpr std::array<const char *, num_tensors> tensor_names = {
 static_assert(Gamma == num_streams && Mean == 9 && num_tensors == 15, "the names are in the operands' order");
 static_assert(static_cast<int>(Storage::U16) == 6 && sizeof(float) == 4, "as in common.cl");
 
+constexpr OperandSet may_be_integers = set_of(Input, Output, ResidualAfter, Mean, Variance);
+
 /// General programs have at least this many inner loops, and outer ones, so that they are few.
 constexpr size_t general_loops = 3;
 
@@ -76,7 +78,8 @@ void LaunchBuilder::feature(const std::string &name, size_t value)
     }
     const std::string member = "features[" + std::to_string(_num_features++) + "]";
     define(name, "a->" + member);
-    count(member, value);
+    const auto byte = static_cast<uint8_t>(value); // Wider ones would pass the 1,024 bytes that devices must take.
+    this->value(member, "uchar", &byte, sizeof(byte), true);
 }
 
 void LaunchBuilder::extent(const std::string &name, size_t value, size_t most)
@@ -167,7 +170,7 @@ void LaunchBuilder::tensors(OperandSet operands)
             // A tensor that the layer lacks is never touched. Any buffer will do, and not every driver takes null.
             _assignments += " a->data[" + name + "] = (global uchar *)" + buffer(has ? operand : Input) + ";";
         }
-        if (may_have && operand <= Variance && operand != Gamma && operand != Beta)
+        if (may_have && (set_of(operand) & may_be_integers) != 0)
         {
             const Encoding encoding = has ? _pass.encodings[operand] : Encoding{};
             const float scale = operand == Output ? 1 / encoding.scale : encoding.scale;
@@ -191,13 +194,16 @@ void LaunchBuilder::loops(KernelLoops inner, KernelLoops outer, bool divides_by_
     define("INNER_LOOPS", inner.size());
     define("NUM_LOOPS", all.size());
 
+    // A general program has an index for every stream, unless its arguments would not fit.
+    const bool is_wide = needs_64_bits(all);
+    const bool shares_indices = _target.is_specialized || is_wide || all.size() > 2 * general_loops;
     std::vector<size_t> components; // The index that each holds.
     for (size_t index = 0; index < num_indices; ++index)
     {
         const auto can_stand_for_it = [&](size_t other)
         {
             const auto is_alike = [&](const KernelLoop &loop) { return loop.step[other] == loop.step[index]; };
-            return _target.is_specialized && index < num_streams &&
+            return shares_indices && index < num_streams &&
                    (!_pass.has(static_cast<Operand>(index)) || std::all_of(all.begin(), all.end(), is_alike));
         };
         const size_t component =
@@ -210,13 +216,12 @@ void LaunchBuilder::loops(KernelLoops inner, KernelLoops outer, bool divides_by_
     }
     components.resize(components.size() <= 4 ? 4 : components.size() <= 8 ? 8 : 16, lane_index);
 
-    const bool is_wide = needs_64_bits(all);
     if (is_wide && !_target.has_64_bits)
     {
         fail("OpenCL: a tensor spans more than 2^32 elements, and the device has no 64-bit integers");
     }
-    const std::string type = (is_wide ? "ulong" : "uint") + std::to_string(components.size());
-    define("POSITION", type);
+    const std::string type = is_wide ? "ulong" : "uint";
+    define("POSITION", type + std::to_string(components.size()));
     for (size_t loop = 0; loop < all.size(); ++loop)
     {
         std::vector<size_t> steps(components.size());
@@ -224,7 +229,19 @@ void LaunchBuilder::loops(KernelLoops inner, KernelLoops outer, bool divides_by_
                        [&](size_t i) { return all[loop].step[i]; });
         const std::string bytes = is_wide ? bytes_of<uint64_t>(steps) : bytes_of<uint32_t>(steps);
         const bool is_last = loop + 1 == all.size() || (loop + 1 == inner.size() && !divides_by_last_inner);
-        value("step[" + std::to_string(loop) + "]", type, bytes.data(), bytes.size(), true);
+        const std::string member = "step[" + std::to_string(loop) + "]";
+        if (components.size() <= 8)
+        {
+            value(member, type + std::to_string(components.size()), bytes.data(), bytes.size(), true);
+        }
+        else
+        {
+            static_assert(num_indices <= 10);
+            const size_t size = bytes.size() / components.size();
+            _assignments += " a->" + member + " = 0;";
+            value(member + ".lo", type + "8", bytes.data(), 8 * size, true);
+            value(member + ".s89", type + "2", bytes.data() + 8 * size, 2 * size, true);
+        }
         if (!is_last)
         {
             divisor("size[" + std::to_string(loop) + "]", all[loop].size);

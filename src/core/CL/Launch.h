@@ -52,7 +52,7 @@ public:
 
     /// A macro that is a constant in every program.
     void define(const std::string &name, size_t value);
-    /// A macro that is a constant in a specialized program, and an argument in a general one.
+    /// A macro that is a constant in a specialized program, and an argument in a general one. It is below 256.
     void feature(const std::string &name, size_t value);
     /// A feature that sizes arrays, with MAX_ and its name for their size.
     void extent(const std::string &name, size_t value, size_t most);

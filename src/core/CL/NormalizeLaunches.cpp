@@ -30,6 +30,15 @@ constexpr Stage apply_part{"apply part", true, false, true, true};
 constexpr size_t general_depth = 64;
 constexpr size_t general_batch = 16;
 
+constexpr OperandSet measured_operands = set_of(Input, ResidualBefore, InputBias, Gate);
+
+/// Of the input together with its bias and the residual before it, or with the other factor.
+Storage summed_storage(const Pass &pass)
+{
+    const bool adds = pass.has(ResidualBefore) || pass.has(InputBias);
+    return pass.operation == Operation::Multiply ? Storage::F32 : pass.encodings[adds ? Sum : Input].storage;
+}
+
 class StagePlanner
 {
 public:
@@ -43,23 +52,29 @@ public:
 
     Launch plan()
     {
-        _builder.tensors(_stage.applies ? kernel_operands : _only_merges ? 0 : set_of(Input, ResidualBefore));
+        _builder.tensors(_stage.applies ? kernel_operands : _only_merges ? 0 : measured_operands);
+        add_prologue();
         add_walk();
         add_reduction();
         add_statistics();
         add_epilogue();
-        std::vector<std::string_view> files = {"common.cl", "vector.cl", "tile.cl", "statistics.cl"};
+        std::vector<std::string_view> files = {"common.cl", "vector.cl", "activation.cl", "tile.cl", "statistics.cl"};
         if (_stage.measures)
         {
             files.emplace_back("reduce.cl");
         }
         if (_stage.applies)
         {
-            files.insert(files.end(), {"activation.cl", "apply.cl"});
+            files.emplace_back("apply.cl");
         }
-        files.emplace_back("normalize.cl");
+        if (_pass.operation == Operation::Pixels)
+        {
+            add_pixels();
+        }
+        files.emplace_back(_pass.operation == Operation::Pixels ? "pixels.cl" : "normalize.cl");
         const size_t blocks = divide_up(_partition.partials_per_row(), groups());
-        const size_t parts = _only_merges ? 1 : divide_up(_walk.length, span());
+        const size_t parts =
+            _only_merges || (_stage.applies && !_pass.has(Output)) ? 1 : divide_up(_walk.length, span());
         return _builder.finish(_stage.name, files, work_items(), {blocks, parts});
     }
 
@@ -71,6 +86,26 @@ private:
         return _only_merges ? divide_up(work_items(), _partition.partial_rows) : _partition.groups;
     }
     bool reduces() const { return _stage.measures && !_is_alone; }
+
+    void add_prologue()
+    {
+        _builder.feature("SUMMED_TYPE", static_cast<size_t>(summed_storage(_pass)) + 1);
+        _builder.feature("GATES_FIRST", _pass.is_gate_first);
+        _builder.feature("INPUT_BIAS_BROADCASTS", _pass.has(InputBias) && _pass.lanes.step.bytes[InputBias] == 0);
+    }
+
+    void add_pixels()
+    {
+        _builder.feature("PIXEL_BYTES", _pass.lanes.step.bytes[Input]);
+        _builder.feature("IS_INTERLEAVED", is_interleaved(_pass));
+        _builder.feature("IS_REVERSED", _pass.pixels.is_reversed);
+        size_t last = 0;
+        for (const KernelLoop &loop : _walk.inner)
+        {
+            last += (loop.size - 1) * loop.step[Input];
+        }
+        _builder.count("last_pixels", last);
+    }
 
     void add_walk()
     {
@@ -88,7 +123,7 @@ private:
         _builder.real("multiplier", _pass.gamma.offset, multiplies);
         _builder.feature("INPUT_BROADCASTS", multiplies && _pass.lanes.step.bytes[Input] == 0);
         _builder.feature("RESIDUAL_BEFORE_BROADCASTS", multiplies && _pass.lanes.step.bytes[Factor] == 0);
-        _builder.count("zero", 0, _target.is_mesa && _pass.has(ResidualBefore));
+        _builder.count("zero", 0, _target.is_mesa && (_pass.has(ResidualBefore) || _pass.has(InputBias)));
         _builder.feature("IS_RAGGED", _walk.ragged_length != 0);
         const bool spans_planes = !_walk.is_across && _walk.parameter_access == LaneAccess::Gathered;
         _builder.count("group_size", _walk.ragged_length != 0 ? _walk.ragged_length : _walk.length * _walk.width,
@@ -147,28 +182,31 @@ private:
 
     void add_statistics()
     {
-        const Storage input = _pass.encodings[Input].storage;
+        const Storage input = _pass.is_gate_first ? Storage::F32 : summed_storage(_pass);
         const bool is_scaled =
             (input == Storage::F32 || input == Storage::BF16) && (_stage.measures || _pass.is_centred);
         const Deviation &deviation = _pass.deviation;
-        const bool bounds_root = _stage.applies && (deviation.floor != 0 || deviation.outside != 0);
+        const bool bounds_root = _stage.applies && (deviation.floor != 0 || deviation.outside != 0 ||
+                                                    _pass.norm != Norm::L2 || _pass.saves_divisor);
         _builder.feature("IS_CENTRED", _pass.is_centred);
         _builder.feature("IS_SCALED", is_scaled);
         _builder.feature("BOUNDS_ROOT", bounds_root);
-        _builder.feature("GIVES_DEVIATION", deviation.given == Deviation::Given::Divisor);
+        _builder.feature("NORM", static_cast<size_t>(_pass.norm));
+        _builder.feature("GIVEN", static_cast<size_t>(deviation.given));
+        _builder.feature("SAVES_DIVISOR", _stage.applies && _pass.saves_divisor);
         _builder.feature("STATISTIC_ACCESS", static_cast<size_t>(_walk.statistic_access));
         const bool gathers = _walk.statistic_access == LaneAccess::Gathered;
         _builder.divisor("lanes_per_group", _walk.lanes_per_group, gathers);
         _builder.divisor("lane_period", _walk.lane_period, gathers && _stage.applies);
         _builder.real("inside", deviation.inside, _stage.applies);
+        _builder.real("floor", deviation.floor, bounds_root);
+        _builder.real("outside", deviation.outside, bounds_root);
         if (!_stage.measures)
         {
             return;
         }
         _builder.real("inverse_group_size", static_cast<float>(1 / static_cast<double>(_pass.group_size)));
         _builder.real("gain", deviation.gain, _stage.applies);
-        _builder.real("floor", deviation.floor, bounds_root);
-        _builder.real("outside", deviation.outside, bounds_root);
 
         // Magnified, epsilon must stay finite. Below 2^-30 as a deviation, it does not hide squares that underflow.
         const float epsilon = std::max({std::sqrt(deviation.inside), deviation.floor, deviation.outside, 0x1p-40f});
@@ -202,7 +240,9 @@ private:
         _builder.feature("PARAMETER_ACCESS", static_cast<size_t>(_walk.parameter_access));
         _builder.divisor("lanes_per_parameter", _walk.lanes_per_parameter,
                          _walk.parameter_access == LaneAccess::Gathered);
-        const size_t batch = _walk.parameters_vary || _pass.has(ResidualAfter) ? _target.entry.batched_elements : 1;
+        const bool loads =
+            _walk.parameters_vary || _pass.has(ResidualAfter) || (_pass.has(Gate) && !_pass.is_gate_first);
+        const size_t batch = loads ? _target.entry.batched_elements : 1;
         _builder.extent("BATCH", std::clamp<size_t>(batch / _walk.width, 1, _partition.depth), general_batch);
         _builder.feature("ACTIVATION", static_cast<size_t>(_pass.activation.function));
         const bool activates = _pass.activation.function != Activation::Function::Identity;

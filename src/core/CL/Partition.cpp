@@ -81,8 +81,8 @@ private:
     /// For a tile that reads `bytes`, residuals included.
     size_t streamed_depth(size_t bytes) const
     {
-        size_t for_each_element = 0;
-        for (const Operand stream : OperandsIn(_pass.operands & set_of(Input, ResidualBefore, ResidualAfter)))
+        size_t for_each_element = _pass.operation == Operation::Pixels ? 2 : 0; // A pixel has two more channels.
+        for (const Operand stream : OperandsIn(_pass.operands & set_of(Input, ResidualBefore, ResidualAfter, Gate)))
         {
             for_each_element += size_of(_pass.encodings[stream].storage);
         }

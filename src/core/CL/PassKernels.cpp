@@ -122,11 +122,10 @@ PassKernels::BuiltLaunches PassKernels::build(Target &target, bool is_in_place) 
 
 size_t PassKernels::copy_bytes(const Locations &locations) const
 {
-    const bool is_in_place =
-        locations[Input].space == locations[Output].space && locations[Input].address == locations[Output].address;
-    return _pass.operation == Operation::LocalResponse && is_in_place
-               ? _pass.num_elements() * size_of(_pass.encodings[Input].storage)
-               : 0;
+    const bool copies = _pass.operation == Operation::LocalResponse &&
+                        locations[Input].space == locations[Output].space &&
+                        locations[Input].address == locations[Output].address;
+    return copies ? _pass.num_elements() * size_of(_pass.encodings[Input].storage) : 0;
 }
 
 size_t PassKernels::max_width(const Locations &locations) const

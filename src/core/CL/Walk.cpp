@@ -43,6 +43,10 @@ public:
 
     Walk choose() const
     {
+        if (_pass.operation == Operation::Pixels)
+        {
+            return along_pixels();
+        }
         if (_pass.statistics == Statistics::None)
         {
             return along(_lanes, joined(joined({_packs}, _rows), _items), {});
@@ -102,7 +106,9 @@ private:
         for (const Operand stream : OperandsIn(_pass.operands & stream_operands))
         {
             const auto steps_alike = [&](const KernelLoop &loop) { return loop.step[stream] == loop.step[Input]; };
-            is_alike = is_alike && lanes.step[stream] == 1 && std::all_of(items.begin(), items.end(), steps_alike);
+            const bool is_broadcast_bias = stream == InputBias && lanes.step[stream] == 0;
+            is_alike = is_alike && (is_broadcast_bias ||
+                                    (lanes.step[stream] == 1 && std::all_of(items.begin(), items.end(), steps_alike)));
         }
         KernelLoop aligned;
         while (is_alike && 2 * aligned.size * least_ragged_vectors <= lanes.size)
@@ -127,6 +133,22 @@ private:
         walk.inner = joined({lanes.in_steps_of(walk.width)}, rows);
         walk.outer = items;
         walk.parameter_access = moves_parameters(lanes) ? LaneAccess::OneEach : LaneAccess::OneForAll;
+        return finished(walk);
+    }
+
+    /// pixels.cl explains it.
+    Walk along_pixels() const
+    {
+        Walk walk;
+        KernelLoop channels;
+        channels.step[Output] =
+            is_interleaved(_pass) ? 0 : _pass.pixels.channel_step / size_of(_pass.encodings[Output].storage);
+        const KernelLoops rows = joined(_rows, _items);
+        walk.width = widest_vector(_pass, _target, _target.entry.along_lanes, _lanes, joined(rows, {channels}));
+        channels.step[Output] = is_interleaved(_pass) ? walk.width : channels.step[Output];
+        channels.step[statistic_index] = 1;
+        walk.inner = joined({_lanes.in_steps_of(walk.width)}, rows);
+        walk.outer = {channels}; // One iteration: a work-item takes all three by itself.
         return finished(walk);
     }
 
@@ -306,7 +328,11 @@ size_t Walk::teams_per_whole_groups() const
 size_t widest_vector(const Pass &pass, const Target &target, size_t most, const KernelLoop &lanes,
                      const KernelLoops &others)
 {
-    const size_t element = std::max(size_of(pass.encodings[Input].storage), size_of(pass.encodings[Output].storage));
+    size_t element = 1;
+    for (const Operand stream : OperandsIn(pass.operands & set_of(Input, Output, ResidualBefore, Sum, Gate)))
+    {
+        element = std::max(element, size_of(pass.encodings[stream].storage));
+    }
     size_t width = std::gcd(std::min({most, target.max_width, vector_bytes / element}), lanes.size);
     for (const KernelLoop &loop : others)
     {
@@ -325,6 +351,11 @@ size_t work_group_for(const Walk &walk, const Target &target)
     const size_t most = (target.local_memory - 64) / (16 * walk.slots());
     return std::max<size_t>(
         std::min<size_t>({target.entry.shape.work_group, target.max_work_group, most, max_work_items}), 1);
+}
+
+bool is_interleaved(const Pass &pass)
+{
+    return pass.lanes.step.bytes[Output] != size_of(pass.encodings[Output].storage);
 }
 
 Walk choose_walk(const Pass &pass, const Target &target)

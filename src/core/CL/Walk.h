@@ -78,6 +78,9 @@ size_t widest_vector(const Pass &pass, const Target &target, size_t most, const 
 /// The most work-items in a work-group that measures with this walk.
 size_t work_group_for(const Walk &walk, const Target &target);
 
+/// Whether a pass over pixels writes each one's channels side by side.
+bool is_interleaved(const Pass &pass);
+
 /// For any pass but a local response's.
 Walk choose_walk(const Pass &pass, const Target &target);
 } // namespace normkit::opencl

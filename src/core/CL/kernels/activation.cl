@@ -32,6 +32,12 @@ FUNCTION Floats logistic(Floats x, float slope)
     return root * root;
 }
 
+FUNCTION Floats swish(Floats x, float slope)
+{
+    return x * logistic(x, slope);
+}
+
+#if APPLIES
 // The polynomial is a minimax fit of the tail's logarithm, weighted so that GELU errs by at most 1e-6. It falls for
 // ever, so it needs no clamp. This is a third of the cost of erf.
 FUNCTION Floats normal_distribution(Floats x)
@@ -73,10 +79,11 @@ FUNCTION Floats activate(const Arguments *a, Floats x)
     case HARD_SWISH:
         return x * bounded(x * (1.f / 6.f) + 0.5f, 0.f, 1.f);
     case SWISH:
-        return x * logistic(x, a->activation_a);
+        return swish(x, a->activation_a);
     case GELU:
         return x * normal_distribution(x);
     default:
         return x;
     }
 }
+#endif

@@ -37,11 +37,14 @@ FUNCTION Floats load_for_vector(const Arguments *a, global const uchar *data, ui
 
 #define LOAD_FOR_VECTOR(tensor) load_for_vector(a, ADDRESS(tensor, at.PARAMETER_INDEX), tensor##_TYPE, at.LANE_INDEX)
 
+#define GATES_AFTER (HAS(GATE) && !GATES_FIRST)
+
 // What one vector needs beside its input.
 typedef struct
 {
     Floats gamma;
     Floats beta;
+    Floats gate;
     Floats residual;
 } Epilogue;
 
@@ -52,23 +55,45 @@ FUNCTION void load_epilogue(const Arguments *a, Position at, bool is_single, Epi
         epilogue->gamma = HAS(GAMMA) ? ADJUSTED(GAMMA, LOAD_FOR_VECTOR(GAMMA)) : (Floats)a->offset[GAMMA];
         epilogue->beta = HAS(BETA) ? ADJUSTED(BETA, LOAD_FOR_VECTOR(BETA)) : (Floats)a->offset[BETA];
     }
+    if (GATES_AFTER)
+    {
+        epilogue->gate = LOAD_VECTOR(GATE, at.GATE_INDEX, 0.f, is_single);
+    }
     if (HAS(RESIDUAL_AFTER))
     {
         epilogue->residual = LOAD_VECTOR(RESIDUAL_AFTER, at.RESIDUAL_AFTER_INDEX, a->offset[RESIDUAL_AFTER], is_single);
     }
 }
 
-FUNCTION void apply_vector(const Arguments *a, const Map *map, const Epilogue *epilogue, Position at, bool is_single,
-                           const uint *words)
+FUNCTION void write_sum(const Arguments *a, Position at, bool is_single, const uint *held)
 {
-    if (HAS(SUM) && is_single)
+    uint words[WIDTH];
+    REPEAT(i, WIDTH)
+    {
+        words[i] = held[i];
+    }
+    if (GATES_FIRST)
+    {
+        read_sum(a, at, is_single, words); // Only the product was kept.
+    }
+    if (is_single)
     {
         write_bits(ADDRESS(SUM, at.SUM_INDEX), SIZE_OF(SUM_TYPE), words[0]);
     }
-    else if (HAS(SUM))
+    else
     {
         write_words(ADDRESS(SUM, at.SUM_INDEX), SUM_TYPE, words);
     }
+}
+
+// The host has inverted the output's scale.
+FUNCTION Floats in_output_units(const Arguments *a, Floats y)
+{
+    return OUTPUT_TYPE >= S8 ? y * a->scale[OUTPUT] + a->offset[OUTPUT] : y;
+}
+
+FUNCTION Floats result_of(const Arguments *a, const Map *map, const Epilogue *epilogue, const uint *words)
+{
     Floats y = centred(a, map, value_of(a, words));
     if (PARAMETERS_VARY)
     {
@@ -79,16 +104,25 @@ FUNCTION void apply_vector(const Arguments *a, const Map *map, const Epilogue *e
     {
         y = y * map->factor + map->shift;
     }
+    if (GATES_AFTER)
+    {
+        y *= swish(epilogue->gate, 1.f);
+    }
     if (HAS(RESIDUAL_AFTER))
     {
         y += epilogue->residual * UNIT_OF(RESIDUAL_AFTER);
     }
-    y = activate(a, y);
-    if (OUTPUT_TYPE >= S8)
+    return activate(a, y);
+}
+
+FUNCTION void apply_vector(const Arguments *a, const Map *map, const Epilogue *epilogue, Position at, bool is_single,
+                           const uint *words)
+{
+    if (HAS(SUM))
     {
-        y = y * a->scale[OUTPUT] + a->offset[OUTPUT]; // The host has inverted that scale.
+        write_sum(a, at, is_single, words);
     }
-    STORE_VECTOR(OUTPUT, at.OUTPUT_INDEX, y, is_single);
+    STORE_VECTOR(OUTPUT, at.OUTPUT_INDEX, in_output_units(a, result_of(a, map, epilogue, words)), is_single);
 }
 
 // A load waits long behind the stores before it, so the epilogues of BATCH vectors are read together.

@@ -41,7 +41,9 @@ enum
     F16,
     BF16,
     S8,
-    U8
+    U8,
+    S16,
+    U16
 };
 
 #define HAS(tensor) (tensor##_TYPE != ABSENT)
@@ -107,6 +109,8 @@ typedef struct
     float multiplier; // Of a multiplication.
     float activation_a;
     float activation_b;
+
+    uint last_pixels; // The input's index of the vector of pixels that lies last in memory.
 
     // Local response normalization.
     uint num_work_items;

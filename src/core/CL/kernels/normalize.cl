@@ -13,6 +13,8 @@
 // | measure part | yes      |             |                |         | Writes partial moments                       |
 // | merge parts  | yes      |             | yes            |         | Where they are too many for the next to read |
 // | apply part   | yes      |             | yes            | yes     |                                              |
+//
+// Without an output, applying ends with the statistics.
 
 kernel void compute(PARAMETERS)
 {
@@ -43,7 +45,7 @@ kernel void compute(PARAMETERS)
 #endif
 
 #if APPLIES
-    if (item.begin + item.member >= item.end && item.member >= item.loose)
+    if (!HAS(OUTPUT) || (item.begin + item.member >= item.end && item.member >= item.loose))
     {
         return;
     }

@@ -40,14 +40,14 @@ FUNCTION void add_tile(const Arguments *a, const WorkItem *item, const Map *map,
             const Floats d = centred(a, map, value_of(a, &tile->words[k * WIDTH]));
 #if IS_ACROSS || WIDTH == 1
             *sum += d;
-            *squares += d * d;
+            *squares = ACCUMULATED(*squares, d);
 #else
             // Summing each vector apart keeps the chains of roundings short. Adding to -0 costs nothing.
             Sums own = -0.f;
-#define ADD_LANE(lane, of) own = (Sums)(own.x + d of, own.y + d of * d of);
+#define ADD_LANE(lane, of) own = (Sums)(own.x + d of, ACCUMULATED(own.y, d of));
             EACH_LANE(ADD_LANE)
             *sum += own.x;
-            *squares += own.y;
+            *squares = COMBINED(*squares, own.y);
 #endif
         }
     }
@@ -66,7 +66,7 @@ FUNCTION void add_elements(const Arguments *a, const WorkItem *item, const Map *
             read_input(a, position_of_loose(a, item, index), true, words);
             const float d = FIRST_LANE(centred(a, map, value_of(a, words)));
             *sum += d;
-            *squares += d * d;
+            *squares = ACCUMULATED(*squares, d);
         }
     }
     uint first = item->begin + item->member;
@@ -144,7 +144,8 @@ FUNCTION void gather_partials(const Arguments *a, const WorkItem *item, const Re
                 const float sum = IS_CENTRED ? partial.z * ratio : 0.f;
                 const float moved = sum + distance * (row + 1 < a->rows_read ? a->part_size : a->last_part_size);
                 const float exists = k == 0 || row < a->rows_read ? 1.f : 0.f;
-                sums += (Sums)(moved, partial.w * ratio * ratio + distance * (sum + moved)) * exists;
+                const float total = partial.w * ratio * (NORM == L2_NORM ? ratio : 1.f) + distance * (sum + moved);
+                sums = COMBINED(sums, (Sums)(moved, total) * exists);
             }
         }
         reduction->cells[cell] = sums;
@@ -168,7 +169,7 @@ FUNCTION void add_rows(const Arguments *a, local Cell *cells)
             Cell sums = 0.f;
             BY_FOURS for (uint other = cell; other < end; other += kept)
             {
-                sums += cells[other];
+                sums = COMBINED(sums, cells[other]);
             }
             cells[cell] = sums;
         }
@@ -194,7 +195,7 @@ FUNCTION void judge_groups(const Arguments *a, const WorkItem *item, const Reduc
         Sums sums = lanes[0];
         BY_FOURS for (uint lane = 1; lane < SUMS_PER_GROUP; ++lane)
         {
-            sums += lanes[lane];
+            sums = COMBINED(sums, lanes[lane]);
         }
         if (HAS_STATISTICS)
         {

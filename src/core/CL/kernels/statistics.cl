@@ -21,6 +21,18 @@ typedef float4 GroupMap;
 typedef float2 Sums;
 #define FIRST_MAP ((GroupMap)(1.f, 0.f, 0.f, 0.f))
 
+// normkit::Norm. The other two keep the sum of |d|, or the largest, in place of the sum of squares.
+enum
+{
+    L2_NORM,
+    L1_NORM,
+    MAX_NORM
+};
+
+// These join two such totals, and take one more d into a total. They take scalars and vectors, and keep a NaN.
+#define COMBINED(total, more) (NORM != MAX_NORM ? (total) + (more) : (more) > (total) || isnan(more) ? (more) : (total))
+#define ACCUMULATED(total, d) (NORM == L2_NORM ? (total) + (d) * (d) : COMBINED(total, fabs(d)))
+
 // Enough for a sample, four steps of the scale and three of the pivot, which is the most that any data need.
 #define MAX_ATTEMPTS 10
 
@@ -41,11 +53,11 @@ FUNCTION float inverse_of(float power)
     return as_float(0x7f000000U - as_uint(power));
 }
 
-// In scaled units. `rest` is the mean less the pivot.
+// In scaled units. `rest` is the mean less the pivot. For the other norms it is their mean or largest magnitude.
 FUNCTION float variance_of(const Arguments *a, Sums sums, float inverse_count, float *rest)
 {
     *rest = IS_CENTRED ? sums.x * inverse_count : 0.f;
-    const float variance = sums.y * inverse_count - *rest * *rest;
+    const float variance = sums.y * (NORM == MAX_NORM ? 1.f : inverse_count) - *rest * *rest;
     return AT_LEAST(variance, 0.f);
 }
 
@@ -56,13 +68,13 @@ FUNCTION bool revise(const Arguments *a, GroupMap *map, Sums sums, float inverse
     const float variance = variance_of(a, sums, inverse_count, &rest);
     const float2 old = (*map).xy;
     float2 next = old;
-    if (!(sums.y < 0x1p126f))
+    if (!(sums.y < (NORM == L2_NORM ? 0x1p126f : 0x1p63f)))
     {
         // If it overflows at the least scale too, an element is not finite.
         next *= IS_SCALED && old.x > 0x1p-72f ? 0x1p-48f : 1.f;
     }
-    else if (IS_SCALED && sums.y * inverse_count < 0x1p-90f && old.x == 1.f && fabs(old.y) < 1.f &&
-             (a->epsilon_is_tiny != 0 || rest != 0.f))
+    else if (IS_SCALED && sums.y * inverse_count < (NORM == L2_NORM ? 0x1p-90f : 0x1p-45f) && old.x == 1.f &&
+             fabs(old.y) < 1.f && (a->epsilon_is_tiny != 0 || rest != 0.f))
     {
         next *= a->magnification;
     }
@@ -75,6 +87,10 @@ FUNCTION bool revise(const Arguments *a, GroupMap *map, Sums sums, float inverse
     return (IS_SCALED && next.x != old.x) || (IS_CENTRED && next.y != old.y);
 }
 
+// normkit::Deviation's denominator. `variance` has its epsilon, and both are in units scaled by `scale`.
+#define DEVIATION(variance, scale)                                                                                     \
+    (AT_LEAST(NORM == L2_NORM ? sqrt(variance) : (variance), a->floor * (scale)) + a->outside * (scale))
+
 // Fills in the factor and the shift.
 FUNCTION GroupMap measured_map(const Arguments *a, GroupMap map, Sums sums)
 {
@@ -83,8 +99,7 @@ FUNCTION GroupMap measured_map(const Arguments *a, GroupMap map, Sums sums)
     const float variance = variance_of(a, sums, a->inverse_group_size, &rest) + a->inside * scale * scale;
     if (BOUNDS_ROOT)
     {
-        const float root = sqrt(variance);
-        const float deviation = AT_LEAST(root, a->floor * scale) + a->outside * scale;
+        const float deviation = DEVIATION(variance, scale);
         map.z = deviation == 0.f ? 0.f : a->gain / deviation;
     }
     else
@@ -101,13 +116,19 @@ FUNCTION void write_statistics(const Arguments *a, size_t index, GroupMap map, S
 {
     const float unit = IS_SCALED ? inverse_of(map.x) : UNIT_OF(INPUT);
     float rest;
-    const float variance = variance_of(a, sums, a->inverse_group_size, &rest) * unit * unit;
+    const float scaled = variance_of(a, sums, a->inverse_group_size, &rest);
+    const float variance = scaled * unit * unit;
     const float mean = (map.y + rest) * unit;
     if (HAS(SAVED_MEAN))
     {
         STORE_ELEMENT(SAVED_MEAN, index, mean);
     }
-    if (HAS(SAVED_VARIANCE))
+    if (HAS(SAVED_VARIANCE) && SAVES_DIVISOR)
+    {
+        const float scale = IS_SCALED ? map.x : 1.f;
+        STORE_ELEMENT(SAVED_VARIANCE, index, DEVIATION(scaled + a->inside * scale * scale, scale) / a->gain * unit);
+    }
+    else if (HAS(SAVED_VARIANCE))
     {
         STORE_ELEMENT(SAVED_VARIANCE, index, variance);
     }
@@ -163,6 +184,14 @@ FUNCTION Slots load_slots(const Arguments *a, const WorkItem *item, global const
 // The first 12 bits. A product of two such numbers, or of what they leave, is exact.
 #define HIGH_PART(value) FOR_SLOTS(as_float)(FOR_SLOTS(as_uint)(value) & 0xfffff000U)
 
+// normkit::Deviation::Given.
+enum
+{
+    GIVES_VARIANCE,
+    GIVES_DIVISOR,
+    GIVES_MULTIPLIER
+};
+
 // Without a variance, it only makes real values of the input.
 FUNCTION void given_map(const Arguments *a, const WorkItem *item, Map *map)
 {
@@ -170,7 +199,10 @@ FUNCTION void given_map(const Arguments *a, const WorkItem *item, Map *map)
     if (HAS(VARIANCE))
     {
         const Slots variance = LOAD_STATISTIC(VARIANCE);
-        inverse_deviation = GIVES_DEVIATION ? 1.f / variance : rsqrt(variance + a->inside);
+        inverse_deviation = GIVEN == GIVES_MULTIPLIER ? variance
+                            : GIVEN == GIVES_DIVISOR  ? 1.f / variance
+                            : BOUNDS_ROOT             ? 1.f / DEVIATION(variance + a->inside, 1.f)
+                                                      : rsqrt(variance + a->inside);
     }
     const Slots mean = HAS(MEAN) ? LOAD_STATISTIC(MEAN) : (Slots)0.f;
     // The difference of two halves cannot overflow.

@@ -91,17 +91,19 @@ FUNCTION Position position_to_load(const Arguments *a, const WorkItem *item, uin
 // The factor that turns what `decode` gives into a real value.
 #define UNIT_OF(tensor) (tensor##_TYPE >= S8 ? a->scale[tensor] : 1.f)
 
-// A sum is kept in the input's type, which rounds it as the unfused graph does. A product is kept in F32.
-#define HELD_TYPE (MULTIPLIES ? F32 : INPUT_TYPE)
+#define HAS_SECOND_INPUT (HAS(RESIDUAL_BEFORE) || HAS(INPUT_BIAS))
 
-// The input, with the residual before it or the other factor, as words of that type.
-FUNCTION void read_input(const Arguments *a, Position at, bool is_single, uint *words)
+// A sum is kept in SUMMED_TYPE, which rounds it as the unfused graph does. A product is kept in F32.
+#define HELD_TYPE (GATES_FIRST ? F32 : SUMMED_TYPE)
+
+// The input, with its bias and the residual before it or else the other factor, as words of SUMMED_TYPE.
+FUNCTION void read_sum(const Arguments *a, Position at, bool is_single, uint *words)
 {
-    if (!HAS(RESIDUAL_BEFORE) && !is_single)
+    if (!HAS_SECOND_INPUT && !is_single)
     {
         read_words(words, ADDRESS(INPUT, at.INPUT_INDEX), INPUT_TYPE);
     }
-    else if (!HAS(RESIDUAL_BEFORE))
+    else if (!HAS_SECOND_INPUT)
     {
         REPEAT(i, WIDTH)
         {
@@ -110,15 +112,34 @@ FUNCTION void read_input(const Arguments *a, Position at, bool is_single, uint *
     }
     else
     {
-        const Floats input = LOAD_VECTOR(INPUT, at.INPUT_INDEX, 0.f, is_single || INPUT_BROADCASTS);
-        const Floats other =
-            LOAD_VECTOR(RESIDUAL_BEFORE, at.RESIDUAL_BEFORE_INDEX, 0.f, is_single || RESIDUAL_BEFORE_BROADCASTS);
-        pack(words, HELD_TYPE, MULTIPLIES ? input * a->multiplier * other : input + other);
+        Floats sum = LOAD_VECTOR(INPUT, at.INPUT_INDEX, 0.f, is_single || INPUT_BROADCASTS);
+        if (HAS(INPUT_BIAS))
+        {
+            sum += LOAD_VECTOR(INPUT_BIAS, at.INPUT_BIAS_INDEX, 0.f, is_single || INPUT_BIAS_BROADCASTS);
+        }
+        if (HAS(RESIDUAL_BEFORE))
+        {
+            const Floats other =
+                LOAD_VECTOR(RESIDUAL_BEFORE, at.RESIDUAL_BEFORE_INDEX, 0.f, is_single || RESIDUAL_BEFORE_BROADCASTS);
+            sum = MULTIPLIES ? sum * a->multiplier * other : sum + other;
+        }
+        pack(words, SUMMED_TYPE, sum);
         // Mesa drops a conversion to F16 and back, unless something unknown lies between.
-        REPEAT(i, IS_MESA && HELD_TYPE == F16 ? (WIDTH + 1) / 2 : 0)
+        REPEAT(i, IS_MESA && SUMMED_TYPE == F16 ? (WIDTH + 1) / 2 : 0)
         {
             words[i] ^= a->zero;
         }
+    }
+}
+
+// What is normalized, as words of HELD_TYPE.
+FUNCTION void read_input(const Arguments *a, Position at, bool is_single, uint *words)
+{
+    read_sum(a, at, is_single, words);
+    if (GATES_FIRST)
+    {
+        const Floats gate = LOAD_VECTOR(GATE, at.GATE_INDEX, 0.f, is_single);
+        pack(words, F32, unpack(words, SUMMED_TYPE, 0.f) * swish(gate, 1.f));
     }
 }
 
@@ -136,7 +157,7 @@ typedef struct
 
 // Where a tile is loaded once for all the attempts at measuring it, compilers unpack it once too, and keep both forms.
 // On an H100 those registers cost more than they save for F16, unless a residual would have to be added again.
-#define LOADS_IN_EACH_ATTEMPT (INPUT_TYPE == F16 && !HAS(RESIDUAL_BEFORE))
+#define LOADS_IN_EACH_ATTEMPT (HELD_TYPE == F16 && !HAS_SECOND_INPUT)
 
 // `first` exists.
 FUNCTION void load_tile(const Arguments *a, const WorkItem *item, uint first, Tile *tile)

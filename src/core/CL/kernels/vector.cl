@@ -22,9 +22,9 @@
 #endif
 typedef FOR_LANES(float) Floats;
 
-#define SIZE_OF(type) ((type) == F32 ? 4 : (type) < S8 ? 2 : 1)
+#define SIZE_OF(type) ((type) == F32 ? 4 : (type) == S8 || (type) == U8 ? 1 : 2)
 
-// The element that starts at the word's `byte`. An 8-bit one gives its code less `offset`.
+// The element that starts at the word's `byte`. An integer gives its code less `offset`.
 FUNCTION float decode(uint word, uint byte, uint type, float offset)
 {
     if (type == F32)
@@ -39,6 +39,11 @@ FUNCTION float decode(uint word, uint byte, uint type, float offset)
     if (type == BF16)
     {
         return as_float(byte == 0 ? word << 16 : word & 0xffff0000U);
+    }
+    if (type >= S16)
+    {
+        const ushort code = (ushort)(word >> 8 * byte);
+        return (type == S16 ? (float)as_short(code) : (float)code) - offset;
     }
     const uchar code = (uchar)(word >> 8 * byte);
     return (type == S8 ? (float)as_char(code) : (float)code) - offset;
@@ -62,8 +67,9 @@ FUNCTION uint encode(float value, uint type)
         return isnan(value) ? 0x7fc0U : (as_uint(value) + 0x7fffU + (as_uint(value) >> 16 & 1)) >> 16;
     }
     // The sum's last bit is worth 1, so adding rounds. That is quicker than a conversion.
-    const float least = type == S8 ? -128.f : 0.f;
-    return as_uint(fmin(fmax(value, least), least + 255.f) + 0x1.8p23f) & 0xffU;
+    const float least = type == S8 ? -128.f : type == S16 ? -32768.f : 0.f;
+    const uint all_bits = type >= S16 ? 0xffffU : 0xffU;
+    return as_uint(fmin(fmax(value, least), least + all_bits) + 0x1.8p23f) & all_bits;
 }
 
 FUNCTION uint read_bits(global const uchar *from, uint bytes)
