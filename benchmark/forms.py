@@ -27,6 +27,8 @@ def measure_pytorch(cases: list[Case], threads: int, budget: float) -> str:
     # As in peers/main.cpp, freed memory stays mapped. The compiled graphs are kept from run to run.
     os.environ.update(MALLOC_MMAP_MAX_="0", MALLOC_TRIM_THRESHOLD_=str(2**40), PYTHONPATH=str(project.BENCHMARK))
     os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(prefix / "compiled"))
+    # conda-forge keeps SLEEF out of libtorch, where vectorized graphs look for it.
+    os.environ["LD_PRELOAD"] = str(prefix / "lib/libsleef.so")
     arguments = (str(each) for each in (verify, budget, threads, *cases))
     return project.output_of(prefix / "bin/python", "-m", "peers.with_torch", *arguments)
 

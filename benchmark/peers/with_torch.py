@@ -16,6 +16,7 @@ import torch.nn.functional as F
 from common import project
 from common.case import Case
 from torch import Tensor
+from torch._inductor.cpu_vec_isa import pick_vec_isa
 
 # The values of `normkit_role`, which name the saved files.
 INPUT, OUTPUT, RESIDUAL, SUM, AFTER, GAMMA, BETA, MEAN, DEVIATION = range(9)
@@ -156,6 +157,8 @@ def best_time(call: Callable[[], object], budget: float) -> float:
 
 
 def main(verify: str, budget: str, threads: str, *workloads: str) -> None:
+    if not pick_vec_isa():
+        sys.exit("error: torch.compile cannot build vector code here, and its scalar code would be no fair peer")
     torch.set_num_threads(int(threads))
     print(f"version\tPyTorch\t{torch.__version__}")
     for workload in workloads:
