@@ -21,7 +21,7 @@ constexpr auto inference = dnnl::prop_kind::forward_inference;
 enum class Style
 {
     Fused,    ///< As its post-ops.
-    Separate, ///< In place, by one more primitive.
+    Separate, ///< In place, by further primitives.
     Folded    ///< As `Fused`, with batch normalization or pixels as a multiplication and an addition.
 };
 
@@ -63,6 +63,10 @@ public:
         else
         {
             append_norm_in_any_layout(source, output, style == Style::Fused ? tail : Tail{});
+            for (; style != Style::Fused && tail.binaries.size() > 1; tail.binaries.erase(tail.binaries.begin()))
+            {
+                append_tail(output, output, {{tail.binaries.front()}});
+            }
             append_tail(output, output, style == Style::Fused ? Tail{} : tail);
         }
         if (_w.block != 0)

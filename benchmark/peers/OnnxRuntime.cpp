@@ -82,7 +82,7 @@ private:
         }
         if (_problem[role].is_quantized())
         {
-            return graph.node("DequantizeLinear", {x, scales(role, Role::InputScales)}, {{"axis", channel_axis()}});
+            return graph.node("DequantizeLinear", quantization(x, role, Role::InputScales), {{"axis", channel_axis()}});
         }
         return _problem[role].type() == _type ? x : cast(x, _type);
     }
@@ -100,8 +100,7 @@ private:
         }
         else if (buffer.is_quantized())
         {
-            y = graph.node("QuantizeLinear", {y, scales(role, Role::OutputScales)},
-                           {{"axis", channel_axis()}, {"output_dtype", OnnxGraph::code_of(buffer.type())}});
+            y = graph.node("QuantizeLinear", quantization(y, role, Role::OutputScales), {{"axis", channel_axis()}});
         }
         else if (buffer.type() != _type)
         {
@@ -137,9 +136,14 @@ private:
     }
 
     int64_t channel_axis() const { return _are_channels_last ? 2 : 1; }
-    std::string scales(Role role, Role per_channel)
+    /// A value, and the scales and the zero points of its tensor.
+    OnnxGraph::Names quantization(const std::string &x, Role role, Role scales)
     {
-        return _problem.has(per_channel) ? vector(per_channel) : scalar(_problem[role].scale());
+        // Zeros are stored as the zero point.
+        const bool is_per_channel = _problem.has(scales);
+        const std::string zeros = graph.constant(std::vector(is_per_channel ? _channels : 1, 0.f),
+                                                 is_per_channel ? Shape{_channels} : Shape{}, _problem[role].type());
+        return {x, is_per_channel ? vector(scales) : scalar(_problem[role].scale()), zeros};
     }
     std::string reduce(const char *operation, const std::string &x, int64_t axis)
     {
