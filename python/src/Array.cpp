@@ -13,8 +13,11 @@ struct NumPy
 {
     nb::object module = nb::module_::import_("numpy");
     nb::object array_type = module.attr("ndarray");
+    nb::object empty = module.attr("empty");
     nb::object empty_like = module.attr("empty_like");
-    nb::str dense_order{"C"};
+    nb::object float32 = module.attr("dtype")("float32");
+    nb::object dtype_name = nb::steal(PyUnicode_InternFromString("dtype"));
+    nb::object shape_name = nb::steal(PyUnicode_InternFromString("shape"));
     nb::str kept_order{"K"};
 } const *numpy = nullptr;
 
@@ -159,7 +162,13 @@ void Array::read_numpy(Access access)
     {
         raise(PyExc_TypeError, "%s is a masked array, whose mask would be ignored", _name);
     }
-    if (PyObject_GetBuffer(_object.ptr(), &_buffer, PyBUF_RECORDS_RO) == 0)
+    // Spelling out the format is a good part of a small call's time.
+    if (nb::getattr(_object, numpy->dtype_name).is(numpy->float32) &&
+        PyObject_GetBuffer(_object.ptr(), &_buffer, PyBUF_STRIDED_RO) == 0)
+    {
+        _view.type = NORMKIT_F32;
+    }
+    else if (PyObject_GetBuffer(_object.ptr(), &_buffer, PyBUF_RECORDS_RO) == 0)
     {
         // NumPy writes "=" before the type of an unaligned array, and "<" if the dtype spells it out, as ctypes' do.
         static_assert(PY_LITTLE_ENDIAN);
@@ -306,8 +315,10 @@ nb::object Array::empty_like(bool keeps_order, normkit_type type) const
     const bool keeps_type = type == _view.type;
     if (_library == Library::NumPy)
     {
-        return numpy->empty_like(_object, keeps_type ? nb::none() : numpy_dtype(type),
-                                 keeps_order ? numpy->kept_order : numpy->dense_order, false);
+        const nb::object dtype = keeps_type ? nb::getattr(_object, numpy->dtype_name) : numpy_dtype(type);
+        // `empty` is the quicker, as no other library may override it.
+        return keeps_order ? numpy->empty_like(_object, dtype, numpy->kept_order, false)
+                           : numpy->empty(nb::getattr(_object, numpy->shape_name), dtype);
     }
     if (_library == Library::PyTorch)
     {
@@ -322,7 +333,7 @@ nb::object Array::empty(const View &shape, normkit_type type) const
 {
     if (_library == Library::NumPy)
     {
-        return numpy->module.attr("empty")(shape_of(shape), numpy_dtype(type));
+        return numpy->empty(shape_of(shape), numpy_dtype(type));
     }
     if (_library == Library::PyTorch)
     {

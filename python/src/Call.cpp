@@ -38,17 +38,24 @@ Call::Call(normkit_kind kind, nb::handle input, nb::handle out, const Extras &ex
     }
     if (!out.is_none())
     {
-        keep_apart(_output.emplace(out, "out", Access::Write, types_of(kind), _recording));
+        _output = &_others.emplace_back(out, "out", Access::Write, types_of(kind), _recording);
+        keep_apart(*_output);
     }
     _operands.add(NORMKIT_INPUT, _input.view(), "input", false);
-    _operands.add(NORMKIT_OUTPUT, (_output ? *_output : _input).view(), "out", true);
+    _operands.add(NORMKIT_OUTPUT, (_output != nullptr ? *_output : _input).view(), "out", true);
     choose_result_type(extras);
     if (kind == NORMKIT_PIXELS && _input.view().type != NORMKIT_U8)
     {
         raise(PyExc_TypeError, "input has dtype %s; it must be uint8", element_types[_input.view().type].name);
     }
-    quantize(_operands.input(), _input.view().type, extras.input_scale, extras.input_zero_point);
-    quantize(_operands.output(), _result_type, extras.output_scale, extras.output_zero_point);
+    if (!extras.input_scale.is_none() || !extras.input_zero_point.is_none())
+    {
+        quantize(_operands.input(), _input.view().type, extras.input_scale, extras.input_zero_point);
+    }
+    if (!extras.output_scale.is_none() || !extras.output_zero_point.is_none())
+    {
+        quantize(_operands.output(), _result_type, extras.output_scale, extras.output_zero_point);
+    }
     add_fusions(extras);
     _marked_count = _written_count;
 }
@@ -76,14 +83,14 @@ void Call::choose_result_type(const Extras &extras)
     const normkit_type input = _input.view().type;
     const bool has_scale = !extras.output_scale.is_none();
     const bool is_dynamic = !extras.scales_out.is_none();
-    const normkit_type usual = _output                           ? _output->view().type
+    const normkit_type usual = _output != nullptr                ? _output->view().type
                                : is_dynamic                      ? NORMKIT_S8
                                : is_integer(input) && !has_scale ? NORMKIT_F32
                                                                  : input;
     _result_type =
         extras.out_dtype.is_none() ? usual : Array::type_named(extras.out_dtype, "out_dtype", types_of(_options.kind));
     const char *name = element_types[_result_type].name;
-    if (_output && _result_type != usual)
+    if (_output != nullptr && _result_type != usual)
     {
         raise(PyExc_TypeError, "out_dtype is %s, but out has dtype %s", name, element_types[usual].name);
     }
@@ -100,10 +107,6 @@ void Call::choose_result_type(const Extras &extras)
 
 void Call::quantize(Operand &operand, normkit_type type, nb::handle scale, nb::handle zero_point)
 {
-    if (scale.is_none() && zero_point.is_none())
-    {
-        return;
-    }
     const bool is_input = operand.role == NORMKIT_INPUT;
     const char *scale_name = is_input ? "input_scale" : "output_scale";
     const char *zero_point_name = is_input ? "input_zero_point" : "output_zero_point";
@@ -111,7 +114,7 @@ void Call::quantize(Operand &operand, normkit_type type, nb::handle scale, nb::h
     {
         raise(PyExc_TypeError, "%s is given, but %s has dtype %s; only integers take one%s",
               scale.is_none() ? zero_point_name : scale_name, operand.name, element_types[type].name,
-              is_input || _output ? "" : ", so name their type in out_dtype");
+              is_input || _output != nullptr ? "" : ", so name their type in out_dtype");
     }
     if (!zero_point.is_none() &&
         (PyIndex_Check(zero_point.ptr()) == 0 || !nb::try_cast(zero_point, operand.zero_point)))
@@ -137,7 +140,7 @@ void Call::add(normkit_role role, const View &view, const char *name, Access acc
 
 void Call::add_array(normkit_role role, nb::handle object, const char *name, Access access)
 {
-    const Array &array = _others.at(_operands.size() - 2).emplace(object, name, access, Types::Floats, _recording);
+    const Array &array = _others.emplace_back(object, name, access, Types::Floats, _recording);
     if (access == Access::Write)
     {
         keep_apart(array);
@@ -174,12 +177,13 @@ bool Call::result_keeps_order() const
 
 nb::object Call::run()
 {
-    const bool is_output_new = !_output;
+    const bool is_output_new = _output == nullptr;
     if (is_output_new)
     {
         const nb::object result = _result_shape != nullptr ? _input.empty(*_result_shape, _result_type)
                                                            : _input.empty_like(result_keeps_order(), _result_type);
-        _operands.output().given = &_output.emplace(result, "out", Access::Fill, Types::All, _recording).view();
+        _output = &_others.emplace_back(result, "out", Access::Fill, Types::All, _recording);
+        _operands.output().given = &_output->view();
     }
     const auto without_gil = [&]
     {
@@ -192,7 +196,7 @@ nb::object Call::run()
     {
         _written[index]->mark_written();
     }
-    nb::object result = nb::borrow(_output->object()); // NOLINT(bugprone-unchecked-optional-access)
+    nb::object result = nb::borrow(_output->object());
     return is_output_new ? _input.adopt(std::move(result)) : result;
 }
 } // namespace normkit::python

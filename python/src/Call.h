@@ -68,11 +68,11 @@ private:
     normkit_options _options;
     Recording _recording;
     Array _input;
-    std::optional<Array> _output;
+    InlineList<Array, Operands::capacity - 1> _others;
+    const Array *_output = nullptr; ///< One of those.
     normkit_type _result_type;
     const View *_result_shape = nullptr; ///< If it is not the input's.
     Operands _operands;
-    std::array<std::optional<Array>, Operands::capacity - 2> _others;
     std::array<const Array *, 5> _written; ///< `out`, `sum_out`, `scales_out` and the running statistics.
     size_t _written_count = 0;
     size_t _marked_count; ///< Those before the running statistics, whose versions PyTorch does not raise either.

@@ -29,11 +29,6 @@ normkit_status compute_then_activate(normkit_options options, const normkit_tens
 }
 } // namespace
 
-void Operands::add(normkit_role role, const View &view, const char *name, bool is_written)
-{
-    _all.at(_count++) = {role, is_written, 1.f, 0, name, &view, nullptr};
-}
-
 void Operands::copy(Operand &operand, const View *order, bool may_use_output)
 {
     auto copy = std::make_unique<Operand::Copy>();
@@ -65,7 +60,7 @@ void Operands::make_copies(Attempt attempt, bool has_common_shape, bool is_outpu
         copy(output(), nullptr, false);
     }
     const View &leader = output().view();
-    for (size_t index = 0; index < _count; ++index)
+    for (size_t index = 0; index < _all.size(); ++index)
     {
         Operand &operand = _all[index];
         const View &view = operand.view();
@@ -78,33 +73,38 @@ void Operands::make_copies(Attempt attempt, bool has_common_shape, bool is_outpu
     }
 }
 
-normkit_status Operands::try_layer(const normkit_options &options) const
+normkit_status Operands::try_layer(const normkit_options &options)
 {
     std::array<std::array<int64_t, NORMKIT_MAX_RANK>, capacity> strides;
     std::array<normkit_tensor, capacity> tensors;
-    for (size_t index = 0; index < _count; ++index)
+    for (size_t index = 0; index < _all.size(); ++index)
     {
         const Operand &operand = _all[index];
         const View &view = operand.view();
-        normkit_tensor &tensor = tensors[index] =
-            normkit_dense(operand.role, view.type, view.data, view.rank, view.shape.data());
-        tensor.scale = operand.scale;
-        tensor.zero_point = operand.zero_point;
-        tensor.name = operand.name;
-        if (!view.is_dense())
+        const bool is_dense = view.is_dense();
+        for (int32_t axis = 0; axis < view.rank && !is_dense; ++axis)
         {
-            for (int32_t axis = 0; axis < view.rank; ++axis)
-            {
-                strides[index][axis] = view.strides[axis] / view.element_size();
-            }
-            tensor.strides = strides[index].data();
+            strides[index][axis] = view.strides[axis] / view.element_size();
         }
+        tensors[index] = {sizeof(normkit_tensor),
+                          operand.role,
+                          view.type,
+                          view.rank,
+                          NORMKIT_HOST_POINTER,
+                          operand.zero_point,
+                          operand.scale,
+                          0,
+                          view.shape.data(),
+                          is_dense ? nullptr : strides[index].data(),
+                          view.data,
+                          0,
+                          operand.name};
     }
     if (options.kind != NORMKIT_LOCAL_RESPONSE || options.activation == NORMKIT_IDENTITY)
     {
-        return compute_with_cache(options, tensors.data(), _count);
+        return compute_with_cache(options, tensors.data(), _all.size());
     }
-    return compute_then_activate(options, tensors.data(), _count);
+    return compute_then_activate(options, tensors.data(), _all.size());
 }
 
 normkit_status Operands::compute(const normkit_options &options, bool is_output_new)
@@ -118,7 +118,7 @@ normkit_status Operands::compute(const normkit_options &options, bool is_output_
             status = try_layer(options);
         }
     }
-    for (size_t index = 0; index < _count && status == NORMKIT_OK; ++index)
+    for (size_t index = 0; index < _all.size() && status == NORMKIT_OK; ++index)
     {
         if (const Operand &operand = _all[index]; operand.is_written && operand.copy)
         {

@@ -4,6 +4,7 @@
 /// A call's views as the C interface is to see them, with copies of those that it cannot walk. Nothing here needs the
 /// GIL.
 
+#include "python/src/InlineList.h"
 #include "python/src/View.h"
 
 namespace normkit::python
@@ -34,9 +35,11 @@ public:
     /// Seven streams, gamma, beta, two statistics and three kinds of scales.
     static constexpr size_t capacity = 14;
 
-    void add(normkit_role role, const View &view, const char *name, bool is_written);
+    void add(normkit_role role, const View &view, const char *name, bool is_written)
+    {
+        _all.emplace_back(role, is_written, 1.f, 0, name, &view, nullptr);
+    }
 
-    size_t size() const { return _count; }
     Operand &input() { return _all[0]; }
     Operand &output() { return _all[1]; }
 
@@ -54,9 +57,8 @@ private:
 
     void make_copies(Attempt attempt, bool has_common_shape, bool is_output_new);
     void copy(Operand &operand, const View *order, bool may_use_output);
-    normkit_status try_layer(const normkit_options &options) const;
+    normkit_status try_layer(const normkit_options &options);
 
-    std::array<Operand, capacity> _all;
-    size_t _count = 0;
+    InlineList<Operand, capacity> _all;
 };
 } // namespace normkit::python
