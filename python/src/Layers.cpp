@@ -146,8 +146,9 @@ public:
         PyErr_Clear();
         for (size_t index = 0; index < values.size(); ++index)
         {
+            const nb::int_ key(count == 1 ? 0 : index);
             const nb::object item =
-                count < 0 ? nb::borrow(object) : nb::steal(PySequence_GetItem(object.ptr(), count == 1 ? 0 : index));
+                count < 0 ? nb::borrow(object) : nb::steal(PyObject_GetItem(object.ptr(), key.ptr()));
             if ((count != -1 && count != 1 && count != 3) || !item || !nb::try_cast(item, values[index]))
             {
                 PyErr_Clear();
