@@ -25,16 +25,49 @@ std::vector<Sample> samples()
         return others;
     };
     const std::vector<size_t> last = {0, 2, 3, 1};
-    return {{"rows", NORMKIT_LAYER, streams({300, 700}, {}, {{NORMKIT_GAMMA, {700}}, {NORMKIT_SAVED_MEAN, {300}}})},
-            {"one row", NORMKIT_RMS, streams({1, 250000}, {}, {})},
-            {"staged gamma", NORMKIT_RMS, streams({300, 20, 35}, {}, {{NORMKIT_GAMMA, {20, 35}, {1, 0}}})},
-            {"staged mean", NORMKIT_LAYER, streams({30, 10, 700}, {1, 0, 2}, {{NORMKIT_SAVED_MEAN, {30, 10}}})},
-            {"channels last", NORMKIT_GROUP, streams({1, 24, 100, 100}, last, {{NORMKIT_BETA, {24}}})},
-            {"training", NORMKIT_BATCH, streams({3, 9, 90, 90}, {}, {{NORMKIT_RUNNING_MEAN, {9}}})},
-            {"window", NORMKIT_LOCAL_RESPONSE, streams({2, 30, 50, 50}, {}, {})},
-            {"window in place", NORMKIT_LOCAL_RESPONSE, {{NORMKIT_INPUT, {1, 30, 70, 70}}}},
-            {"folding", NORMKIT_FUSE_BATCH,
-             streams({64, 3000}, {}, {{NORMKIT_MEAN, {64}}, {NORMKIT_VARIANCE, {64}}, {NORMKIT_BIAS, {64}}})}};
+    const auto to_bytes = [&](const Shape &shape, const std::vector<size_t> &order, std::vector<HostArray> others)
+    {
+        others = streams(shape, order, others);
+        others.back() = others.back().as_bytes(NORMKIT_S8);
+        return others;
+    };
+    const auto from_bytes = [](const Shape &shape, std::vector<HostArray> others)
+    {
+        others.insert(others.end() - 1, HostArray(NORMKIT_INPUT, shape).as_bytes(NORMKIT_U8));
+        return others;
+    };
+    return {
+        {"rows", NORMKIT_LAYER, streams({300, 700}, {}, {{NORMKIT_GAMMA, {700}}, {NORMKIT_SAVED_MEAN, {300}}})},
+        {"one row", NORMKIT_RMS, streams({1, 250000}, {}, {})},
+        {"staged gamma", NORMKIT_RMS, streams({300, 20, 35}, {}, {{NORMKIT_GAMMA, {20, 35}, {1, 0}}})},
+        {"staged mean", NORMKIT_LAYER, streams({30, 10, 700}, {1, 0, 2}, {{NORMKIT_SAVED_MEAN, {30, 10}}})},
+        {"channels last", NORMKIT_GROUP, streams({1, 24, 100, 100}, last, {{NORMKIT_BETA, {24}}})},
+        {"training", NORMKIT_BATCH, streams({3, 9, 90, 90}, {}, {{NORMKIT_RUNNING_MEAN, {9}}})},
+        {"window", NORMKIT_LOCAL_RESPONSE, streams({2, 30, 50, 50}, {}, {})},
+        {"window in place", NORMKIT_LOCAL_RESPONSE, {{NORMKIT_INPUT, {1, 30, 70, 70}}}},
+        {"folding", NORMKIT_FUSE_BATCH,
+         streams({64, 3000}, {}, {{NORMKIT_MEAN, {64}}, {NORMKIT_VARIANCE, {64}}, {NORMKIT_BIAS, {64}}})},
+        {"slabs of rows", NORMKIT_RMS, to_bytes({301, 704}, {}, {{NORMKIT_GAMMA, {704}}, {NORMKIT_SCALES, {301, 22}}})},
+        {"slabs along two axes, with staging", NORMKIT_LAYER,
+         to_bytes({3, 101, 704}, {},
+                  {{NORMKIT_GAMMA, {3, 1, 704}},
+                   {NORMKIT_BETA, {101, 1}},
+                   {NORMKIT_INPUT_BIAS, {3, 1, 1}},
+                   {NORMKIT_SAVED_MEAN, {3, 101}, {1, 0}},
+                   {NORMKIT_SCALES, {3, 101, 1}}})},
+        {"slabs of samples", NORMKIT_INSTANCE, to_bytes({7, 24, 40, 30}, last, {{NORMKIT_OUTPUT_SCALES, {7, 24}}})},
+        {"scales without slabs", NORMKIT_BATCH,
+         from_bytes({3, 9, 90, 90},
+                    {{NORMKIT_INPUT_SCALES, {9}}, {NORMKIT_RUNNING_MEAN, {9}}, {NORMKIT_OUTPUT, {3, 9, 90, 90}}})},
+        {"global response", NORMKIT_GLOBAL_RESPONSE, streams({2, 48, 50, 50}, last, {{NORMKIT_GAMMA, {48}}})},
+        {"pixels", NORMKIT_PIXELS,
+         from_bytes({300, 400, 4}, {{NORMKIT_MEAN, {3}}, {NORMKIT_VARIANCE, {3}}, {NORMKIT_OUTPUT, {300, 400, 3}}})}};
+}
+
+Sample sample_named(const std::string &name)
+{
+    const std::vector<Sample> all = samples();
+    return *std::find_if(all.begin(), all.end(), [&](const Sample &sample) { return sample.name == name; });
 }
 
 /// A sample's layer, with tensors of its own.
@@ -202,38 +235,46 @@ TEST(Context, SharesAddUpToTheWholeInAnyOrder)
 
 TEST(Context, AShareDoesOnlyItsPart)
 {
-    const Sample rows = samples().front();
-    const Trial run(rows);
-    normkit_context context = normkit_default_context();
-    context.num_shares = 2;
-    ASSERT_OK(run.in(&context));
-    const std::vector<double> output = run.values().back();
-    EXPECT_EQ(output.front(), serial_values(rows).back().front());
-    EXPECT_EQ(output.back(), rows.arrays.back().values().back());
+    for (const char *name : {"rows", "slabs of rows"})
+    {
+        SCOPED_TRACE(name);
+        const Sample sample = sample_named(name);
+        const Trial run(sample);
+        normkit_context context = normkit_default_context();
+        context.num_shares = 2;
+        ASSERT_OK(run.in(&context));
+        const std::vector<double> output = run.values().back();
+        EXPECT_EQ(output.front(), serial_values(sample).back().front());
+        EXPECT_EQ(output.back(), sample.arrays.back().values().back());
+    }
 }
 
 TEST(Context, LessWorkspaceMeansFewerThreadsAndTooLittleIsRefused)
 {
-    const Sample window = samples()[6];
-    const Trial run(window);
-    const auto before = run.values();
-    OwnPool pool;
-    normkit_context context = pool.context(4);
-    const size_t for_one = run.workspace_size(pool.context(1));
-    ASSERT_GT(run.workspace_size(context), for_one);
+    for (const char *name : {"window", "slabs of rows"})
+    {
+        SCOPED_TRACE(name);
+        const Sample sample = sample_named(name);
+        const Trial run(sample);
+        const auto before = run.values();
+        OwnPool pool;
+        normkit_context context = pool.context(4);
+        const size_t for_one = run.workspace_size(pool.context(1));
+        ASSERT_GT(run.workspace_size(context), for_one);
 
-    const Arena small(for_one - 1, context);
-    EXPECT_TRUE(failed_with(run.in(&context), "the workspace has " + std::to_string(for_one - 1) + " bytes"));
-    context.workspace = run.input_memory();
-    context.workspace_size = for_one;
-    EXPECT_TRUE(failed_with(run.in(&context), "the workspace overlaps input"));
-    EXPECT_TRUE(run.values() == before);
+        const Arena small(for_one - 1, context);
+        EXPECT_TRUE(failed_with(run.in(&context), "the workspace has " + std::to_string(for_one - 1) + " bytes"));
+        context.workspace = run.input_memory();
+        context.workspace_size = for_one;
+        EXPECT_TRUE(failed_with(run.in(&context), "the workspace overlaps input"));
+        EXPECT_TRUE(run.values() == before);
 
-    const Arena enough(for_one, context);
-    ASSERT_OK(run.in(&context));
-    EXPECT_TRUE(run.values() == serial_values(window));
-    EXPECT_EQ(pool.most_tasks, 0U);
-    EXPECT_TRUE(enough.is_used() && enough.has_its_margins());
+        const Arena enough(for_one, context);
+        ASSERT_OK(run.in(&context));
+        EXPECT_TRUE(run.values() == serial_values(sample));
+        EXPECT_EQ(pool.most_tasks, 0U);
+        EXPECT_TRUE(enough.is_used() && enough.has_its_margins());
+    }
 }
 
 TEST(Context, BadMembersAreRefused)

@@ -24,7 +24,7 @@ FormulaCall::FormulaCall(const FormulaCase &each, const Shape &shape, const std:
 {
     test::PlainCall plain{{1, 1, 1, 1, 1, 1}, DataLayout::NCDHW};
     std::copy(shape.rbegin(), shape.rend(), plain.sizes.begin());
-    plain.second_sizes = plain.sizes;
+    plain.second_sizes = plain.shapes[test::InputBias] = plain.sizes;
     const test::Grouping grouping(each.layer, plain.sizes, plain.layout);
     std::vector<normkit_role> roles = each.roles;
     roles.insert(roles.end(), {NORMKIT_OUTPUT, NORMKIT_INPUT});

@@ -38,17 +38,28 @@ HostArray::HostArray(normkit_role role, Shape shape, const std::vector<size_t> &
     }
 }
 
+HostArray HostArray::as_bytes(normkit_type type) const
+{
+    HostArray copy = *this;
+    copy._type = type;
+    return copy;
+}
+
 normkit_tensor HostArray::tensor()
 {
-    normkit_tensor tensor = normkit_dense(_role, NORMKIT_F32, _memory.data(), _shape.size(), _shape.data());
+    normkit_tensor tensor = normkit_dense(_role, _type, _memory.data(), _shape.size(), _shape.data());
     tensor.strides = _strides.data();
+    tensor.scale = 1.f / 32;
     return tensor;
 }
 
 std::vector<double> HostArray::values() const
 {
     std::vector<double> values(_positions.size());
-    std::transform(_positions.begin(), _positions.end(), values.begin(), [this](size_t at) { return _memory[at]; });
+    const auto *bytes = reinterpret_cast<const uint8_t *>(_memory.data());
+    const auto code = [&](size_t at) { return _type == NORMKIT_S8 && bytes[at] > 127 ? bytes[at] - 256 : bytes[at]; };
+    std::transform(_positions.begin(), _positions.end(), values.begin(),
+                   [&](size_t at) { return _type == NORMKIT_F32 ? _memory[at] : static_cast<float>(code(at)); });
     return values;
 }
 

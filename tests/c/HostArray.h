@@ -9,7 +9,7 @@
 
 using Shape = std::vector<int64_t>;
 
-/// An F32 tensor in host memory, which owns what its `normkit_tensor` points to.
+/// A tensor, F32 unless it is told otherwise, in host memory, which owns what its `normkit_tensor` points to.
 class HostArray
 {
 public:
@@ -17,15 +17,19 @@ public:
     /// to fastest, and `padding` unused elements follow each.
     HostArray(normkit_role role, Shape shape, const std::vector<size_t> &order = {}, int64_t padding = 0);
 
+    /// The same memory as 8-bit codes, with scale 1/32.
+    HostArray as_bytes(normkit_type type) const;
+
     normkit_tensor tensor();
     normkit_role role() const { return _role; }
 
-    /// In NumPy's order, whatever the strides.
+    /// In NumPy's order, whatever the strides. Of bytes, the codes.
     std::vector<double> values() const;
     bool has_untouched_padding() const;
 
 private:
     normkit_role _role;
+    normkit_type _type = NORMKIT_F32;
     Shape _shape;
     Shape _strides;
     std::vector<size_t> _positions;

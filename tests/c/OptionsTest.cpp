@@ -28,12 +28,17 @@ std::vector<normkit_kind> also(std::vector<normkit_kind> kinds, const std::vecto
 }
 
 const std::vector<normkit_kind> with_fusions = also(over_axes, {NORMKIT_BATCH, NORMKIT_INSTANCE, NORMKIT_GROUP});
+const std::vector<normkit_kind> with_parameters = also(with_fusions, {NORMKIT_GLOBAL_RESPONSE});
 const std::vector<normkit_kind> with_epilogue =
-    also(with_fusions, {NORMKIT_PLANAR_YUV, NORMKIT_ACTIVATION, NORMKIT_MULTIPLY});
+    also(with_parameters, {NORMKIT_PLANAR_YUV, NORMKIT_ACTIVATION, NORMKIT_MULTIPLY});
 
 Change add(normkit_role role)
 {
-    return [=](FormulaCase &each) { each.roles.push_back(role); };
+    return [=](FormulaCase &each)
+    {
+        each.roles.erase(std::remove(each.roles.begin(), each.roles.end(), role), each.roles.end());
+        each.roles.push_back(role);
+    };
 }
 
 /// The formulas take a window's options all at once.
@@ -64,6 +69,36 @@ Change l2_rule(normkit_l2_rule rule, L2EpsilonRule same)
     };
 }
 
+Change norm(normkit_norm norm, VectorNorm same)
+{
+    return [=](FormulaCase &each)
+    {
+        each.options.norm = norm;
+        each.layer.norm = same;
+    };
+}
+
+void gate_first(FormulaCase &each)
+{
+    add(NORMKIT_GATE)(each);
+    each.layer.gate_first = (each.options.gate_first = 1) != 0;
+    each.over(1, 3); // Two products can be so near each other that their rounding shows.
+}
+
+void epsilon_outside(FormulaCase &each)
+{
+    each.layer.epsilon = each.options.epsilon = 9.f;
+    each.layer.epsilon_outside = (each.options.epsilon_outside = 1) != 0;
+}
+
+void input_activation(FormulaCase &each)
+{
+    normkit_options &o = each.options;
+    o.input_activation = NORMKIT_LINEAR;
+    each.layer.input_activation = {ActivationFunction::LINEAR, o.input_activation_a = 0.75f,
+                                   o.input_activation_b = -1.f};
+}
+
 Change activation(normkit_activation function, ActivationFunction same)
 {
     return [=](FormulaCase &each)
@@ -78,7 +113,7 @@ const std::vector<Option> &options()
     using O = normkit_options;
     const std::vector<normkit_kind> lrn = {NORMKIT_LOCAL_RESPONSE};
     static const std::vector<Option> all = {
-        {"epsilon", also(with_fusions, {NORMKIT_FUSE_BATCH}),
+        {"epsilon", also(with_parameters, {NORMKIT_FUSE_BATCH}),
          [](FormulaCase &c) { c.layer.epsilon = c.options.epsilon = 9.f; }},
         {"scale", with_epilogue, [](FormulaCase &c) { c.layer.scale = c.options.scale = 3.f; }},
         {"a clamp", with_epilogue, activation(NORMKIT_LU_BOUNDED_RELU, ActivationFunction::LU_BOUNDED_RELU)},
@@ -87,10 +122,18 @@ const std::vector<Option> &options()
         {"axis", over_axes, [](FormulaCase &c) { c.over(2, 1); }},
         {"num_axes", over_axes, [](FormulaCase &c) { c.over(1, 3); }},
         {"groups", {NORMKIT_GROUP}, [](FormulaCase &c) { c.layer.num_groups = c.options.groups = 2; }},
-        {"unit_offset", {NORMKIT_RMS}, [](FormulaCase &c) { c.layer.unit_offset = (c.options.unit_offset = 1) != 0; }},
+        {"unit_offset", also(with_parameters, {NORMKIT_FUSE_BATCH}),
+         [](FormulaCase &c) { c.layer.unit_offset = (c.options.unit_offset = 1) != 0; }},
         {"adding to the squares", {NORMKIT_L2}, l2_rule(NORMKIT_L2_ADD_SQUARES, L2EpsilonRule::ADD_SQUARES)},
         {"a least norm", {NORMKIT_L2}, l2_rule(NORMKIT_L2_MAX_NORM, L2EpsilonRule::MAX_NORM)},
         {"adding to the norm", {NORMKIT_L2}, l2_rule(NORMKIT_L2_ADD_NORM, L2EpsilonRule::ADD_NORM)},
+        {"the max norm", {NORMKIT_L2}, norm(NORMKIT_NORM_MAX, VectorNorm::MAX)},
+        {"the L1 norm", {NORMKIT_L2}, norm(NORMKIT_NORM_L1, VectorNorm::L1)},
+        {"epsilon_outside",
+         {NORMKIT_BATCH, NORMKIT_INSTANCE, NORMKIT_GROUP, NORMKIT_LAYER, NORMKIT_RMS, NORMKIT_MEAN_STDDEV,
+          NORMKIT_FUSE_BATCH},
+         epsilon_outside},
+        {"input_activation", {NORMKIT_GLOBAL_RESPONSE}, input_activation},
         {"momentum", {NORMKIT_BATCH}, [](FormulaCase &c) { c.layer.momentum = c.options.momentum = 0.25f; }},
         {"convention",
          {NORMKIT_BATCH},
@@ -107,9 +150,12 @@ const std::vector<Option> &options()
         {"alpha_undivided", lrn, window(&O::alpha_undivided, 1)},
         {"beta", lrn, window(&O::beta, 0.3f)},
         {"kappa", lrn, window(&O::kappa, 4.f)},
-        {"beta", also(with_fusions, {NORMKIT_FUSE_BATCH}), add(NORMKIT_BETA)},
+        {"beta", also(with_parameters, {NORMKIT_FUSE_BATCH}), add(NORMKIT_BETA)},
         {"residual_before", with_fusions, add(NORMKIT_RESIDUAL_BEFORE)},
-        {"residual_after", with_fusions, add(NORMKIT_RESIDUAL_AFTER)}};
+        {"input_bias", with_fusions, add(NORMKIT_INPUT_BIAS)},
+        {"gate", with_fusions, add(NORMKIT_GATE)},
+        {"gate_first", with_fusions, gate_first},
+        {"residual_after", with_parameters, add(NORMKIT_RESIDUAL_AFTER)}};
     return all;
 }
 
@@ -139,6 +185,7 @@ std::vector<FormulaCase> plain_cases(normkit_backend backend)
     add(NORMKIT_FUSE_BATCH, LayerKind::FuseBatch, {NORMKIT_GAMMA, NORMKIT_MEAN, NORMKIT_VARIANCE, NORMKIT_FUSED_BIAS});
     add(NORMKIT_ACTIVATION, LayerKind::Activation, {});
     add(NORMKIT_MULTIPLY, LayerKind::Multiplication, {NORMKIT_FACTOR});
+    add(NORMKIT_GLOBAL_RESPONSE, LayerKind::GlobalResponse, {NORMKIT_GAMMA});
     return all;
 }
 

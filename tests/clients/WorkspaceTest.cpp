@@ -6,6 +6,7 @@
 #include "tests/clients/Allocations.h"
 #include "tests/clients/Layers.h"
 #include "tests/runtime/Errors.h"
+#include "tests/support/Target.h"
 
 #include <cstring>
 
@@ -126,6 +127,26 @@ TEST_F(Workspace, MoreShapesThanALayerKeepsAllocateNothingAndStayRight)
         reshape(turn);
         EXPECT_EQ(allocations_in([&] { norm.run(); }), 0U) << turn;
         EXPECT_TRUE(meets_contract({LayerKind::Layer}, operands(&input, &output))) << turn;
+    }
+}
+
+TEST_F(Workspace, FormsOfSeveralPassesAllocateNothing)
+{
+    const Case rows = Case(LayerKind::RMS).shaped({704, 301});
+    const Case image = Case(LayerKind::Instance).image(DataLayout::NHWC, 3, 24, 50, 50);
+    Case response = Case(LayerKind::GlobalResponse).image(DataLayout::NHWC, 2, 48, 50, 50).with({Gamma});
+    response.layer.input_activation = ActivationFunction::GELU;
+    for (const Case &spec :
+         {rows.with({Gamma, Scales}).types(DataType::F32, DataType::S8), rows.with({InputBias, ResidualBefore, Gate}),
+          image.with({InputScales, OutputScales}).types(DataType::QASYMM8, DataType::QSYMM16),
+          image.with(Gamma, sizes_from({24, 3})).with({Beta}), response.types(DataType::F16, DataType::F16),
+          pixels(4, DataLayout::NCHW, 1, 200, 300)})
+    {
+        const CaseTensors tensors(spec);
+        const Runner run = cpu_targets().front()->configure(spec, tensors.all());
+        const Reference reference(spec.layer, tensors.operands());
+        EXPECT_EQ(allocations_in([&] { run(tensors.all()); }), 0U) << spec.text();
+        EXPECT_EQ(reference.compare(tensors.operands()).fault, "") << spec.text();
     }
 }
 

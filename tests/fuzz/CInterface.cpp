@@ -45,20 +45,28 @@ public:
 normkit_options make_options(Source &source)
 {
     normkit_options options{};
-    normkit_options_init(&options, sizeof(options), source.usually_in<normkit_kind>(NORMKIT_BATCH, NORMKIT_MULTIPLY));
+    normkit_options_init(&options, sizeof(options), source.usually_in<normkit_kind>(NORMKIT_BATCH, NORMKIT_PIXELS));
     options.axis = source.usually_in(-3, 3);
     options.num_axes = source.usually_in(1, 3);
     options.groups = source.usually_in(1, 4);
     options.activation = source.usually_in<normkit_activation>(NORMKIT_IDENTITY, NORMKIT_GELU);
+    options.axes = source.rarely() ? source.usually_in<uint32_t>(0, 31) : 0;
+    if (options.kind == NORMKIT_GLOBAL_RESPONSE || source.rarely())
+    {
+        options.input_activation = source.usually_in<normkit_activation>(NORMKIT_IDENTITY, NORMKIT_GELU);
+    }
+    options.norm = source.usually_in<normkit_norm>(NORMKIT_NORM_L2, NORMKIT_NORM_MAX);
     options.l2_rule = source.usually_in<normkit_l2_rule>(NORMKIT_L2_MAX_SQUARES, NORMKIT_L2_ADD_NORM);
     options.window = source.usually_in<normkit_window>(NORMKIT_ACROSS_CHANNELS, NORMKIT_OVER_PLANE);
     options.window_size = source.usually_in(1, 11);
-    for (int32_t *flag : {&options.convention, &options.unit_offset, &options.alpha_undivided})
+    for (int32_t *flag : {&options.convention, &options.unit_offset, &options.alpha_undivided, &options.fast_math,
+                          &options.gate_first, &options.epsilon_outside, &options.reverses_channels})
     {
         *flag = source.usually_in(0, 1);
     }
-    for (float *number : {&options.epsilon, &options.scale, &options.activation_a, &options.activation_b,
-                          &options.momentum, &options.alpha, &options.beta, &options.kappa})
+    for (float *number :
+         {&options.epsilon, &options.scale, &options.activation_a, &options.activation_b, &options.momentum,
+          &options.alpha, &options.beta, &options.kappa, &options.input_activation_a, &options.input_activation_b})
     {
         source.disturb(*number);
     }
@@ -115,30 +123,78 @@ std::optional<int64_t> span(const Lengths &shape, const Lengths &strides)
     return count == 0 ? 0 : last + 1;
 }
 
+bool is_stream(normkit_role role)
+{
+    return role < NORMKIT_GAMMA || role == NORMKIT_INPUT_BIAS || role == NORMKIT_GATE;
+}
+
+/// A shape that the role is likely to take, beside an input of that shape.
+Lengths likely_shape(Source &source, const normkit_options &options, normkit_role role, Lengths shape)
+{
+    if (shape.empty())
+    {
+        return shape;
+    }
+    if (options.kind == NORMKIT_PIXELS && role != NORMKIT_INPUT)
+    {
+        const auto rank = static_cast<int32_t>(shape.size());
+        shape.pop_back();
+        shape.insert(shape.begin() + std::clamp(options.axis < 0 ? options.axis + rank : options.axis, 0, rank - 1), 3);
+        return role == NORMKIT_OUTPUT ? shape : Lengths{3};
+    }
+    if (role == NORMKIT_SCALES)
+    {
+        shape.back() = source.ConsumeIntegralInRange(1, 4);
+    }
+    else if (role == NORMKIT_INPUT_BIAS || (!is_stream(role) && source.ConsumeBool()))
+    {
+        const auto is_broadcast = [&](int64_t) { return source.ConsumeBool(); };
+        std::replace_if(shape.begin(), shape.end(), is_broadcast, 1);
+    }
+    else if (!is_stream(role))
+    {
+        const auto is_dropped = [&](int64_t) { return !source.ConsumeBool(); };
+        shape.erase(std::remove_if(shape.begin(), shape.end(), is_dropped), shape.end());
+    }
+    return shape;
+}
+
+/// What all the calls of one layer have in common.
+struct Signature
+{
+    normkit_options options;
+    uint32_t roles;
+    normkit_type input_type; ///< Also of the other streams.
+    normkit_type output_type;
+};
+
 /// The tensors of one call, each in a heap block of its exact size.
 struct Call
 {
-    Call(Source &source, uint32_t roles, normkit_type type)
+    Call(Source &source, const Signature &signature)
     {
-        const Lengths input_shape = make_shape(source);
-        const auto innermost = source.ConsumeIntegral<uint8_t>();
-        for (normkit_role role = NORMKIT_INPUT; role <= NORMKIT_FUSED_BIAS; ++role)
+        Lengths input_shape = make_shape(source);
+        if (signature.options.kind == NORMKIT_PIXELS)
         {
-            if ((roles >> role & 1U) == 0)
+            input_shape.push_back(source.ConsumeIntegralInRange(3, 4));
+        }
+        const auto innermost = source.ConsumeIntegral<uint8_t>();
+        for (normkit_role role = NORMKIT_INPUT; role <= NORMKIT_SCALES; ++role)
+        {
+            if ((signature.roles >> role & 1U) == 0)
             {
                 continue;
             }
-            Lengths &shape = lengths.emplace_back(source.rarely() ? make_shape(source) : input_shape);
-            const bool is_vector = role >= NORMKIT_GAMMA;
-            if (is_vector)
-            {
-                const auto is_dropped = [&](int64_t) { return !source.ConsumeBool(); };
-                shape.erase(std::remove_if(shape.begin(), shape.end(), is_dropped), shape.end());
-            }
+            const Lengths &shape = lengths.emplace_back(
+                likely_shape(source, signature.options, role, source.rarely() ? make_shape(source) : input_shape));
+            const bool is_permuted = is_stream(role) && signature.options.kind != NORMKIT_PIXELS;
             const Lengths &strides =
-                lengths.emplace_back(make_strides(source, shape, is_vector ? shape.size() - 1 : innermost));
-            const normkit_type usual_type = is_vector ? NORMKIT_F32 : type;
-            add(source, role, source.rarely() ? source.usually_in(0, 4) : usual_type, shape, strides);
+                lengths.emplace_back(make_strides(source, shape, is_permuted ? innermost : shape.size() - 1));
+            const normkit_type usual_type = role == NORMKIT_OUTPUT ? signature.output_type
+                                            : is_stream(role)      ? signature.input_type
+                                                                   : NORMKIT_F32;
+            add(source, role, source.rarely() ? source.usually_in<normkit_type>(NORMKIT_F32, NORMKIT_U16) : usual_type,
+                shape, strides);
         }
     }
 
@@ -146,7 +202,7 @@ struct Call
     {
         const std::optional<int64_t> elements = span(shape, strides);
         has_memory &= elements.has_value();
-        const size_t element_size = type == NORMKIT_F32 ? 4 : type <= NORMKIT_BF16 ? 2 : 1;
+        const size_t element_size = type == NORMKIT_F32 ? 4 : type == NORMKIT_S8 || type == NORMKIT_U8 ? 1 : 2;
         const size_t offset = source.rarely() ? source.ConsumeIntegralInRange(0, 8) : 0;
         std::vector<uint8_t> &block = memory.emplace_back(offset + elements.value_or(0) * element_size);
         const auto step = source.ConsumeIntegral<uint8_t>();
@@ -197,10 +253,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Source source(data, size);
     const normkit_options options = make_options(source);
-    const uint32_t roles = source.ConsumeIntegral<uint16_t>() ^ (1U << NORMKIT_INPUT);
-    const auto type = source.ConsumeIntegralInRange<normkit_type>(NORMKIT_F32, NORMKIT_U8);
+    uint32_t roles = 1U << NORMKIT_INPUT;
+    if (options.kind == NORMKIT_PIXELS)
+    {
+        roles |= 1U << NORMKIT_OUTPUT | 1U << NORMKIT_MEAN | 1U << NORMKIT_VARIANCE;
+    }
+    // Few at a time, since no layer takes most sets of them.
+    for (int count = source.ConsumeIntegralInRange(0, 7); count > 0; --count)
+    {
+        roles ^= 1U << source.ConsumeIntegralInRange<normkit_role>(NORMKIT_INPUT, NORMKIT_SCALES);
+    }
+    const auto any_type = [&] { return source.ConsumeIntegralInRange<normkit_type>(NORMKIT_F32, NORMKIT_U16); };
+    const normkit_type type = options.kind == NORMKIT_PIXELS ? NORMKIT_U8 : any_type();
+    const Signature signature{options, roles, type, source.ConsumeBool() ? any_type() : type};
 
-    const Call first(source, roles, type);
+    const Call first(source, signature);
     normkit_layer *layer = nullptr;
     const normkit_status status = normkit_create(&options, first.tensors.data(), first.tensors.size(), &layer);
     require_message(status);
@@ -208,7 +275,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (layer != nullptr)
     {
         run(layer, first);
-        run(layer, Call(source, roles, type));
+        run(layer, Call(source, signature));
         normkit_destroy(layer);
     }
     return 0;

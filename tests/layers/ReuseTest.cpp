@@ -1,6 +1,6 @@
 // One configured layer over other tensors, sizes and threads, and the bits that must not change with them.
 
-#include "tests/layers/Suite.h"
+#include "tests/layers/Forms.h"
 
 #include "arm_compute/runtime/NEON/NEScheduler.h"
 
@@ -29,7 +29,15 @@ Cases shared_work()
 {
     const size_t n = by_level(300, 135'000, 600'000, 3'000'000);
     const std::vector<Operand> all = {Gamma, Beta, SavedMean, SavedVariance};
-    return {layer.shaped({n}).with(all),
+    Case l1 = l2.shaped({n}).with({Gate});
+    l1.layer.norm = VectorNorm::L1;
+    return {l1,
+            rms.shaped({320, n / 320}).with(Scales, sizes_from({10, n / 320})).types(F32, S8),
+            layer.shaped({n}).with({InputScales, Scales}).types(U8, S8),
+            group(3).image(NHWC, 1, 30, 1, n / 30).with(InputBias, sizes_from({30})),
+            global_response.image(NHWC, 1, 40, 1, n / 40).with({Gamma}),
+            pixels(4, NCHW, 1, 10, n / 30),
+            layer.shaped({n}).with(all),
             layer.shaped({300, n / 300}).with(all),
             rms.shaped({n / 3, 3}).with({ResidualBefore, Sum}),
             l2.shaped({n / 100, 100}).over(1),
@@ -79,7 +87,8 @@ TEST_P(CpuLayers, TheRestOfTheBatchDoesNotChangeTheBits)
                 layer.shaped({1, 1, n}).over(2), instance.image(NCHW, 1, 1, 1, n), instance.image(NCHW, 1, 3, 1, n),
                 instance.image(NHWC, 1, 3, 1, n), instance.image(NHWC, 1, 1, n, 1), group(2).image(NHWC, 1, 6, n, 1),
                 group(1).image(NHWC, 1, n, 1, 1), group(n).image(NHWC, 1, 2 * n, 1, 1), batch.image(NHWC, 1, n, 1, 1),
-                batch.image(NCHW, 1, 1, 1, n)},
+                batch.image(NCHW, 1, 1, 1, n), rms.shaped({n}).with({Scales}).types(F32, S8),
+                global_response.image(NHWC, 1, 3, n, 1), global_response.image(NCHW, 1, n, 1, 2)},
                [](const Case &c) {
                    return c.with({Gamma, Beta});
                });
@@ -146,6 +155,9 @@ TEST_P(Layers, OneObjectTakesOtherSizesAndMemoryInEachRun)
                          instance.with({Gamma}),
                          group(1).image(NHWC, 1, 1, 1, 1).with({ResidualBefore, Sum}),
                          batch,
+                         rms.with({InputBias, Gate, Scales}).types(F16, S8),
+                         instance.with({InputScales}).types(U8, F32),
+                         global_response.with({Gamma}),
                          training.with({SavedVariance}),
                          local_response({NormType::CROSS_MAP, 3, 0.8f}),
                          local_response({NormType::IN_MAP_1D, 3, 0.8f})};
@@ -205,11 +217,13 @@ TEST_P(Layers, OutputsThatAreNotInitialisedTakeAfterTheInput)
     product.second_sizes = {1, 3, 2, 1, 1, 1};
     for (const Case &spec : {instance.image(NHWC, 2, 5, 3, 4).types(F16, F16).with({ResidualBefore, Sum, SavedMean}),
                              l2.image(NHWC, 2, 5, 3, 4), batch.image(NCHW, 1, 3, 2, 2).types(U8, U8), product,
+                             rms.shaped({5, 3}).types(F16, F16).with({ResidualBefore, Sum}).typed(ResidualBefore, BF16),
+                             rms.shaped({5, 3}).types(U8, U8).with({Scales}), global_response.image(NHWC, 2, 5, 3, 4),
                              fuse_batch.shaped({3, 3, 2, 4}).with({FusedBias})})
     {
         const CaseTensors tensors(spec);
         const CaseTensors::Snapshot wanted = tensors.snapshot();
-        std::vector<Operand> outputs = {Output, Sum, SavedMean, FusedBias};
+        std::vector<Operand> outputs = {Output, Sum, SavedMean, FusedBias, Scales};
         outputs.erase(std::remove_if(outputs.begin(), outputs.end(), [&](Operand o) { return !spec.has(o); }),
                       outputs.end());
         for (const Operand output : outputs)
@@ -228,6 +242,25 @@ TEST_P(Layers, OutputsThatAreNotInitialisedTakeAfterTheInput)
         EXPECT_TRUE(output.tensor_shape() == wanted.infos[Output].tensor_shape());
         EXPECT_EQ(output.data_layout(), spec.layout);
         EXPECT_TRUE(output.quantization_info() == tensors[Input].info()->quantization_info());
+        const Reference reference(spec.layer, tensors.operands());
+        run(tensors.all());
+        EXPECT_EQ(reference.compare(tensors.operands()).fault, "") << spec.text();
+    }
+}
+
+TEST_P(Forms, PixelsThatAreNotInitialisedAreF32InTheirOwnLayout)
+{
+    for (const DataLayout layout : {NCHW, NHWC})
+    {
+        const Case spec = pixels(4, layout, 2, 5, 7);
+        const CaseTensors tensors(spec);
+        TensorInfo &output = *tensors[Output].info();
+        output = {};
+        output.set_data_layout(layout);
+        const Runner run = target().configure(spec, tensors.all());
+        ASSERT_EQ(sizes_of(output.tensor_shape()), spec.sizes);
+        ASSERT_EQ(output.data_type(), F32);
+        EXPECT_EQ(output.data_layout(), layout);
         const Reference reference(spec.layer, tensors.operands());
         run(tensors.all());
         EXPECT_EQ(reference.compare(tensors.operands()).fault, "") << spec.text();

@@ -15,11 +15,16 @@ DataType any_float_type()
     return any_of({DataType::F32, DataType::F32, DataType::F16, DataType::BFLOAT16});
 }
 
+DataType any_8_bit_type()
+{
+    return any_of({DataType::QASYMM8, DataType::QASYMM8_SIGNED, DataType::QSYMM8, DataType::S8, DataType::U8});
+}
+
 DataType any_type()
 {
-    return !one_in(4)
-               ? any_float_type()
-               : any_of({DataType::QASYMM8, DataType::QASYMM8_SIGNED, DataType::QSYMM8, DataType::S8, DataType::U8});
+    return !one_in(4)   ? any_float_type()
+           : !one_in(4) ? any_8_bit_type()
+                        : any_of({DataType::QSYMM16, DataType::QASYMM16, DataType::S16, DataType::U16});
 }
 
 /// Any dimension may be the long one; most tensors are small.
@@ -71,6 +76,26 @@ void add_some(Case &spec, std::initializer_list<Operand> operands, size_t odds)
     }
 }
 
+/// A divisor of `count`.
+size_t any_divisor(size_t count)
+{
+    size_t divisor = 1 + any_below(count);
+    while (count % divisor != 0)
+    {
+        --divisor;
+    }
+    return divisor;
+}
+
+/// Adds a parameter or scales, with any shape that the layer takes for it.
+void add_with_any_shape(Case &spec, Operand operand)
+{
+    const auto shapes = Grouping(spec.layer, spec.sizes, spec.layout).channel_shapes(operand < InputScales);
+    spec = spec.layer.broadcasts_parameters ? spec.with(operand, spec.sizes_along(any_below(64)))
+           : !shapes.empty() && one_in(3)   ? spec.with(operand, shapes[any_below(shapes.size())])
+                                            : spec.with({operand});
+}
+
 void choose_statistics(Case &spec)
 {
     const LayerKind kind = spec.layer.kind;
@@ -92,6 +117,69 @@ void choose_statistics(Case &spec)
     }
 }
 
+/// The operands that only a float input can have.
+void choose_float_fusions(Case &spec)
+{
+    if (one_in(6))
+    {
+        spec = spec.with(InputBias, spec.sizes_along(any_below(64))).typed(InputBias, any_float_type());
+    }
+    if (one_in(4))
+    {
+        spec = spec.with({ResidualBefore}).typed(ResidualBefore, one_in(3) ? any_float_type() : spec.input_type);
+    }
+    if ((spec.has(InputBias) || spec.has(ResidualBefore)) && one_in(2))
+    {
+        const Operand place = any_of({Sum, Input, ResidualBefore});
+        spec = spec.with({Sum});
+        spec.sum_place = spec.has(place) && spec.type_of(place) == spec.type_of(Sum) ? place : Sum;
+    }
+    if (one_in(5))
+    {
+        // The product is formed in F32, so its mean must not dwarf its deviation. That of a few elements, or a given
+        // one, may.
+        const size_t count = spec.num_elements() / Grouping(spec.layer, spec.sizes, spec.layout).num_groups();
+        const bool is_centred = spec.layer.kind != LayerKind::RMS && spec.layer.kind != LayerKind::L2;
+        spec.layer.gate_first = (!is_centred || (count >= 7 && !spec.has(Mean))) && one_in(2);
+        spec = spec.with({Gate}).typed(Gate, any_float_type());
+    }
+}
+
+void choose_scales(Case &spec)
+{
+    if (!is_data_type_float(spec.output_type) && one_in(2))
+    {
+        if (data_size_from_type(spec.output_type) == 1 && !one_in(3))
+        {
+            Sizes blocks = spec.sizes;
+            blocks[0] = one_in(2) ? any_divisor(blocks[0]) : 1;
+            spec = spec.with(Scales, blocks);
+        }
+        else
+        {
+            add_with_any_shape(spec, OutputScales);
+        }
+    }
+    const bool has_output_scale = spec.has(Output) || spec.has(Scales) || spec.has(OutputScales);
+    if (!is_data_type_float(spec.input_type) && has_output_scale && one_in(3))
+    {
+        add_with_any_shape(spec, InputScales);
+    }
+}
+
+void choose_global_response(Case &spec)
+{
+    spec.output_type = one_in(3) ? any_float_type() : spec.input_type;
+    spec.layer.epsilon = any_of({1e-6f, 0.5f, 0.f});
+    spec.layer.unit_offset = one_in(4);
+    spec.layer.input_activation = one_in(2) ? all_activations()[any_below(16)] : ActivationLayerInfo();
+    add_some(spec, {Gamma, ResidualAfter}, 2);
+    if (one_in(2))
+    {
+        add_with_any_shape(spec, Beta);
+    }
+}
+
 /// For the layers that take `NormalizationExtras`.
 void choose_options(Case &spec)
 {
@@ -100,31 +188,36 @@ void choose_options(Case &spec)
     layer.epsilon = any_of({1e-5f, 1e-12f, 1e-37f, 0.5f, kind == LayerKind::Instance ? 1e-3f : 0.f});
     if (kind == LayerKind::Group)
     {
-        const size_t channels = spec.sizes[dimension_of('C', spec.layout)];
-        for (layer.num_groups = 1 + any_below(channels); channels % layer.num_groups != 0;)
-        {
-            --layer.num_groups;
-        }
+        layer.num_groups = any_divisor(spec.sizes[dimension_of('C', spec.layout)]);
     }
     if (kind == LayerKind::Layer || kind == LayerKind::RMS || kind == LayerKind::L2)
     {
         layer.first_axis = one_in(2) ? any_below(4) : 0;
         layer.num_axes = kind != LayerKind::L2 && one_in(3) ? 1 + any_below(6 - layer.first_axis) : 1;
         layer.l2_rule = static_cast<L2EpsilonRule>(any_below(4));
-        layer.unit_offset = kind == LayerKind::RMS && one_in(3);
+        layer.norm = kind == LayerKind::L2 ? static_cast<VectorNorm>(any_below(3)) : VectorNorm::L2;
+        layer.broadcasts_parameters = kind != LayerKind::L2 && one_in(3);
     }
     if (kind == LayerKind::Group || kind == LayerKind::Layer || kind == LayerKind::RMS)
     {
         layer.scale = one_in(6) ? 0.37f : 1.f;
     }
-    add_some(spec, {Gamma, Beta}, 2);
+    layer.unit_offset = one_in(4);
+    layer.epsilon_outside = one_in(6);
+    for (const Operand parameter : {Gamma, Beta})
+    {
+        if (one_in(2))
+        {
+            add_with_any_shape(spec, parameter);
+        }
+    }
     add_some(spec, {ResidualAfter}, 5);
     spec.own_types[ResidualAfter] = one_in(3) ? any_type() : spec.input_type;
-    if (is_data_type_float(spec.input_type) && one_in(4))
-    {
-        spec = one_in(2) ? spec.sum_over(any_of({Sum, Input, ResidualBefore})) : spec.with({ResidualBefore});
-    }
     choose_statistics(spec);
+    if (is_data_type_float(spec.input_type))
+    {
+        choose_float_fusions(spec);
+    }
 }
 
 void choose_output_place(Case &spec)
@@ -132,7 +225,7 @@ void choose_output_place(Case &spec)
     const Operand place = any_of({Input, Output, ResidualBefore, ResidualAfter});
     const Operand host = place == Output ? Input : place;
     const bool broadcasts = spec.second_sizes[0] != 0;
-    if (spec.has(host) && host != spec.sum_place && !broadcasts &&
+    if (spec.has(host) && host != spec.sum_place && !broadcasts && spec.layer.kind != LayerKind::Pixels &&
         (place != Output || spec.layer.kind != LayerKind::Multiplication))
     {
         spec.output_type = spec.type_of(host);
@@ -149,19 +242,35 @@ size_t any_below(size_t limit)
 
 Case any_valid_case()
 {
-    Case spec(static_cast<LayerKind>(any_below(static_cast<size_t>(LayerKind::Multiplication) + 1)));
+    Case spec(static_cast<LayerKind>(any_below(static_cast<size_t>(LayerKind::Pixels) + 1)));
     const LayerKind kind = spec.layer.kind;
-    const bool is_float_only = kind >= LayerKind::FuseBatch;
+    const bool is_float_only = kind >= LayerKind::FuseBatch && kind != LayerKind::Pixels;
     spec.sizes = any_sizes();
     spec.layout = any_of({DataLayout::NCHW, DataLayout::NHWC, DataLayout::NCDHW, DataLayout::NDHWC});
     spec.input_type = is_float_only ? any_float_type() : any_type();
     spec.output_type = !is_float_only && one_in(3) ? any_type() : spec.input_type;
-    spec.parameter_type = is_data_type_float(spec.input_type) && one_in(2) ? spec.input_type : DataType::F32;
+    spec.parameter_type = any_float_type();
     if (kind <= LayerKind::L2)
     {
         choose_options(spec);
     }
-    if (((kind <= LayerKind::L2 || kind == LayerKind::Multiplication) && one_in(3)) || kind == LayerKind::Activation)
+    if (kind == LayerKind::GlobalResponse)
+    {
+        choose_global_response(spec);
+    }
+    if (kind == LayerKind::Pixels)
+    {
+        const size_t channel_dimension = dimension_of('C', spec.layout);
+        std::swap(spec.sizes[channel_dimension], spec.sizes[any_below(6)]);
+        spec.sizes[channel_dimension] = 3;
+        spec.pixel_bytes = 3 + any_below(2);
+        spec.input_type = any_of({DataType::QASYMM8, DataType::U8});
+        spec.output_type = any_type();
+        spec.layer.reverses_channels = one_in(2);
+    }
+    const bool may_activate =
+        kind <= LayerKind::L2 || kind == LayerKind::Multiplication || kind == LayerKind::GlobalResponse;
+    if ((may_activate && one_in(3)) || kind == LayerKind::Activation)
     {
         spec.layer.activation = all_activations()[any_below(16)];
     }
@@ -193,9 +302,13 @@ Case any_valid_case()
     {
         choose_output_place(spec);
     }
+    if (kind <= LayerKind::L2)
+    {
+        choose_scales(spec);
+    }
     const bool has_wide_range = spec.input_type == DataType::F32 || spec.input_type == DataType::BFLOAT16;
     spec.data = one_in(2) && kind != LayerKind::FuseBatch ? any_data(has_wide_range ? 30 : 1) : spec.data;
-    spec.strided_operands = one_in(2) ? any_below(1 << num_streams) : 0;
+    spec.strided_operands = one_in(2) ? any_below(1 << num_operands) : 0;
     spec.front = one_in(2) ? Front::Operator : Front::Function;
     spec.seed = any_below(1 << 20);
     return spec;
@@ -204,7 +317,7 @@ Case any_valid_case()
 void perturb(Case &spec)
 {
     const auto wrong_type = [] {
-        return one_in(3) ? any_of({DataType::S32, DataType::F64, DataType::U16}) : any_type();
+        return one_in(3) ? any_of({DataType::S32, DataType::F64, DataType::U32}) : any_type();
     };
     spec.output_place = Output;
     spec.sum_place = Sum;
@@ -221,8 +334,13 @@ void perturb(Case &spec)
         spec.parameter_type = wrong_type();
         break;
     case 3:
-        spec = spec.layer.kind <= LayerKind::L2 ? spec.with({static_cast<Operand>(any_below(Bias))}) : spec;
+    {
+        // Those two are no members of the extras.
+        const auto operand = static_cast<Operand>(any_below(num_operands));
+        const bool takes_extras = spec.layer.kind <= LayerKind::L2 || spec.layer.kind == LayerKind::GlobalResponse;
+        spec = takes_extras && operand != Bias && operand != FusedBias ? spec.with({operand}) : spec;
         break;
+    }
     case 4:
         spec.layer.epsilon = spec.layer.kind <= LayerKind::MeanStdDev ? any_of({-1.f, NAN, 0.f}) : spec.layer.epsilon;
         break;

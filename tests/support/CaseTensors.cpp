@@ -101,7 +101,9 @@ Sizes view_strides(const Case &spec, Operand operand, Random &random)
     const bool is_only_read = !is_pure_output(operand) && operand != RunningMean && operand != RunningVariance &&
                               operand != spec.output_place && operand != spec.sum_place &&
                               (operand != Input || spec.has(Output));
-    return view_strides(sizes, is_interleaved ? 2 : 1, is_only_read, random);
+    // One gate for a whole group would leave a far mean in the product, which is formed in F32.
+    const bool may_repeat = is_only_read && (operand != Gate || !spec.layer.gate_first);
+    return view_strides(sizes, is_interleaved ? 2 : 1, may_repeat, random);
 }
 
 Values stream_values(const Case &spec, Random &random)

@@ -251,7 +251,7 @@ public:
         Values factors;
         for (size_t channel = 0; channel < _grouping.num_groups(); ++channel)
         {
-            factors.push_back(gamma(channel) / std::sqrt(_values[Variance][channel] + _layer.epsilon));
+            factors.push_back(gamma(channel) / divisor(_layer, {0, _values[Variance][channel]}));
             const double centred = value_or(Bias, channel, 0) - _values[Mean][channel];
             _results[FusedBias].push_back(Expected::near(centred * factors[channel] + beta(channel)));
         }
