@@ -93,7 +93,8 @@ enum
     NORMKIT_BIAS = 13,             ///< The convolution's own. Without `NORMKIT_FUSED_BIAS` it is updated in place.
     NORMKIT_FUSED_BIAS = 14,
 
-    // These are F32, and take the place of an integer tensor's own `scale`. The first two have gamma's shapes.
+    // These are F32, and take the place of an integer tensor's own `scale`. The first two have gamma's shapes, except
+    // those by group.
     NORMKIT_INPUT_SCALES = 17,
     NORMKIT_OUTPUT_SCALES = 18,
     /// Makes an 8-bit output dynamic. It has the output's shape, but its last size says how many equal blocks a row
