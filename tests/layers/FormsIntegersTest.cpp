@@ -238,6 +238,16 @@ TEST_P(Forms, PixelsAtEveryWidth)
     check_sample(cases);
 }
 
+TEST_P(Forms, PixelsInOneColumnOfPaddedRows)
+{
+    Cases cases;
+    for (const size_t height : {1, 2, 19})
+    {
+        append(cases, frames(3, height, 1), [](const Case &c) { return c.strided({Input, Output}); });
+    }
+    check_all(cases);
+}
+
 TEST_P(Forms, PixelsOfLargeFrames)
 {
     Cases cases;
