@@ -212,7 +212,7 @@ TEST_P(OnBackend, EveryOptionOfAKindChangesItsResultAsTheFormulasSay)
             {
                 const bool is_for_training = option.kinds == std::vector{normkit_kind{NORMKIT_BATCH}};
                 if (std::count(option.kinds.begin(), option.kinds.end(), plain.options.kind) != 0 &&
-                    !(is_for_training && plain.layer.kind == LayerKind::Batch))
+                    (!is_for_training || plain.layer.kind != LayerKind::Batch))
                 {
                     SCOPED_TRACE(option.name);
                     FormulaCase alone = plain;
