@@ -16,7 +16,7 @@ struct Sample
     std::vector<HostArray> arrays;
 };
 
-std::vector<Sample> samples()
+std::vector<Sample> make_samples()
 {
     const auto streams = [](const Shape &shape, const std::vector<size_t> &order, std::vector<HostArray> others)
     {
@@ -64,9 +64,15 @@ std::vector<Sample> samples()
          from_bytes({300, 400, 4}, {{NORMKIT_MEAN, {3}}, {NORMKIT_VARIANCE, {3}}, {NORMKIT_OUTPUT, {300, 400, 3}}})}};
 }
 
-Sample sample_named(const std::string &name)
+const std::vector<Sample> &samples()
 {
-    const std::vector<Sample> all = samples();
+    static const std::vector<Sample> all = make_samples();
+    return all;
+}
+
+const Sample &sample_named(const std::string &name)
+{
+    const std::vector<Sample> &all = samples();
     return *std::find_if(all.begin(), all.end(), [&](const Sample &sample) { return sample.name == name; });
 }
 
@@ -238,7 +244,7 @@ TEST(Context, AShareDoesOnlyItsPart)
     for (const char *name : {"rows", "slabs of rows"})
     {
         SCOPED_TRACE(name);
-        const Sample sample = sample_named(name);
+        const Sample &sample = sample_named(name);
         const Trial run(sample);
         normkit_context context = normkit_default_context();
         context.num_shares = 2;
@@ -254,7 +260,7 @@ TEST(Context, LessWorkspaceMeansFewerThreadsAndTooLittleIsRefused)
     for (const char *name : {"window", "slabs of rows"})
     {
         SCOPED_TRACE(name);
-        const Sample sample = sample_named(name);
+        const Sample &sample = sample_named(name);
         const Trial run(sample);
         const auto before = run.values();
         OwnPool pool;

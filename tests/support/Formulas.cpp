@@ -194,8 +194,9 @@ public:
             const double unit = unit_of(i, scale);
             // Given statistics can put the quotient past F32, though gamma would bring it back.
             const bool is_in_range = std::isfinite(y) && std::isfinite(static_cast<float>(normalized));
-            // A block of zeros must have a scale of exactly 0.
-            const bool is_zero = num_blocks != 0 && y == 0 && (is_constant || (!is_centred && x[i] == 0));
+            // A block of zeros must have a scale of exactly 0. An integer's offset may leave a rounding of 0.
+            const bool stays_zero = !is_centred && x[i] == 0 && is_data_type_float(_call.input_type);
+            const bool is_zero = num_blocks != 0 && y == 0 && (is_constant || stays_zero);
             const Expected expected = (is_constant && keeps_beta) || is_zero ? Expected::exactly(y)
                                       : is_in_range || std::isnan(x[i])      ? Expected::near(y, unit)
                                                                              : Expected::anything();
