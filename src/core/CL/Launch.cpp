@@ -149,9 +149,9 @@ std::string LaunchBuilder::buffer(size_t index)
     return "((size_t)" + start + " + " + offset + ")";
 }
 
-void LaunchBuilder::scratch(const std::string &member, const std::string &type)
+void LaunchBuilder::pointer(const std::string &member, const std::string &type, size_t index)
 {
-    _assignments += " a->" + member + " = (global " + type + " *)" + buffer(scratch_buffer) + ";";
+    _assignments += " a->" + member + " = (global " + type + " *)" + buffer(index) + ";";
 }
 
 void LaunchBuilder::tensors(OperandSet operands)

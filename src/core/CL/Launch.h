@@ -62,7 +62,8 @@ public:
     void real(const std::string &member, float value, bool used = true);
     void divisor(const std::string &member, size_t value, bool used = true);
     void local_memory(const std::string &declaration, size_t bytes);
-    void scratch(const std::string &member, const std::string &type);
+    /// `index` is an operand that is not among `tensors`, or `scratch_buffer`.
+    void pointer(const std::string &member, const std::string &type, size_t index);
 
     /// The buffers and the types of these operands, if the pass has them. The kernel takes all others as absent.
     void tensors(OperandSet operands);

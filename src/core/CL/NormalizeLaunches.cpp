@@ -45,7 +45,7 @@ public:
     StagePlanner(const Pass &pass, const Target &target, const Walk &walk, const Partition &partition,
                  const Stage &stage)
         : _pass(pass), _target(target), _walk(walk), _partition(partition), _stage(stage), _builder(pass, target),
-          _is_alone(stage.holds_group && !walk.is_across && partition.members == 1),
+          _is_alone(stage.holds_group && !pass.has(Scales) && !walk.is_across && partition.members == 1),
           _only_merges(stage.reads_partials && !stage.applies)
     {
     }
@@ -58,6 +58,7 @@ public:
         add_reduction();
         add_statistics();
         add_epilogue();
+        add_quantization();
         std::vector<std::string_view> files = {"common.cl", "vector.cl", "activation.cl", "tile.cl", "statistics.cl"};
         if (_stage.measures)
         {
@@ -65,7 +66,7 @@ public:
         }
         if (_stage.applies)
         {
-            files.emplace_back("apply.cl");
+            files.insert(files.end(), {"quantize.cl", "apply.cl"});
         }
         if (_pass.operation == Operation::Pixels)
         {
@@ -92,6 +93,23 @@ private:
         _builder.feature("SUMMED_TYPE", static_cast<size_t>(summed_storage(_pass)) + 1);
         _builder.feature("GATES_FIRST", _pass.is_gate_first);
         _builder.feature("INPUT_BIAS_BROADCASTS", _pass.has(InputBias) && _pass.lanes.step.bytes[InputBias] == 0);
+    }
+
+    void add_quantization()
+    {
+        _builder.define("QUANTIZES", _pass.has(Scales));
+        if (!_pass.has(Scales))
+        {
+            return;
+        }
+        const size_t blocks = _partition.teams * (_pass.group_size / _pass.block_size);
+        _builder.pointer("scales", "float", Scales);
+        _builder.local_memory("uint *peaks", blocks * sizeof(float));
+        _builder.feature("HAS_ONE_SCALE", _pass.block_size == _pass.group_size);
+        _builder.divisor("block_size", _pass.block_size);
+        _builder.count("scales_per_work_group", blocks);
+        _builder.count("num_scales", _pass.num_elements() / _pass.block_size);
+        _builder.real("largest_code", dynamic_limit);
     }
 
     void add_pixels()
@@ -166,7 +184,7 @@ private:
         {
             return;
         }
-        _builder.scratch("partials", "float4");
+        _builder.pointer("partials", "float4", scratch_buffer);
         _builder.count("partials_per_row", _partition.partials_per_row());
         _builder.count("first_row_written", _stage.reads_partials ? rows_read : 0, !_stage.applies);
         const size_t part_size = (rows_read == 1 ? 0 : _partition.span) * elements_per_vector;

@@ -65,7 +65,10 @@ public:
         const size_t segment = size_t{_shape.segment_bytes} * (!_walk.is_across ? 1 : _measures ? 2 : 16);
         const size_t bytes = _target.entry.streamed_bytes;
         arrange(partition, streamed_depth(bytes), segment, _measures ? _work_group : divide_up(_work_group, 2));
-        _measures ? split_reduction(partition) : split_map(partition);
+        if (!_pass.has(Scales))
+        {
+            _measures ? split_reduction(partition) : split_map(partition);
+        }
         if (_measures && partition.partial_rows == 0 && !_walk.is_across)
         {
             // Unsplit, work-groups are few and long, and larger tiles keep more loads in flight.

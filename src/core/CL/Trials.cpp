@@ -13,6 +13,10 @@ constexpr size_t runs_per_trial = 5;
 
 size_t bytes_of(const Pass &pass, Operand operand)
 {
+    if (operand == Scales)
+    {
+        return pass.num_elements() / pass.block_size * sizeof(float);
+    }
     const size_t size = size_of(pass.encodings[operand].storage);
     if (operand >= num_streams)
     {
@@ -38,7 +42,7 @@ Trials::Trials(Programs &programs, const Pass &pass, LaunchEntry entry)
 {
     // Ordinary positive numbers in every type, so that no kernel takes a slow path.
     constexpr std::array<uint8_t, 8> pattern = {0x11, 0x3d, 0x52, 0x3e, 0x93, 0x3c, 0xd4, 0x3f};
-    for (const Operand operand : OperandsIn(pass.operands & kernel_operands))
+    for (const Operand operand : OperandsIn(pass.operands & (kernel_operands | set_of(Scales))))
     {
         const size_t size = round_up(bytes_of(pass, operand), pattern.size());
         for (Locations &locations : _locations)

@@ -68,7 +68,7 @@ uint64_t features_of(const Pass &pass)
 uint64_t further_features_of(const Pass &pass)
 {
     return field(0, type_of(pass, InputBias)) | field(4, type_of(pass, Gate)) | field(8, pass.is_gate_first) |
-           field(12, pass.norm) | field(16, pass.operation == Operation::Pixels);
+           field(12, pass.norm) | field(16, pass.operation == Operation::Pixels) | field(20, pass.block_size);
 }
 } // namespace
 

@@ -56,6 +56,8 @@ public:
 
     /// About how many F32 elements stay in the cache between two passes, or 0 if passes are best run whole.
     virtual size_t slab_elements() const { return 0; }
+    /// Whether its passes can make a dynamic output by themselves: see `Pass::block_size`.
+    virtual bool quantizes_in_pass() const { return false; }
 
     /// Of the workspace and its parts, in bytes. At most 128.
     virtual size_t alignment() const = 0;

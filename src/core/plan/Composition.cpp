@@ -12,8 +12,17 @@ namespace normkit
 {
 namespace
 {
-/// The largest code of a dynamic output.
-constexpr float dynamic_limit = 127.f;
+/// What `Pass::block_size` would be, or 0 if one pass cannot make the layer's dynamic output.
+size_t block_size_in_pass(const Description &layer)
+{
+    if (!layer.has(Scales) || layer.has(Variance) || layer.reduced != axes_from(0, 1) || layer.channels != 0 ||
+        !layer[Output].is_dense || !layer[Scales].is_dense || layer.shape[0] > max_quantized_row)
+    {
+        return 0;
+    }
+    const size_t size = layer.shape[0] / layer[Scales].shape[0];
+    return size % 16 == 0 ? size : 0;
+}
 
 /// A stream, and where it is.
 struct Tensor
@@ -45,11 +54,12 @@ public:
         plan(_layer.rule().name);
     }
 
-    void add_scaled()
+    /// With a `block_size`, the pass that normalizes makes the dynamic output too.
+    void add_scaled(size_t block_size = 0)
     {
         Tensor input = own(Input);
-        const bool has_float_result = (_layer.present() & set_of(OutputScales, Scales)) != 0;
-        const Tensor floats = intermediate();
+        const bool has_float_result = (_layer.present() & set_of(OutputScales, Scales)) != 0 && block_size == 0;
+        const Tensor floats = has_float_result || _layer.has(InputScales) ? intermediate() : input;
         if (_layer.has(InputScales))
         {
             add_scaling(InputScales, input, floats);
@@ -57,7 +67,14 @@ public:
         }
         start(_layer.options, input, has_float_result ? floats : own(Output));
         take_own(_layer.present() & ~scale_operands & ~set_of(Input, Output));
-        plan(_layer.rule().name);
+        Step &step = plan_step(_layer.rule().name);
+        if (block_size != 0)
+        {
+            step.pass.operands |= set_of(Scales);
+            step.pass.block_size = block_size;
+            step.places[Scales] = Place::of(Scales);
+            return;
+        }
         if (_layer.has(OutputScales))
         {
             add_scaling(OutputScales, floats, own(Output));
@@ -177,11 +194,12 @@ private:
         _places[operand] = place;
     }
 
-    /// The pass lasts until the next stage is planned.
-    Pass &plan(const char *name)
+    /// The step lasts until the next stage is planned.
+    Step &plan_step(const char *name)
     {
-        return _steps.all[PassPlanner(_stage, _stage_indexings, _places, _steps).plan(name)].pass;
+        return _steps.all[PassPlanner(_stage, _stage_indexings, _places, _steps).plan(name)];
     }
+    Pass &plan(const char *name) { return plan_step(name).pass; }
 
     /// The scales act as given statistics, of groups that span the axes along which they do not vary.
     void add_scaling(Operand scales, const Tensor &input, const Tensor &output)
@@ -300,7 +318,8 @@ std::pair<Shape, size_t> cut_slabs(const Description &layer, const Indexings &in
 }
 } // namespace
 
-void compose(const Description &layer, const Indexings &indexings, size_t slab_elements, Steps &steps)
+void compose(const Description &layer, const Indexings &indexings, size_t slab_elements, bool quantizes_in_pass,
+             Steps &steps)
 {
     if (is_built(Kind::Pixels) && layer.options.kind == Kind::Pixels)
     {
@@ -314,6 +333,10 @@ void compose(const Description &layer, const Indexings &indexings, size_t slab_e
     if (!is_built(Storage::S8) && !is_built(Storage::U8) && !is_built(Storage::S16) && !is_built(Storage::U16))
     {
         return;
+    }
+    if (const size_t block_size = quantizes_in_pass ? block_size_in_pass(layer) : 0)
+    {
+        return Composer(layer, indexings, layer.shape, steps).add_scaled(block_size);
     }
     auto [shape, remainder] = slab_elements != 0 ? cut_slabs(layer, indexings, slab_elements, steps.slabs)
                                                  : std::pair(layer.shape, size_t{0});

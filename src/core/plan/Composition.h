@@ -10,6 +10,8 @@
 /// | A dynamic output | Normalize; normalize each block by its largest magnitude, and save what it was divided by |
 /// | Global response | Activate; measure each channel; normalize those norms by their mean; multiply by the result |
 /// | Pixels | One, on the input seen along the output's axes |
+///
+/// A back end may take the usual dynamic outputs, those of normalized rows, in the pass that normalizes.
 
 #include "src/core/plan/Indexing.h"
 #include "src/core/plan/Steps.h"
@@ -23,5 +25,6 @@ inline bool is_composed(const Description &layer)
 }
 
 /// Adds the steps of a valid, composed layer that is not empty.
-void compose(const Description &layer, const Indexings &indexings, size_t slab_elements, Steps &steps);
+void compose(const Description &layer, const Indexings &indexings, size_t slab_elements, bool quantizes_in_pass,
+             Steps &steps);
 } // namespace normkit

@@ -31,7 +31,7 @@ enum Operand : uint8_t
     RunningVariance,
     Bias,
     FusedBias,
-    // The scales of integers, which no pass has: see Composition.h.
+    // The scales of integers, which Composition.h turns into passes.
     InputScales,
     OutputScales,
     Scales ///< Those of a dynamic output.

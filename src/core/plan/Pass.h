@@ -194,6 +194,10 @@ struct Pass
     size_t lanes_per_group; ///< All the lanes when the traversal is Along.
     size_t group_size;      ///< Elements in a group.
     size_t num_parameters;  ///< Elements in gamma and in beta, or 1 without either.
+    /// Only for a back end that `quantizes_in_pass`. If the pass has `Scales`, its groups are the rows of a dense
+    /// output, of at most `max_quantized_row` elements, and each block of this many has a scale. It is a multiple
+    /// of 16.
+    size_t block_size = 0;
     Deviation deviation;
     Parameter gamma;
     Parameter beta;
@@ -210,4 +214,9 @@ struct Pass
 
 /// Groups of more neighbouring channels than this are traversed Along.
 constexpr size_t max_lanes_per_group = 256;
+
+/// The largest code of a dynamic output.
+constexpr float dynamic_limit = 127.f;
+/// Longer rows may have to be split among work-groups, which cannot wait for each other's largest magnitudes.
+constexpr size_t max_quantized_row = 16384;
 } // namespace normkit

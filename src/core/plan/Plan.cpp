@@ -13,7 +13,7 @@ void Plan::make(const Backend &backend, const Callback<Description &> &describe,
     try
     {
         describe(_description);
-        plan_steps(_description, _steps, backend.slab_elements(), configured);
+        plan_steps(_description, _steps, backend.slab_elements(), configured, backend.quantizes_in_pass());
         prepare();
     }
     catch (...)

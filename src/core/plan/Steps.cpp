@@ -15,7 +15,8 @@ Place Steps::allocate(size_t bytes)
     return place;
 }
 
-void plan_steps(Description &layer, Steps &steps, size_t slab_elements, const Description *configured)
+void plan_steps(Description &layer, Steps &steps, size_t slab_elements, const Description *configured,
+                bool quantizes_in_pass)
 {
     const DefaultFloatingPointMode mode;
     steps.all.clear();
@@ -30,7 +31,7 @@ void plan_steps(Description &layer, Steps &steps, size_t slab_elements, const De
     }
     if (is_composed(layer))
     {
-        return compose(layer, indexings, slab_elements, steps);
+        return compose(layer, indexings, slab_elements, quantizes_in_pass, steps);
     }
     Places places;
     for (const Operand operand : OperandsIn(layer.present()))

@@ -65,5 +65,7 @@ struct Steps
 /// Validates a layer, completing its description, and lists its passes. It allocates only if `steps` lacks the room.
 /// @param slab_elements About how large a slab should be, or 0 for none.
 /// @param configured    See `validate`.
-void plan_steps(Description &layer, Steps &steps, size_t slab_elements = 0, const Description *configured = nullptr);
+/// @param quantizes_in_pass See `Backend`.
+void plan_steps(Description &layer, Steps &steps, size_t slab_elements = 0, const Description *configured = nullptr,
+                bool quantizes_in_pass = false);
 } // namespace normkit

@@ -115,18 +115,33 @@ FUNCTION Floats result_of(const Arguments *a, const Map *map, const Epilogue *ep
     return activate(a, y);
 }
 
-FUNCTION void apply_vector(const Arguments *a, const Map *map, const Epilogue *epilogue, Position at, bool is_single,
-                           const uint *words)
+FUNCTION void write_vector(const Arguments *a, Position at, bool is_single, const uint *words, Floats y)
 {
     if (HAS(SUM))
     {
         write_sum(a, at, is_single, words);
     }
-    STORE_VECTOR(OUTPUT, at.OUTPUT_INDEX, in_output_units(a, result_of(a, map, epilogue, words)), is_single);
+    STORE_VECTOR(OUTPUT, at.OUTPUT_INDEX, in_output_units(a, y), is_single);
+}
+
+FUNCTION void apply_vector(const Arguments *a, const WorkItem *item, const Map *map, const Epilogue *epilogue,
+                           Position at, const uint *words, Quantizer *quantizer, bool finds_peaks)
+{
+    Floats y = result_of(a, map, epilogue, words);
+#if QUANTIZES
+    if (finds_peaks)
+    {
+        raise_peak(a, quantizer, at, y);
+        return;
+    }
+    y *= inverse_scale_at(a, item, quantizer, at);
+#endif
+    write_vector(a, at, false, words, y);
 }
 
 // A load waits long behind the stores before it, so the epilogues of BATCH vectors are read together.
-FUNCTION void apply_tile(const Arguments *a, const WorkItem *item, const Map *map, uint first, const Tile *tile)
+FUNCTION void apply_tile(const Arguments *a, const WorkItem *item, const Map *map, uint first, const Tile *tile,
+                         Quantizer *quantizer, bool finds_peaks)
 {
     REPEAT(batch, DEPTH / BATCH)
     {
@@ -143,10 +158,28 @@ FUNCTION void apply_tile(const Arguments *a, const WorkItem *item, const Map *ma
                 const uint vector = vector_in_tile(a, start, k);
                 if (k == 0 || vector < item->end)
                 {
-                    apply_vector(a, map, &epilogues[k], position_of(a, item, vector), false,
-                                 &tile->words[(batch * BATCH + k) * WIDTH]);
+                    apply_vector(a, item, map, &epilogues[k], position_of(a, item, vector),
+                                 &tile->words[(batch * BATCH + k) * WIDTH], quantizer, finds_peaks);
                 }
             }
+        }
+    }
+}
+
+FUNCTION void apply_tiles(const Arguments *a, const WorkItem *item, const Map *map, Tile *tile, Quantizer *quantizer,
+                          bool finds_peaks)
+{
+    // The last tile goes first, while registers still have it from measuring, and the cache those before it.
+    ROLLED for (uint turn = HOLDS_GROUP ? 1 : a->tiles; turn-- > 0;)
+    {
+        const uint first = vector_in_tile(a, item->begin + item->member, turn * DEPTH);
+        if (first < item->end)
+        {
+            if (!HOLDS_GROUP)
+            {
+                fetch_tile(a, item, first, tile);
+            }
+            apply_tile(a, item, map, first, tile, quantizer, finds_peaks);
         }
     }
 }
@@ -160,6 +193,6 @@ FUNCTION void apply_loose(const Arguments *a, const WorkItem *item, const Map *m
         Epilogue epilogue;
         read_input(a, at, true, words);
         load_epilogue(a, at, true, &epilogue);
-        apply_vector(a, map, &epilogue, at, true, words);
+        write_vector(a, at, true, words, result_of(a, map, &epilogue, words));
     }
 }

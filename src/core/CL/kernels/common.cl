@@ -110,6 +110,13 @@ typedef struct
     float activation_a;
     float activation_b;
 
+    // A dynamic output.
+    global float *scales;
+    Divisor block_size;
+    uint scales_per_work_group;
+    uint num_scales;
+    float largest_code;
+
     uint last_pixels; // The input's index of the vector of pixels that lies last in memory.
 
     // Local response normalization.

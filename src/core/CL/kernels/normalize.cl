@@ -32,6 +32,13 @@ kernel void compute(PARAMETERS)
     {
         load_tile(a, &item, early, &tile);
     }
+#if APPLIES
+    Quantizer quantizer;
+#endif
+#if QUANTIZES
+    quantizer.peaks = peaks;
+    clear_peaks(a, &quantizer);
+#endif
     Map map;
 #if IS_ALONE
     measure(a, &item, &tile, &map);
@@ -45,7 +52,8 @@ kernel void compute(PARAMETERS)
 #endif
 
 #if APPLIES
-    if (!HAS(OUTPUT) || (item.begin + item.member >= item.end && item.member >= item.loose))
+    const bool is_idle = item.begin + item.member >= item.end && item.member >= item.loose;
+    if (!QUANTIZES && (is_idle || !HAS(OUTPUT)))
     {
         return;
     }
@@ -53,23 +61,15 @@ kernel void compute(PARAMETERS)
     {
         given_map(a, &item, &map);
     }
-    if (!PARAMETERS_VARY)
+    if (!PARAMETERS_VARY && !is_idle)
     {
         fold_parameters(a, &item, &map);
     }
-    // The last tile goes first, while registers still have it from measuring, and the cache those before it.
-    ROLLED for (uint turn = HOLDS_GROUP ? 1 : a->tiles; turn-- > 0;)
-    {
-        const uint first = vector_in_tile(a, item.begin + item.member, turn * DEPTH);
-        if (first < item.end)
-        {
-            if (!HOLDS_GROUP)
-            {
-                fetch_tile(a, &item, first, &tile);
-            }
-            apply_tile(a, &item, &map, first, &tile);
-        }
-    }
+#if QUANTIZES
+    apply_tiles(a, &item, &map, &tile, &quantizer, true);
+    write_scales(a, &item, &quantizer);
+#endif
+    apply_tiles(a, &item, &map, &tile, &quantizer, false);
     if (IS_RAGGED)
     {
         apply_loose(a, &item, &map);
