@@ -77,7 +77,7 @@ def build_compiler(device: str, folder: Path) -> Path:
 
 
 def parse(device: str, log: str) -> Statistics:
-    """Mesa compiles a kernel for any launch, and then for one without offsets, as normkit's are. This takes the last."""
+    """Mesa compiles a kernel twice. This takes the second, which is for launches without offsets, as normkit's are."""
 
     def last(pattern: str) -> float:
         found = re.findall(pattern, log)

@@ -33,17 +33,22 @@ std::string bytes_of(const std::vector<size_t> &values)
     return {reinterpret_cast<const char *>(narrow.data()), narrow.size() * sizeof(Integer)};
 }
 
-bool needs_64_bits(const KernelLoops &loops)
+/// Whether an offset in bytes may, once a tensor's start in a small buffer is added.
+bool needs_64_bits(const Pass &pass, const KernelLoops &loops)
 {
     std::array<uint64_t, num_indices> last{};
     for (const KernelLoop &loop : loops)
     {
         for (size_t index = 0; index < num_indices; ++index)
         {
-            last[index] += uint64_t{loop.size} * loop.step[index];
+            const bool is_stream = index < num_streams && pass.has(static_cast<Operand>(index));
+            const size_t size = is_stream             ? size_of(pass.encodings[index].storage)
+                                : index == lane_index ? 1
+                                                      : sizeof(float);
+            last[index] += uint64_t{loop.size} * loop.step[index] * size;
         }
     }
-    return *std::max_element(last.begin(), last.end()) > UINT32_MAX;
+    return *std::max_element(last.begin(), last.end()) > max_small_buffer;
 }
 } // namespace
 
@@ -51,6 +56,7 @@ LaunchBuilder::LaunchBuilder(const Pass &pass, const Target &target) : _pass(pas
 {
     define("IS_SPECIALIZED", target.is_specialized);
     define("IS_MESA", target.is_mesa);
+    define("HAS_LARGE_BUFFERS", target.has_large_buffers);
     // F16 and 8-bit elements are far above F32's subnormal numbers, and guarding against those triples the cost of a
     // root or an exponential on NVIDIA.
     const Storage input = pass.encodings[Input].storage;
@@ -137,18 +143,12 @@ void LaunchBuilder::local_memory(const std::string &declaration, size_t bytes)
     _launch.arguments.push_back({Argument::Kind::LocalMemory, bytes});
 }
 
-std::string LaunchBuilder::buffer(size_t index)
+void LaunchBuilder::buffer(const std::string &slot, size_t index)
 {
     const std::string start = parameter("global uchar *", {Argument::Kind::Buffer, sizeof(void *), index});
-    const std::string offset = _target.has_64_bits ? parameter("ulong", {Argument::Kind::Offset, 8, index})
-                                                   : parameter("uint", {Argument::Kind::Offset, 4, index});
-    // Added as pointers, NVIDIA's compiler would add the offset again for every access.
-    return "((size_t)" + start + " + " + offset + ")";
-}
-
-void LaunchBuilder::scratch(const std::string &member, const std::string &type)
-{
-    _assignments += " a->" + member + " = (global " + type + " *)" + buffer(scratch_buffer) + ";";
+    const std::string offset = _target.has_large_buffers ? parameter("ulong", {Argument::Kind::Offset, 8, index})
+                                                         : parameter("uint", {Argument::Kind::Offset, 4, index});
+    _assignments += " TAKE_BUFFER(" + slot + ", " + start + ", " + offset + ");";
 }
 
 void LaunchBuilder::tensors(OperandSet operands)
@@ -165,7 +165,7 @@ void LaunchBuilder::tensors(OperandSet operands)
         if (has || (may_have && !_target.is_specialized))
         {
             // A tensor that the layer lacks is never touched. Any buffer will do, and not every driver takes null.
-            _assignments += " a->data[" + name + "] = (global uchar *)" + buffer(has ? operand : Input) + ";";
+            buffer(name, has ? operand : Input);
         }
         if (may_have && operand <= Variance && operand != Gamma && operand != Beta)
         {
@@ -175,7 +175,7 @@ void LaunchBuilder::tensors(OperandSet operands)
             real("offset[" + name + "]", encoding.offset, !is_float(encoding.storage));
         }
     }
-    _launch.source.definitions += "enum { " + names + "NUM_TENSORS };\n";
+    _launch.source.definitions += "enum { " + names + "SCRATCH, NUM_BUFFERS };\n";
 }
 
 void LaunchBuilder::loops(KernelLoops inner, KernelLoops outer, bool divides_by_last_inner)
@@ -210,10 +210,10 @@ void LaunchBuilder::loops(KernelLoops inner, KernelLoops outer, bool divides_by_
     }
     components.resize(components.size() <= 4 ? 4 : components.size() <= 8 ? 8 : 16, lane_index);
 
-    const bool is_wide = needs_64_bits(all);
+    const bool is_wide = needs_64_bits(_pass, all);
     if (is_wide && !_target.has_64_bits)
     {
-        fail("OpenCL: a tensor spans more than 2^32 elements, and the device has no 64-bit integers");
+        fail("OpenCL: a tensor spans more than 2 GiB, and the device has no 64-bit integers");
     }
     const std::string type = (is_wide ? "ulong" : "uint") + std::to_string(components.size());
     define("POSITION", type);

@@ -62,7 +62,7 @@ public:
     void real(const std::string &member, float value, bool used = true);
     void divisor(const std::string &member, size_t value, bool used = true);
     void local_memory(const std::string &declaration, size_t bytes);
-    void scratch(const std::string &member, const std::string &type);
+    void scratch() { buffer("SCRATCH", scratch_buffer); }
 
     /// The buffers and the types of these operands, if the pass has them. The kernel takes all others as absent.
     void tensors(OperandSet operands);
@@ -78,8 +78,8 @@ private:
     /// Returns the parameter's name.
     std::string parameter(const std::string &type, Argument argument);
     void value(const std::string &member, const std::string &type, const void *bytes, size_t size, bool used);
-    /// Returns an expression for the first byte.
-    std::string buffer(size_t index);
+    /// `slot` is its place in the kernel's `data`.
+    void buffer(const std::string &slot, size_t index);
 
     const Pass &_pass;
     const Target &_target;

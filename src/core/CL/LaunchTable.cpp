@@ -19,7 +19,7 @@ const std::vector<LaunchEntry> &launch_table()
         // Not timed; also for PowerVR and unknown devices. Work-groups are small, as Arm advises for kernels with
         // barriers, and a segment is a cache line. With Mesa's compiler nothing spills, and streaming takes at most 32
         // registers, which is full occupancy.
-        {"mali", {}, 8, 4, 16, 32, 16, 4, {64, 64, 16}},
+        {"mali", {}, 8, 4, 16, 32, 16, 2, {64, 64, 16}},
     };
     return table;
 }

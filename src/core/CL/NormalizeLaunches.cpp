@@ -78,6 +78,8 @@ private:
         _builder.define("HOLDS_GROUP", _stage.holds_group);
         _builder.define("READS_PARTIALS", _stage.reads_partials);
         _builder.define("APPLIES", _stage.applies);
+        // With tiles of one vector, the table asks for few registers rather than for loads in flight.
+        _builder.define("PREFETCHES", _stage.reads_partials && _stage.applies && _target.entry.streamed_bytes > 16);
         _builder.define("IS_ALONE", _is_alone);
         _builder.define("IS_ACROSS", _walk.is_across);
         _builder.define("WIDTH", _walk.width);
@@ -131,18 +133,22 @@ private:
         {
             return;
         }
-        _builder.scratch("partials", "float4");
+        _builder.scratch();
         _builder.count("partials_per_row", _partition.partials_per_row());
         _builder.count("first_row_written", _stage.reads_partials ? rows_read : 0, !_stage.applies);
         const size_t part_size = (rows_read == 1 ? 0 : _partition.span) * elements_per_vector;
-        _builder.real("part_size", static_cast<float>(part_size));
-        _builder.real("last_part_size", static_cast<float>(_pass.group_size - (rows_read - 1) * part_size));
-        if (_stage.reads_partials)
+        const size_t last_part_size = _pass.group_size - (rows_read - 1) * part_size;
+        if (!_stage.reads_partials)
         {
-            _builder.define("GATHERED_AT_ONCE", std::max(_target.entry.streamed_bytes / partial_bytes, size_t{1}));
-            _builder.count("first_row_read", rows_read == 1 ? _partition.partial_rows : 0);
-            _builder.count("rows_read", rows_read);
+            _builder.real("inverse_part_size", 1 / static_cast<float>(part_size));
+            _builder.real("inverse_last_part_size", 1 / static_cast<float>(last_part_size));
+            return;
         }
+        _builder.define("GATHERED_AT_ONCE", std::max(_target.entry.streamed_bytes / partial_bytes, size_t{1}));
+        _builder.count("first_row_read", rows_read == 1 ? _partition.partial_rows : 0);
+        _builder.count("rows_read", rows_read);
+        _builder.real("part_size", static_cast<float>(part_size));
+        _builder.real("last_part_size", static_cast<float>(last_part_size));
     }
 
     void add_statistics()

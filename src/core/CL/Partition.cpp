@@ -23,8 +23,8 @@ constexpr size_t least_vectors_each = 4;
 /// Each vector of a tile has its own address and its own test, which take registers.
 constexpr size_t max_depth = 32;
 constexpr size_t max_streamed_depth = 16;
-/// A split gains less than its second launch costs with no more tiles than this, or if it would make no more parts.
-constexpr size_t max_unsplit_tiles = 4;
+/// A split gains less than its second launch costs where a work-group reads no more, or if it would make no more parts.
+constexpr size_t max_unsplit_bytes = size_t{64} << 10;
 constexpr size_t max_unsplit_shortfall = 2;
 /// The launch that applies keeps the parts that were measured, if they have no more tiles.
 constexpr size_t max_applied_tiles = 8;
@@ -90,6 +90,14 @@ private:
         return std::min(depth_for(std::min(bytes / power_of_two_from(for_each_element), most)), max_streamed_depth);
     }
 
+    /// Across, the maps of four lanes leave Mali's 64 registers no room for the most F32 elements.
+    size_t most_held_elements() const
+    {
+        const LaunchEntry &entry = _target.entry;
+        const bool is_crowded = _walk.slots() > 1 && entry.max_held_elements <= 32 && _vector_bytes >= 4 * _walk.width;
+        return is_crowded ? entry.held_elements : entry.max_held_elements;
+    }
+
     /// Whether a work-group's registers hold its groups. Fewer registers and smaller work-groups are tried first, since
     /// more of those run at once, and they wait less at barriers. Across, segments then get shorter, if they are
     /// aligned.
@@ -100,7 +108,7 @@ private:
         const size_t shortest = _walk.is_across && _walk.width > 1 ? std::min(sector_bytes, longest) : longest;
         for (size_t segment = longest; segment >= std::max<size_t>(shortest, 1); segment /= 2)
         {
-            for (size_t elements = entry.held_elements; elements <= entry.max_held_elements; elements *= 2)
+            for (size_t elements = entry.held_elements; elements <= most_held_elements(); elements *= 2)
             {
                 for (const size_t work_group : {divide_up(_work_group, 2), _work_group})
                 {
@@ -185,13 +193,14 @@ private:
         const size_t tiles = tiles_of(partition);
         const size_t least = divide_up(tiles, max_vectors_summed / partition.depth);
         const size_t to_fill = parts_to_fill_device(partition);
-        size_t parts =
-            std::clamp(tiles > max_unsplit_tiles && to_fill > max_unsplit_shortfall ? to_fill : 1, least, tiles);
+        const size_t block_bytes = _walk.length * partition.teams * _vector_bytes;
+        const bool repays = block_bytes > max_unsplit_bytes && to_fill > max_unsplit_shortfall;
+        size_t parts = std::clamp(repays ? to_fill : 1, least, tiles);
 
         // Fewer parts are better than a third launch, if they still are short or keep every compute unit busy.
         const size_t gathered = std::max<size_t>(max_gathered * _work_group / partition.groups, 1);
         const bool suffice =
-            tiles <= gathered * 2 * max_unsplit_tiles || gathered * partition.blocks >= 2 * _target.compute_units;
+            block_bytes <= gathered * 2 * max_unsplit_bytes || gathered * partition.blocks >= 2 * _target.compute_units;
         parts = gathered >= least && suffice ? std::min(parts, gathered) : parts;
         parts = std::min(parts, std::max<size_t>(_target.max_partials / partition.partials_per_row(), 2) - 1);
 

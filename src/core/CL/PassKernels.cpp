@@ -34,6 +34,7 @@ Target target_of(const Programs &programs, const LaunchEntry &entry)
             !device.is_cpu,
             device.is_mesa,
             device.has_64_bits,
+            device.has_64_bits && device.max_allocation > max_small_buffer,
             device.compute_units,
             static_cast<size_t>(std::min<uint64_t>(device.local_memory, SIZE_MAX)),
             device.max_work_group};
@@ -66,8 +67,17 @@ void set_argument(Kernel &kernel, cl_uint index, const Argument &argument, const
     case Argument::Kind::Buffer:
         return kernel.set_buffer(index, buffer_of(location));
     case Argument::Kind::Offset:
-        return argument.size == sizeof(cl_ulong) ? kernel.set_value(index, cl_ulong{location.address})
-                                                 : kernel.set_value(index, static_cast<cl_uint>(location.address));
+        if (argument.size == sizeof(cl_ulong))
+        {
+            return kernel.set_value(index, cl_ulong{location.address});
+        }
+        // Only imported memory can be larger than the device's largest allocation.
+        if (location.address >= max_small_buffer)
+        {
+            fail("OpenCL: a tensor starts %zu bytes into its buffer; on this device that must be less than 2 GiB",
+                 size_t{location.address});
+        }
+        return kernel.set_value(index, static_cast<cl_uint>(location.address));
     }
 }
 } // namespace

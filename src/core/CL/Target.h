@@ -7,13 +7,16 @@
 
 namespace normkit::opencl
 {
+constexpr uint64_t max_small_buffer = uint64_t{1} << 31;
+
 /// All that launches are planned for, beside their pass.
 struct Target
 {
     LaunchEntry entry;   ///< With the shape to use.
     bool is_specialized; ///< Whether a program has the layer's features as constants, rather than as arguments.
     bool is_mesa;
-    bool has_64_bits; ///< In its addresses and its integers.
+    bool has_64_bits;       ///< In its addresses and its integers.
+    bool has_large_buffers; ///< Past `max_small_buffer`. Otherwise a tensor's offset is added in 32 bits.
     size_t compute_units;
     size_t local_memory;
     size_t max_work_group;

@@ -56,9 +56,10 @@ typedef POSITION Position;
 // A kernel takes those of these that it uses, each as an argument of its own, and TAKE_ARGUMENTS gathers them.
 typedef struct
 {
-    global uchar *data[NUM_TENSORS];
-    float scale[NUM_TENSORS]; // Of gamma and beta, normkit::Parameter; of the others, normkit::Encoding.
-    float offset[NUM_TENSORS];
+    global uchar *data[NUM_BUFFERS];
+    uint start[NUM_BUFFERS];
+    float scale[NUM_BUFFERS]; // Of gamma and beta, normkit::Parameter; of the others, normkit::Encoding.
+    float offset[NUM_BUFFERS];
     uint features[NUM_FEATURES]; // In a general program.
     Divisor size[NUM_LOOPS];     // The inner loops and then the outer ones, fastest first.
     Position step[NUM_LOOPS];
@@ -88,13 +89,14 @@ typedef struct
     float magnification;  // The scale for elements whose squares underflow.
     uint epsilon_is_tiny; // Too small to outweigh such squares.
 
-    // Partial moments, in a row for each part.
-    global float4 *partials;
+    // Partial moments, in a row for each part, in SCRATCH.
     uint partials_per_row;
     uint first_row_read;
     uint rows_read;
     float part_size; // In elements.
     float last_part_size;
+    float inverse_part_size;
+    float inverse_last_part_size;
     uint first_row_written;
 
     float inside; // These four are normkit::Deviation.
@@ -122,6 +124,17 @@ typedef struct
     float kappa_fraction; // kappa = kappa_fraction * 4^kappa_exponent.
     int kappa_exponent;
 } Arguments;
+
+// ELEMENT_AT is the address of the `index`-th element of `size` bytes. Mali and Adreno take several instructions for
+// each 64-bit operation, so there all but the last addition have 32 bits. NVIDIA widens as it multiplies, for free, but
+// adds a pointer's offset again for every access unless they were added as integers.
+#if HAS_LARGE_BUFFERS
+#define TAKE_BUFFER(buffer, pointer, offset) a->data[buffer] = (global uchar *)((size_t)(pointer) + (offset))
+#define ELEMENT_AT(buffer, index, size) (a->data[buffer] + (size_t)(index) * (size))
+#else
+#define TAKE_BUFFER(buffer, pointer, offset) a->data[buffer] = (pointer), a->start[buffer] = (offset)
+#define ELEMENT_AT(buffer, index, size) (a->data[buffer] + (a->start[buffer] + (index) * (uint)(size)))
+#endif
 
 // `n` must differ between work-items: Adreno's compiler is reported to crash on mul_hi of two uniform values.
 FUNCTION uint quotient(uint n, Divisor divisor)

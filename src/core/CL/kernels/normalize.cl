@@ -22,11 +22,11 @@ kernel void compute(PARAMETERS)
     WorkItem item;
     place_work_item(a, &item);
 
-    // A launch that reads partial moments starts on its last tile first, which arrives while it merges them.
+    // A launch that PREFETCHES starts on its last tile first, which arrives while it merges the partial moments.
     Tile tile;
     tile.first = UINT_MAX;
     const uint early = vector_in_tile(a, item.begin + item.member, HOLDS_GROUP ? 0 : (a->tiles - 1) * DEPTH);
-    if (((HOLDS_GROUP && !LOADS_IN_EACH_ATTEMPT) || (READS_PARTIALS && APPLIES)) && early < item.end)
+    if (((HOLDS_GROUP && !LOADS_IN_EACH_ATTEMPT) || PREFETCHES) && early < item.end)
     {
         load_tile(a, &item, early, &tile);
     }

@@ -115,17 +115,27 @@ FUNCTION void measure(const Arguments *a, const WorkItem *item, Tile *tile, Map 
     }
 }
 #else
-// Work-items that only pad the work-group have none.
-FUNCTION uint first_cell(const Arguments *a)
+// Shares out cells or groups. Only across can they outnumber the work-items, of which some may just pad the work-group.
+#if IS_ACROSS
+#define SHARE_OUT(index, count)                                                                                        \
+    ROLLED for (uint index = get_local_id(0) < a->work_group ? (uint)get_local_id(0) : UINT_MAX; index < (count);      \
+                index += a->work_group)
+#else
+#define SHARE_OUT(index, count)                                                                                        \
+    const uint index = get_local_id(0);                                                                                \
+    if (index < (count))
+#endif
+
+FUNCTION global float4 *partial_at(const Arguments *a, uint row, uint column)
 {
-    return get_local_id(0) < a->work_group ? (uint)get_local_id(0) : UINT_MAX;
+    return (global float4 *)ELEMENT_AT(SCRATCH, row * a->partials_per_row + column, sizeof(float4));
 }
 
 #if READS_PARTIALS
 // Fills the cells from an earlier launch's partial moments: a scale, a pivot and the sums about them.
 FUNCTION void gather_partials(const Arguments *a, const WorkItem *item, const Reduction *reduction, uint attempt)
 {
-    ROLLED for (uint cell = first_cell(a); cell < a->rows_of_cells * a->groups.x; cell += a->work_group)
+    SHARE_OUT(cell, a->rows_of_cells * a->groups.x)
     {
         uint part = cell;
         const uint group = split_off_small(&part, a->groups);
@@ -137,8 +147,7 @@ FUNCTION void gather_partials(const Arguments *a, const WorkItem *item, const Re
             REPEAT(k, GATHERED_AT_ONCE)
             {
                 const uint row = part + k * a->rows_of_cells;
-                const float4 partial =
-                    a->partials[(a->first_row_read + min(row, a->rows_read - 1)) * a->partials_per_row + column];
+                const float4 partial = *partial_at(a, a->first_row_read + min(row, a->rows_read - 1), column);
                 const float ratio = IS_SCALED ? map.x * inverse_of(partial.x) : 1.f;
                 const float distance = IS_CENTRED ? partial.y * ratio - map.y : 0.f;
                 const float sum = IS_CENTRED ? partial.z * ratio : 0.f;
@@ -152,7 +161,7 @@ FUNCTION void gather_partials(const Arguments *a, const WorkItem *item, const Re
 }
 #endif
 
-// Adds all the rows to the first.
+// Adds all the rows to the first. If there are several, the cells are no more than the work-items.
 FUNCTION void add_rows(const Arguments *a, local Cell *cells)
 {
     const uint columns = READS_PARTIALS ? a->groups.x : a->teams;
@@ -163,7 +172,8 @@ FUNCTION void add_rows(const Arguments *a, local Cell *cells)
         const uint end = rows * columns;
         rows = (rows + RADIX - 1) / RADIX;
         const uint kept = rows * columns;
-        ROLLED for (uint cell = first_cell(a); cell < kept; cell += a->work_group)
+        const uint cell = get_local_id(0);
+        if (cell < kept)
         {
             Cell sums = 0.f;
             BY_FOURS for (uint other = cell; other < end; other += kept)
@@ -184,11 +194,12 @@ FUNCTION void add_rows(const Arguments *a, local Cell *cells)
 FUNCTION void judge_groups(const Arguments *a, const WorkItem *item, const Reduction *reduction, uint attempt,
                            bool is_sample)
 {
-    const float inverse_count = HOLDS_GROUP || READS_PARTIALS ? a->inverse_group_size
-                                : is_sample                   ? a->inverse_sample_size
-                                : APPLIES                     ? a->inverse_group_size
-                                          : 1.f / (is_last_part(a, item) ? a->last_part_size : a->part_size);
-    ROLLED for (uint group = first_cell(a); group < a->groups.x; group += a->work_group)
+    const bool is_whole = APPLIES || READS_PARTIALS;
+    const float inverse_part_size = is_last_part(a, item) ? a->inverse_last_part_size : a->inverse_part_size;
+    const float inverse_count = is_sample  ? a->inverse_sample_size
+                                : is_whole ? a->inverse_group_size
+                                           : inverse_part_size;
+    SHARE_OUT(group, a->groups.x)
     {
         local Sums *lanes = (local Sums *)reduction->cells + group * SUMS_PER_GROUP;
         Sums sums = lanes[0];
@@ -230,13 +241,12 @@ FUNCTION void write_moments(const Arguments *a, const WorkItem *item, const Redu
 {
     if (!APPLIES)
     {
-        ROLLED for (uint group = first_cell(a); group < a->groups.x; group += a->work_group)
+        SHARE_OUT(group, a->groups.x)
         {
             const uint column = item->block * a->groups.x + group;
             if (column < a->partials_per_row)
             {
-                a->partials[(a->first_row_written + item->part) * a->partials_per_row + column] =
-                    reduction->maps[group * LANES_PER_GROUP];
+                *partial_at(a, a->first_row_written + item->part, column) = reduction->maps[group * LANES_PER_GROUP];
             }
         }
     }

@@ -97,7 +97,7 @@ FUNCTION GroupMap measured_map(const Arguments *a, GroupMap map, Sums sums)
 
 #define HAS_STATISTICS (HAS(SAVED_MEAN) || HAS(SAVED_VARIANCE) || HAS(RUNNING_MEAN) || HAS(RUNNING_VARIANCE))
 
-FUNCTION void write_statistics(const Arguments *a, size_t index, GroupMap map, Sums sums)
+FUNCTION void write_statistics(const Arguments *a, uint index, GroupMap map, Sums sums)
 {
     const float unit = IS_SCALED ? inverse_of(map.x) : UNIT_OF(INPUT);
     float rest;

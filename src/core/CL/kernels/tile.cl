@@ -151,7 +151,8 @@ FUNCTION void load_tile(const Arguments *a, const WorkItem *item, uint first, Ti
 // Loads it unless it is there already.
 FUNCTION void fetch_tile(const Arguments *a, const WorkItem *item, uint first, Tile *tile)
 {
-    if (!MEASURES || tile->first != first)
+    const bool may_be_there = READS_PARTIALS ? PREFETCHES : MEASURES;
+    if (!may_be_there || tile->first != first)
     {
         load_tile(a, item, first, tile);
     }

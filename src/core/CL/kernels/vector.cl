@@ -186,7 +186,7 @@ FUNCTION void store_vector(global uchar *to, uint type, Floats vector, bool is_s
 }
 
 // These take a tensor's name, and an index in elements.
-#define ADDRESS(tensor, index) (a->data[tensor] + (size_t)(index)*SIZE_OF(tensor##_TYPE))
+#define ADDRESS(tensor, index) ELEMENT_AT(tensor, index, SIZE_OF(tensor##_TYPE))
 #define LOAD_ELEMENT(tensor, index, offset) load_element(ADDRESS(tensor, index), tensor##_TYPE, offset)
 #define LOAD_VECTOR(tensor, index, offset, is_single)                                                                  \
     load_vector(ADDRESS(tensor, index), tensor##_TYPE, offset, is_single)
