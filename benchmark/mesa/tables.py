@@ -5,7 +5,6 @@ for the same case, and prints what the compilers report. Nothing runs. It fails 
 from __future__ import annotations
 
 import argparse
-import os
 import re
 import subprocess
 import sys
@@ -145,7 +144,7 @@ def main() -> None:
     summaries = []
     failures = []
     with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(os.environ.get("KEEP", temporary))
+        folder = Path(temporary)
         devices = options.device or list(ENTRIES)
         sources = {e: write_sources(program, lines, e, folder / e) for e in {ENTRIES[device] for device in devices}}
         for device in devices:

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace normkit::opencl
 {
@@ -209,7 +210,7 @@ private:
         _builder.divisor("lanes_per_parameter", _walk.lanes_per_parameter,
                          _walk.parameter_access == LaneAccess::Gathered);
         const size_t batch = _walk.parameters_vary || _pass.has(ResidualAfter) ? _target.entry.batched_elements : 1;
-        _builder.extent("BATCH", std::clamp<size_t>(batch / _walk.width, 1, _partition.depth), general_batch);
+        _builder.extent("BATCH", std::gcd(std::max<size_t>(batch / _walk.width, 1), _partition.depth), general_batch);
         _builder.feature("ACTIVATION", static_cast<size_t>(_pass.activation.function));
         const bool activates = _pass.activation.function != Activation::Function::Identity;
         _builder.real("activation_a", _pass.activation.a, activates);

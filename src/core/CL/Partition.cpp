@@ -20,6 +20,8 @@ constexpr size_t sector_bytes = 32;
 
 /// What a work-item takes of a short group, to repay its fixed costs.
 constexpr size_t least_vectors_each = 4;
+/// A work-item takes a group of a sector or less alone, with no barrier, unless its writes would be scattered further.
+constexpr size_t max_vectors_alone = 8;
 /// Each vector of a tile has its own address and its own test, which take registers.
 constexpr size_t max_depth = 32;
 constexpr size_t max_streamed_depth = 16;
@@ -131,7 +133,9 @@ private:
         _walk.is_across ? arrange_across(partition, for_one_tile, segment, work_group)
                         : arrange_along(partition, for_one_tile, segment, work_group);
         partition.work_group = work_group;
-        partition.depth = std::min(depth, power_of_two_from(divide_up(_walk.length, partition.members)));
+        // Powers of two keep the programs few, but a tiny group cannot afford a spare vector.
+        const size_t each = divide_up(_walk.length, partition.members);
+        partition.depth = std::min(depth, _walk.length <= max_vectors_alone ? each : power_of_two_from(each));
         partition.blocks = divide_up(_num_teams, partition.teams);
         partition.groups = _measures ? partition.teams * _walk.slots() / _walk.lanes_per_group : 1;
         partition.span = partition.applying_span = _walk.length;
@@ -142,7 +146,8 @@ private:
         // In a short group, the work that each member has is worth more than the length of a segment.
         const size_t for_segment = std::min(vectors_in(segment), divide_up(_walk.length, least_vectors_each));
         const size_t sector = vectors_in(sector_bytes);
-        const size_t wanted = std::max({for_one_tile, for_segment, _walk.length > sector ? size_t{2} : 1});
+        const bool is_tiny = _walk.length <= std::min(sector, max_vectors_alone);
+        const size_t wanted = is_tiny ? for_one_tile : std::max({for_one_tile, for_segment, size_t{2}});
         partition.members = std::min(wanted > sector ? round_up(wanted, sector) : wanted, work_group);
         partition.teams = std::min(work_group / partition.members, _num_teams);
     }
