@@ -19,8 +19,11 @@ auto with_arguments(const Case &spec, const std::array<T *, num_operands> &t, Us
     const NormalizationExtras<T> extras{t[ResidualBefore], t[Sum],         t[ResidualAfter],
                                         t[Mean],           t[Variance],    t[SavedMean],
                                         t[SavedVariance],  t[RunningMean], t[RunningVariance]};
-    const auto normalize = [&](auto *tag, const auto &info)
-    { return use(tag, t[Input], t[Output], t[Gamma], t[Beta], info, extras); };
+    const auto normalize = [&](auto *tag, auto info)
+    {
+        info.fast_math = layer.fast_math;
+        return use(tag, t[Input], t[Output], t[Gamma], t[Beta], info, extras);
+    };
     RMSNormalizationLayerInfo axes(layer.epsilon, layer.num_axes, axis, layer.activation);
     axes.scale = layer.scale;
     axes.unit_offset = layer.unit_offset;

@@ -41,6 +41,20 @@ const float *floats_of(const void *array)
     return static_cast<const float *>(array);
 }
 
+/// The index of the first F16 scale from `first` on that is `unfit_for_halves`, or `end`.
+size_t find_unfit(const void *scales, size_t first, size_t end)
+{
+    for (uint16_t scale = 0; first != end; ++first)
+    {
+        std::memcpy(&scale, static_cast<const uint8_t *>(scales) + first * sizeof(scale), sizeof(scale));
+        if (scale == unfit_for_halves)
+        {
+            break;
+        }
+    }
+    return first;
+}
+
 Block rows_in(Block block, Range rows)
 {
     block.at.advance(*block.row_step, rows.first);
@@ -69,12 +83,7 @@ Applier::Applier(const Invocation &invocation, const Tiling &tiling, const Apply
       _stores_sum(prologue.is_stored_first() && invocation.pass.statistics != Statistics::Measured),
       _may_use_halves(method.fused_in_halves[0] != nullptr),
       _gamma(invocation, Gamma, method.gamma, Storage::F32, workspace.parameters(0), workspace.capacities().parameters),
-      _beta(invocation, Beta, method.beta, Storage::F32, workspace.parameters(1), workspace.capacities().parameters),
-      _half_gamma(invocation, Gamma, method.gamma, Storage::F16, workspace.parameters(2),
-                  workspace.capacities().parameters),
-      _half_beta(invocation, Beta, method.beta, Storage::F16,
-                 workspace.parameters(2) + (workspace.capacities().parameters + max_width) / 2,
-                 workspace.capacities().parameters)
+      _beta(invocation, Beta, method.beta, Storage::F32, workspace.parameters(1), workspace.capacities().parameters)
 {
     const Pass &pass = invocation.pass;
     if (tiling.exceeds_cache())
@@ -89,6 +98,10 @@ Applier::Applier(const Invocation &invocation, const Tiling &tiling, const Apply
     {
         _may_use_halves = invocation.kernels.halves.are_fit[at(invocation.storage(Gamma))](
             invocation.address(Gamma), pass.has(Beta) ? invocation.address(Beta) : nullptr, pass.num_parameters);
+        const size_t capacity = workspace.capacities().parameters;
+        _half_gamma.emplace(invocation, Gamma, method.gamma, Storage::F16, workspace.parameters(2), capacity);
+        _half_beta.emplace(invocation, Beta, method.beta, Storage::F16,
+                           workspace.parameters(2) + (capacity + max_width) / 2, capacity);
     }
 }
 
@@ -161,7 +174,7 @@ void Applier::prepare(const TileStatistics &statistics)
     if (_method.composes())
     {
         const bool varies = _invocation.pass.lanes.step.parameter != 0;
-        by = parameters(tile.parameter, varies ? tile.slots : 1, varies ? _tiling.fold() : count, 0);
+        by = parameters(tile.at.parameter, varies ? tile.slots : 1, varies ? _tiling.fold() : count, 0);
     }
     Coefficients halves;
     if (_may_use_halves && make_halves(_by_slot, by, count, halves))
@@ -207,7 +220,7 @@ void Applier::apply(Share part)
 
 void Applier::apply_lanes(const Block &block)
 {
-    const size_t slot = block.at.statistic - _statistics->tile().statistic;
+    const size_t slot = block.at.statistic - _statistics->tile().at.statistic;
     Coefficients coefficients = slot == 0 ? _by_slot : _by_slot.from(Form::Lane, 0, slot);
     if (_method.form == Form::LaneThenRow)
     {
@@ -227,7 +240,7 @@ void Applier::apply_rows(const Block &block)
                                                            : 1;
     const size_t rows = groups > 1 || period != 1 || (step != 0 && _method.composes()) ? block.rows : 1;
     Coefficients floats =
-        spread({block.at.statistic - _statistics->tile().statistic, groups}, rows / groups * period, 1);
+        spread({block.at.statistic - _statistics->tile().at.statistic, groups}, rows / groups * period, 1);
     floats.first.step = rows > 1 || period != 1 ? period : 0;
     const Affine by = _method.composes() ? parameters(block.at.parameter, period, rows, step) : Affine{};
     const bool follows_by_lane = _method.kernel_form == Form::RowThenLane;
@@ -239,10 +252,10 @@ void Applier::apply_rows(const Block &block)
         const bool are_all_fit = make_halves(floats, by, rows * period, halves);
         if (follows_by_lane)
         {
-            const void *const gamma = _half_gamma.read(block.at.parameter, block.lanes, parameter_rows, step);
+            const void *const gamma = _half_gamma->read(block.at.parameter, block.lanes, parameter_rows, step);
             halves.second = {
                 gamma,
-                _method.only_scales ? gamma : _half_beta.read(block.at.parameter, block.lanes, parameter_rows, step),
+                _method.only_scales ? gamma : _half_beta->read(block.at.parameter, block.lanes, parameter_rows, step),
                 step};
         }
         if (are_all_fit)
@@ -279,22 +292,21 @@ void Applier::write_each_run(const Block &block, const Coefficients &floats, con
         {
             return Way::Rescaled;
         }
-        for (size_t place = index; halves != nullptr && place != index + _tiling.period(); ++place)
-        {
-            uint16_t scale;
-            std::memcpy(&scale, static_cast<const uint8_t *>(halves->first.scale) + place * sizeof(scale),
-                        sizeof(scale));
-            if (scale == unfit_for_halves)
-            {
-                return Way::InFloats;
-            }
-        }
-        return halves != nullptr ? Way::InHalves : Way::InFloats;
+        const size_t end = index + _tiling.period();
+        return halves != nullptr && find_unfit(halves->first.scale, index, end) == end ? Way::InHalves : Way::InFloats;
     };
     for (size_t first = 0, end = 0; first != block.rows; first = end)
     {
         const Way way = way_of(first);
-        for (++end; end != block.rows && way_of(end) == way;)
+        end = first + 1;
+        if (way == Way::InHalves && floats.factors == nullptr && floats.first.step != 0)
+        {
+            // The usual case: one of many channels is not fit.
+
+            const size_t count = block.rows * floats.first.step;
+            end = find_unfit(halves->first.scale, end * floats.first.step, count) / floats.first.step;
+        }
+        while (end != block.rows && way_of(end) == way)
         {
             ++end;
         }
@@ -359,7 +371,7 @@ void Applier::write_flattened(const Block &block, const Coefficients &coefficien
             compose(flat, parameters(piece.at.parameter, piece.lanes, piece.rows, piece.row_step->parameter), count,
                     SecondSet);
         }
-        write(piece.flattened(), flat);
+        write(_invocation.flatten(piece), flat);
     }
 }
 

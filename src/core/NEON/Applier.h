@@ -3,6 +3,8 @@
 #include "src/core/NEON/ApplyMethod.h"
 #include "src/core/NEON/TileStatistics.h"
 
+#include <optional>
+
 namespace normkit::cpu
 {
 /// Writes a tile's output from its statistics. Each thread has its own.
@@ -63,8 +65,8 @@ private:
     bool _may_use_halves;
     ParameterReader _gamma;
     ParameterReader _beta;
-    ParameterReader _half_gamma;
-    ParameterReader _half_beta;
+    std::optional<ParameterReader> _half_gamma; ///< These two, if they follow by lane in F16 arithmetic.
+    std::optional<ParameterReader> _half_beta;
     Coefficients _by_slot; ///< Of an Across tile.
 };
 } // namespace normkit::cpu

@@ -70,12 +70,13 @@ bool ApplyMethod::encode_by_parameters(const Pass &pass)
 {
     const Encoding &output = pass.encodings[Output];
     // A quantized ReLU's range usually ends where the ReLU does, and then saturation does its work.
+    const float low = activation.a / output.scale + output.offset;
+    const float high = activation.b / output.scale + output.offset;
     const float lowest = output.storage == Storage::S8 ? -128.f : 0.f;
-    const bool saturates = is_clamp(activation.epilogue) && activation.a / output.scale + output.offset <= lowest &&
-                           activation.b / output.scale + output.offset >= lowest + 255.f;
+    const bool saturates = low <= lowest && high >= lowest + 255.f;
     // The offset joins the shift, and costs as much accuracy as a mean of that size would.
     const bool is_moderate = std::abs(output.offset) * output.scale <= max_folded_mean && output.scale >= 0x1p-20f;
-    if (!saturates || !is_moderate || pass.has(ResidualAfter))
+    if (!is_clamp(activation.epilogue) || !is_moderate || pass.has(ResidualAfter))
     {
         return false;
     }
@@ -85,7 +86,8 @@ bool ApplyMethod::encode_by_parameters(const Pass &pass)
         decoding->shift /= output.scale;
     }
     beta.shift += output.offset;
-    activation = KernelActivation({});
+    activation =
+        KernelActivation(saturates ? Activation{} : Activation{Activation::Function::LuBoundedRelu, high, low});
     return has_parameters = encodes_by_parameters = true;
 }
 

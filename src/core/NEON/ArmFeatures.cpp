@@ -7,7 +7,8 @@
 #include <sys/auxv.h>
 #endif
 #ifdef __ANDROID__
-#include <sys/system_properties.h>
+// Bionic's own, from sys/system_properties.h. It is weak so that Android's branches also link against glibc, for tests.
+extern "C" __attribute__((weak)) int __system_property_get(const char *name, char *value);
 #endif
 
 namespace normkit::cpu
@@ -55,9 +56,11 @@ ArmFeatures detect_arm_features()
 #if defined(__aarch64__) && defined(__linux__)
 #ifdef __ANDROID__
     // /proc/cpuinfo leaves out cores that are offline just now.
-    char chip[PROP_VALUE_MAX] = {};
+    constexpr size_t longest_property = 92;
+    char chip[longest_property] = {};
     constexpr char exynos_9810[] = "exynos9810";
-    if (__system_property_get("ro.arch", chip) > 0 && std::memcmp(chip, exynos_9810, sizeof(exynos_9810) - 1) == 0)
+    if (&__system_property_get != nullptr && __system_property_get("ro.arch", chip) > 0 &&
+        std::memcmp(chip, exynos_9810, sizeof(exynos_9810) - 1) == 0)
     {
         return {};
     }

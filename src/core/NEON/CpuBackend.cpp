@@ -38,13 +38,14 @@ public:
         _rows = nullptr;
         if (is_built(Kind::LocalResponse) && pass.operation == Operation::LocalResponse)
         {
-            _demand.scratch_per_thread = round_up(_slicing.emplace(pass).floats * sizeof(float), host_alignment);
+            const size_t floats = _slicing.emplace(pass).floats;
+            _demand.scratch_per_thread = floats <= stack_floats ? 0 : round_up(floats * sizeof(float), host_alignment);
             return _demand;
         }
         const Normalization &driver = _normalization.emplace(_kernels, pass);
         _demand.shared_scratch = round_up(driver.shared_scratch(), host_alignment);
         _demand.scratch_per_thread = round_up(driver.scratch_per_thread(), host_alignment);
-        _rows = driver.single_rows().is_possible() ? &driver.single_rows() : nullptr;
+        _rows = driver.single_rows().is_possible() && driver.single_rows().is_few() ? &driver.single_rows() : nullptr;
         return _demand;
     }
 
@@ -54,9 +55,9 @@ public:
         {
             return run_any(locations, resources);
         }
-        if (!_rows->normalize(locations, 0))
+        if (!_rows->normalize_first(locations))
         {
-            finish_rows(locations, {0, 1});
+            finish_rows(locations, {{0, 1}, 1});
         }
     }
 
@@ -67,13 +68,10 @@ private:
     {
         if (_rows != nullptr)
         {
-            const Range rows = resources.share.of(_rows->count());
-            for (size_t row = rows.first, end = rows.first + rows.count; row != end; ++row)
+            if (const SingleRows::Rest rest = _rows->normalize(locations, resources.share.of(_rows->count()));
+                rest.rows.count != 0)
             {
-                if (!_rows->normalize(locations, row))
-                {
-                    return finish_rows(locations, {row, end - row});
-                }
+                finish_rows(locations, rest);
             }
             return;
         }
@@ -83,12 +81,12 @@ private:
                                                          : normalize_local_response(invocation, *_slicing, workers);
     }
 
-    __attribute__((noinline)) void finish_rows(const Locations &locations, Range rows) const
+    __attribute__((noinline)) void finish_rows(const Locations &locations, const SingleRows::Rest &rest) const
     {
-        _normalization->finish_rows({_kernels, *_pass, locations}, rows);
+        _normalization->finish_rows({_kernels, *_pass, locations}, rest, nullptr);
     }
 
-    const SingleRows *_rows = nullptr; ///< The normalization's, if it can take that way.
+    const SingleRows *_rows = nullptr; ///< The normalization's, if it has a few that can go that way.
     const Kernels &_kernels;
     const Pass *_pass = nullptr;
     size_t _task_size = 0;

@@ -48,6 +48,25 @@ Affine moved(const Affine &affine, size_t bytes_per_step)
 }
 } // namespace
 
+Block Invocation::flatten(const Block &block) const
+{
+    const bool has_runs = block.run_lanes != 0;
+    Block flat{block.at,
+               block.row_step,
+               block.lanes * block.rows,
+               1,
+               0,
+               has_runs ? block.run_lanes : block.lanes,
+               has_runs ? block.run_step : block.row_step};
+    bool has_gaps = false;
+    for (size_t stream = 0; stream != num_streams; ++stream)
+    {
+        has_gaps |= flat.run_step->bytes[stream] != flat.run_lanes * pass.lanes.step.bytes[stream];
+    }
+    flat.run_lanes = has_gaps ? flat.run_lanes : 0;
+    return flat;
+}
+
 Rows Invocation::place(Operand stream, const Block &block, float *buffer) const
 {
     const size_t size = size_of(storage(stream));

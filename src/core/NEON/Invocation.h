@@ -27,13 +27,6 @@ struct Block
     /// stream in which they have gaps must be gathered or scattered.
     size_t run_lanes = 0;
     const Offsets *run_step = nullptr;
-
-    /// All its rows as one.
-    Block flattened() const
-    {
-        const bool has_runs = run_lanes != 0;
-        return {at, row_step, lanes * rows, 1, 0, has_runs ? run_lanes : lanes, has_runs ? run_step : row_step};
-    }
 };
 
 /// One run of a pass: the pass, its memory and the kernels to run it with.
@@ -51,6 +44,8 @@ struct Invocation
         return {address(stream) + block.at.bytes[stream], block.row_step->bytes[stream]};
     }
 
+    /// All of a block's rows as one. It has runs if any stream has gaps between them.
+    Block flatten(const Block &block) const;
     /// Where kernels find a block: in the stream, or if it has gaps there, in the buffer.
     Rows place(Operand stream, const Block &block, float *buffer) const;
     /// The same, after filling the buffer if it is needed.

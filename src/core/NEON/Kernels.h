@@ -217,7 +217,7 @@ struct Derivation
 };
 
 /// Each is true if it holds for any group.
-struct Findings
+struct alignas(4) Findings
 {
     bool cancels;         ///< Its scale is `needs_new_sums`.
     bool is_out_of_range; ///< It is unresolved, whatever its pivot.
@@ -364,8 +364,9 @@ struct Kernels
     SumKernel sum_packed[num_storages][num_terms];             ///< Not `Squares`.
     /// Fewer lanes than `width` need padded rows and arrays.
     SumKernel sum_lanes[num_storages][num_terms];
-    /// For F32 rows of fewer than `max_width` lanes, with room for `max_width` more rows in them and in the arrays.
-    /// `Shifted` writes the pivots: each row's mean, or its value if it is constant.
+    /// For dense F32 rows of fewer than `max_width` lanes, with room for `max_width` more rows in them and in the
+    /// arrays. Multiples of that many rows of 2 to 4 lanes need no such room, except for `Raw`.
+    /// `Shifted` writes the pivots: near each row's mean, and its value if it is constant.
     SumKernel sum_narrow_rows[num_terms];
     /// Writes as each row's pivot the mean of a few of its elements, which is its value if it is constant.
     SumKernel sample_rows[num_storages];

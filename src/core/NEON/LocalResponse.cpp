@@ -299,6 +299,11 @@ void normalize_local_response(const Invocation &invocation, const Slicing &slici
     const size_t segments = count_segments(invocation, slicing, workers.count());
     workers.run(segments * slicing.num_lines, invocation.pass.num_elements(),
                 [&](Range units, void *scratch)
-                { normalize_units(invocation, slicing, static_cast<float *>(scratch), segments, units); });
+                {
+                    alignas(64) float memory[stack_floats];
+                    normalize_units(invocation, slicing,
+                                    slicing.floats <= stack_floats ? memory : static_cast<float *>(scratch), segments,
+                                    units);
+                });
 }
 } // namespace normkit::cpu

@@ -90,7 +90,7 @@ void Measurer::measure(const Sweep &sweep, Share part, float *sums, float *squar
         _tiling.for_each_block(sweep.tile, part, true,
                                [&](const Block &block)
                                {
-                                   const size_t slot = block.at.statistic - sweep.tile.statistic;
+                                   const size_t slot = block.at.statistic - sweep.tile.at.statistic;
                                    sum_block(block, slot_sums + slot, slot_squares + slot);
                                });
     }
@@ -120,7 +120,7 @@ void Measurer::choose_pivots(const Tile &tile, float *pivots) const
                                {
                                    _invocation.kernels.sample_rows[at(_prologue.storage())](
                                        {_invocation.rows(Input, block), block.lanes, block.rows, nullptr, nullptr,
-                                        pivots + (block.at.statistic - tile.statistic)});
+                                        pivots + (block.at.statistic - tile.at.statistic)});
                                });
 }
 
@@ -145,8 +145,8 @@ void Measurer::measure_in_pieces(Share part, float *sums, float *squares) const
         };
         const auto add_piece = [&](const Block &piece, size_t /*row*/, size_t /*lane*/)
         {
-            sum_block(flattens ? piece.flattened() : piece, piece_sums, piece_squares);
-            const size_t slot = piece.at.statistic - tile.statistic;
+            sum_block(flattens ? _invocation.flatten(piece) : piece, piece_sums, piece_squares);
+            const size_t slot = piece.at.statistic - tile.at.statistic;
             if (is_one_group)
             {
                 return totals.add_to_one(slot, flattens ? 1 : piece.rows, piece_sums, piece_squares);
@@ -220,7 +220,7 @@ void Measurer::sum_block(const Block &block, float *sums, float *squares) const
 
 void Measurer::sum_piece(const Block &piece, float *sums, float *squares) const
 {
-    const size_t slot = piece.at.statistic - _sweep->tile.statistic;
+    const size_t slot = piece.at.statistic - _sweep->tile.at.statistic;
     Summation summation{_invocation.rows(_prologue.stream(), piece),
                         piece.lanes,
                         piece.rows,
@@ -251,7 +251,7 @@ void Measurer::sum_staged(const Block &piece, Summation &summation) const
 {
     const Kernels &kernels = _invocation.kernels;
     const bool is_narrow_here = is_narrow(piece);
-    const Block read = is_narrow_here ? piece.flattened() : piece;
+    const Block read = is_narrow_here ? _invocation.flatten(piece) : piece;
     if (_stores_sum)
     {
         _prologue.store(read, _workspace);
@@ -272,10 +272,11 @@ void Measurer::sum_staged(const Block &piece, Summation &summation) const
     {
         map.input.stride = piece.lanes * size_of(storage);
     }
+    const Terms terms = chooses_pivots ? Terms::Shifted : _invocation.pass.is_centred ? Terms::Raw : Terms::Squares;
     bool subtracts_pivots = _pivots != nullptr;
     if (_sweep->factors != nullptr || (subtracts_pivots && takes_columns && !chooses_pivots))
     {
-        const size_t slot = piece.at.statistic - _sweep->tile.statistic;
+        const size_t slot = piece.at.statistic - _sweep->tile.at.statistic;
         if (_sweep->factors == nullptr)
         {
             for (size_t row = 0; row != piece.rows; ++row)
@@ -295,6 +296,13 @@ void Measurer::sum_staged(const Block &piece, Summation &summation) const
                                                             : Form::Row)](map);
         subtracts_pivots = false;
     }
+    else if (takes_columns && storage == Storage::F32 && piece.rows % max_width == 0 && piece.lanes >= 2 &&
+             piece.lanes <= 4 && terms != Terms::Raw)
+    {
+        // Such rows are read with nothing to spare.
+        summation.input = map.input;
+        return kernels.sum_narrow_rows[at(terms)](summation);
+    }
     else
     {
         kernels.convert[at(storage)]({map.input, map.output, read.lanes, 1});
@@ -306,7 +314,6 @@ void Measurer::sum_staged(const Block &piece, Summation &summation) const
         const size_t spare_rows = takes_columns ? round_up(piece.rows, kernels.width) - piece.rows : 0;
         std::fill_n(values + read.lanes, spare_rows * piece.lanes + max_width, 0.f);
     }
-    const Terms terms = chooses_pivots ? Terms::Shifted : _invocation.pass.is_centred ? Terms::Raw : Terms::Squares;
     (takes_columns ? kernels.sum_narrow_rows[at(terms)] : kernel(Storage::F32, subtracts_pivots))(summation);
 }
 

@@ -35,7 +35,7 @@ void save(const Pass &pass, const TileStatistics &statistics, const Workspace &w
 } // namespace
 
 Normalization::Normalization(const Kernels &kernels, const Pass &pass)
-    : _tiling(pass), _method(kernels, pass, _tiling), _single_rows(kernels, pass, _method)
+    : _tiling(pass), _method(kernels, pass, _tiling), _single_rows(kernels, pass, _tiling, _method)
 {
     size_workspace(pass);
 }
@@ -51,7 +51,8 @@ void Normalization::size_workspace(const Pass &pass)
     c.slots = _tiling.merged_rows() != 0 ? tile_slots * _tiling.merged_rows() * _tiling.period()
               : is_along                 ? std::max(tile_slots * _tiling.period(), rows)
                                          : tile_slots * _tiling.fold();
-    c.slots = round_up(_method.flattens ? std::max(c.slots, std::min(elements, 2 * max_slots)) : c.slots, max_width);
+    c.slots =
+        round_up(_method.flattens ? std::max(c.slots, std::min(elements, usual_staged_elements)) : c.slots, max_width);
 
     size_t parameters = _method.has_parameters ? c.slots : 0;
     if (_method.form == Form::LaneThenRow)
@@ -60,8 +61,8 @@ void Normalization::size_workspace(const Pass &pass)
     }
     else if (_method.kernel_form == Form::RowThenLane)
     {
-        const bool is_seldom_read =
-            _single_rows.is_possible() || (_method.reads_parameters_directly && pass.num_parameters == _tiling.lanes());
+        const bool is_seldom_read = (_single_rows.is_possible() && _single_rows.is_few()) ||
+                                    (_method.reads_parameters_directly && pass.num_parameters == _tiling.lanes());
         parameters = std::min(pass.num_parameters, is_seldom_read ? parameters_for_single_rows : max_held_parameters);
     }
     c.parameters = round_up(parameters, max_width);
@@ -105,6 +106,18 @@ void Normalization::run_in_workspace(void *scratch, const Callback<const Workspa
 
 void Normalization::run(const Invocation &invocation, const Workers &workers) const
 {
+    if (_single_rows.is_possible())
+    {
+        return workers.run(_single_rows.count(), invocation.pass.num_elements(),
+                           [&](Range rows, void *scratch)
+                           {
+                               if (const SingleRows::Rest rest = _single_rows.normalize(invocation.locations, rows);
+                                   rest.rows.count != 0)
+                               {
+                                   finish_rows(invocation, rest, scratch);
+                               }
+                           });
+    }
     const size_t tiles = _tiling.num_tiles();
     const bool is_measured = invocation.pass.statistics == Statistics::Measured;
     // Whole tiles stay in one core's cache and need no waiting, but a few cannot be shared out evenly.
@@ -125,17 +138,18 @@ void Normalization::run(const Invocation &invocation, const Workers &workers) co
                 });
 }
 
-void Normalization::finish_rows(const Invocation &invocation, Range rows) const
+void Normalization::finish_rows(const Invocation &invocation, SingleRows::Rest rest, void *scratch) const
 {
-    const size_t step = invocation.pass.items.axes[0].step.statistic;
     run_in_workspace(
-        nullptr,
+        scratch,
         [&](const Workspace &workspace)
         {
-            for (size_t row = rows.first, count = 1; row != rows.first + rows.count; row += count)
+            while (rest.rows.count != 0)
             {
-                count = row == rows.first ? 1 : std::min(rows.first + rows.count - row, _tiling.slots_per_tile());
-                normalize_tile(invocation, workspace, {row, 0, count, row * step, 0}, {0, 0}, row == rows.first);
+                const size_t count = std::min(rest.added != 0 ? rest.added : rest.rows.count, _tiling.slots_per_tile());
+                normalize_tile(invocation, workspace, _tiling.tile_of({rest.rows.first, count}), {0, 0},
+                               rest.added != 0);
+                rest = {{rest.rows.first + count, rest.rows.count - count}, rest.added - std::min(rest.added, count)};
             }
         });
 }

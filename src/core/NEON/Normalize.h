@@ -18,10 +18,10 @@ public:
     size_t shared_scratch() const;
     size_t scratch_per_thread() const;
 
-    /// The lean way through a few rows, if the pass is one.
+    /// The lean way through plain rows, if the pass has such.
     const SingleRows &single_rows() const { return _single_rows; }
-    /// Normalizes rows that that way left, of which the first has had its residual added.
-    void finish_rows(const Invocation &invocation, Range rows) const;
+    /// Normalizes the rows that that way left. A few need no scratch memory.
+    void finish_rows(const Invocation &invocation, SingleRows::Rest rest, void *scratch) const;
 
     void run(const Invocation &invocation, const Workers &workers) const;
 

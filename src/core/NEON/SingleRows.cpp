@@ -4,20 +4,24 @@ namespace normkit::cpu
 {
 namespace
 {
-/// With more rows, the general driver's set-up costs less than waiting for each row's square root does. Modelled on
-/// Cortex-A55.
-constexpr size_t max_rows = 8;
+/// Many rows are taken singly from this length on. With 8 or 16 floats to a vector that was timed, on AMD Zen 5, where
+/// it saves a fifth. With 4 it is where starting each row adds no more than a hundredth to NEON's instructions.
+constexpr size_t long_row_for_wide_vectors = 256;
+constexpr size_t long_row_for_narrow_vectors = 2048;
 constexpr OperandSet taken_operands = set_of(Input, Output, ResidualBefore, Sum, Gamma, Beta);
 } // namespace
 
-SingleRows::SingleRows(const Kernels &kernels, const Pass &pass, const ApplyMethod &method)
+SingleRows::SingleRows(const Kernels &kernels, const Pass &pass, const Tiling &tiling, const ApplyMethod &method)
     : _constants{pass.deviation, 1.f / static_cast<float>(pass.group_size), method.reach, pass.lanes.size, nullptr},
       _count(pass.items.count), _step(&pass.items.axes[0].step)
 {
     const Storage storage = pass.encodings[Input].storage;
-    const bool is_few_rows = _count <= max_rows && pass.items.rank <= 1 && pass.rows.rank == 0 &&
-                             pass.lanes.size >= max_width && pass.lanes.size <= max_summed_lanes;
-    if (!is_few_rows || pass.statistics != Statistics::Measured || pass.traversal != Traversal::Along ||
+    const size_t long_row = kernels.width > 4 ? long_row_for_wide_vectors : long_row_for_narrow_vectors;
+    // Narrower types are bound by their conversions, and tensors that come from memory gain more from prefetching.
+    const bool are_long = pass.lanes.size >= long_row && storage == Storage::F32 && !tiling.exceeds_cache();
+    const bool is_suited = (is_few() || are_long) && pass.items.rank <= 1 && pass.rows.rank == 0 &&
+                           pass.lanes.size >= max_width && pass.lanes.size <= max_summed_lanes;
+    if (!is_suited || pass.statistics != Statistics::Measured || pass.traversal != Traversal::Along ||
         (pass.operands & ~taken_operands) != 0 || !is_float(storage) || method.fused[0] == nullptr ||
         method.activation.epilogue != Epilogue::None || method.only_scales == pass.is_centred)
     {
@@ -45,5 +49,24 @@ SingleRows::SingleRows(const Kernels &kernels, const Pass &pass, const ApplyMeth
     {
         _write = kernels.halves.write_row[type != Storage::F32][at(form)];
     }
+}
+
+// Each row is summed before the last is written, so that nothing waits for a sum's last additions.
+SingleRows::Rest SingleRows::normalize(const Locations &locations, Range rows) const
+{
+    RowSums next = rows.count != 0 ? sum(locations, rows.first) : RowSums{};
+    for (; rows.count != 0; ++rows.first, --rows.count)
+    {
+        const RowSums sums = next;
+        if (rows.count > 1)
+        {
+            next = sum(locations, rows.first + 1);
+        }
+        if (!write(locations, rows.first, sums))
+        {
+            return {rows, std::min<size_t>(rows.count, 2)};
+        }
+    }
+    return {rows, 0};
 }
 } // namespace normkit::cpu

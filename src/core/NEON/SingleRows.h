@@ -4,28 +4,49 @@
 
 namespace normkit::cpu
 {
-/// Normalizes a few plain rows, as in a decode step, with two kernel calls for each and no workspace. The bits are
-/// those that the general driver gives, to which it leaves any row that is not ordinary.
+/// Normalizes plain rows one at a time, with two kernel calls for each and no workspace. That suits a few rows, as in a
+/// decode step, and long ones, which are then read again from L1 while the last one's writes drain. The bits are those
+/// that the general driver gives, to which it leaves the rows from the first that is not ordinary.
 class SingleRows
 {
 public:
-    SingleRows(const Kernels &kernels, const Pass &pass, const ApplyMethod &method);
+    SingleRows(const Kernels &kernels, const Pass &pass, const Tiling &tiling, const ApplyMethod &method);
 
     bool is_possible() const { return _write != nullptr; }
+    /// Whether one thread and the stack will do.
+    bool is_few() const { return _count <= max_few_rows; }
     size_t count() const { return _count; }
 
-    /// Returns false if the row is not ordinary. Its residual has then been added, but nothing else is written.
-    bool normalize(const Locations &locations, size_t row) const
+    /// What is left to do. Nothing of it is written, but some of its first rows have had their residual added.
+    struct Rest
     {
-        const auto row_of = [&](Operand stream)
-        { return reinterpret_cast<void *>(locations[stream].address + (row != 0 ? row * _step->bytes[stream] : 0)); };
-        const auto start_of = [&](Operand operand)
-        { return reinterpret_cast<const void *>(locations[operand].address); };
-        const RowSums sums = _sum(row_of(Input), _constants.lanes, row_of(ResidualBefore), row_of(_values));
-        return _write(row_of(_values), _constants, start_of(Gamma), row_of(Output), start_of(Beta), sums);
-    }
+        Range rows;
+        size_t added;
+    };
+    Rest normalize(const Locations &locations, Range rows) const;
+
+    /// Returns false if it leaves the row, with its residual added.
+    bool normalize_first(const Locations &locations) const { return write(locations, 0, sum(locations, 0)); }
 
 private:
+    /// With more, the general driver's set-up costs less than starting two kernels for each does. Counted on NEON.
+    static constexpr size_t max_few_rows = 8;
+
+    void *row_of(const Locations &locations, Operand operand, size_t row) const
+    {
+        return reinterpret_cast<void *>(locations[operand].address + (row != 0 ? row * _step->bytes[operand] : 0));
+    }
+    RowSums sum(const Locations &locations, size_t row) const
+    {
+        return _sum(row_of(locations, Input, row), _constants.lanes, row_of(locations, ResidualBefore, row),
+                    row_of(locations, _values, row));
+    }
+    bool write(const Locations &locations, size_t row, RowSums sums) const
+    {
+        return _write(row_of(locations, _values, row), _constants, row_of(locations, Gamma, 0),
+                      row_of(locations, Output, row), row_of(locations, Beta, 0), sums);
+    }
+
     RowConstants _constants;
     RowSumKernel _sum = nullptr;
     RowWriteKernel _write = nullptr;

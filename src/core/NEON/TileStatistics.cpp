@@ -50,10 +50,10 @@ void TileStatistics::take_given(const Tile &tile)
     {
         if (_invocation.storage(operand) == Storage::F32 && _count >= _invocation.kernels.width)
         {
-            return reinterpret_cast<const float *>(_invocation.address(operand)) + tile.statistic;
+            return reinterpret_cast<const float *>(_invocation.address(operand)) + tile.at.statistic;
         }
         std::fill_n(buffer + _count, max_width, 1.f);
-        _invocation.read(operand, {tile.statistic, _count}, buffer);
+        _invocation.read(operand, {tile.at.statistic, _count}, buffer);
         return buffer;
     };
     const float *const means = _pass.is_centred ? read(Mean, _sums) : nullptr;
@@ -78,7 +78,7 @@ void TileStatistics::take_given(const Tile &tile)
 bool TileStatistics::move_to(const Tile &tile)
 {
     const bool is_alike =
-        tile.statistic == _tile.statistic && tile.parameter == _tile.parameter && tile.slots == _tile.slots;
+        tile.at.statistic == _tile.at.statistic && tile.at.parameter == _tile.at.parameter && tile.slots == _tile.slots;
     _tile = is_alike ? tile : _tile;
     return is_alike;
 }
@@ -116,7 +116,7 @@ void TileStatistics::measure(const Tile &tile, Measurer &sampler, const SweepRun
 }
 
 // A group's bits may not depend on its neighbours, which can be other samples. So the rule is each group's own: no
-// pivot if it passes without one, and otherwise the pivot from its sample. The glance only decides which to try first.
+// pivot if it passes without one, and otherwise the pivot from its sample. A forecast only decides which to try first.
 Findings TileStatistics::measure_items(Measurer &sampler)
 {
     const Range all{0, _count};
@@ -133,8 +133,14 @@ Findings TileStatistics::measure_items(Measurer &sampler)
         sampler.choose_pivots(subtile(groups), _pivots + groups.first);
         sweep(groups, true);
     };
-    if (can_sample && _count * _pass.group_size >= min_elements_to_glance &&
-        count_far_groups(sampler, 1, std::min(depth, glanced_lanes), max_cancellation) != 0)
+    if (can_sample && _forecast == Forecast::None && _count * _pass.group_size >= min_elements_to_glance)
+    {
+        const bool is_far = count_far_groups(sampler, 1, std::min(depth, glanced_lanes), max_cancellation) != 0;
+        _forecast = is_far ? Forecast::Far : Forecast::Near;
+    }
+    // If most groups prove the forecast wrong, the next tile has the other.
+    size_t surprises = 0;
+    if (_forecast == Forecast::Far)
     {
         _has_pivots = true;
         sweep_around_samples(all);
@@ -147,7 +153,9 @@ Findings TileStatistics::measure_items(Measurer &sampler)
                         {
                             std::fill_n(_pivots + groups.first, groups.count, 0.f);
                             sweep(groups, false);
+                            surprises += groups.count;
                         });
+        _forecast = 2 * surprises > _count ? Forecast::Near : Forecast::Far;
     }
     else
     {
@@ -159,7 +167,14 @@ Findings TileStatistics::measure_items(Measurer &sampler)
         return refine(findings, Check::Strict);
     }
     ensure_pivots();
-    for_each_marked(out_of_range, sweep_around_samples);
+    surprises = 0;
+    for_each_marked(out_of_range,
+                    [&](Range groups)
+                    {
+                        sweep_around_samples(groups);
+                        surprises += groups.count;
+                    });
+    _forecast = 2 * surprises > _count && findings.cancels ? Forecast::Far : _forecast;
     return refine(derive(Check::Lenient), Check::Lenient);
 }
 
@@ -252,8 +267,9 @@ void TileStatistics::ensure_pivots()
 /// An Across tile's groups must be its first.
 Tile TileStatistics::subtile(Range groups) const
 {
-    return {_tile.item + groups.first, _tile.lane, groups.count * _tiling.slots_per_group(),
-            _tile.statistic + groups.first, _tile.parameter};
+    Tile tile = groups.first == 0 ? _tile : _tiling.tile_of({_tile.item + groups.first, groups.count});
+    tile.slots = groups.count * _tiling.slots_per_group();
+    return tile;
 }
 
 void TileStatistics::sweep(Range groups, bool uses_pivots)
@@ -296,7 +312,7 @@ Findings TileStatistics::derive(Check check)
 void TileStatistics::save(const Workspace &workspace) const
 {
     const Encoding &input = _pass.encodings[Input];
-    const Range groups{_tile.statistic, _count};
+    const Range groups{_tile.at.statistic, _count};
     const auto record = [&](Operand saved, Operand running, float weight, bool is_mean)
     {
         if (!_pass.has(saved) && !_pass.has(running))

@@ -55,6 +55,14 @@ private:
         double variance;
     };
 
+    /// Whether an Along tile's means are expected to be far.
+    enum class Forecast
+    {
+        None,
+        Near,
+        Far
+    };
+
     void begin(const Tile &tile);
     Findings measure_items(Measurer &sampler);
     Findings measure_lanes(Measurer &sampler);
@@ -90,6 +98,7 @@ private:
     const SweepRunner *_run = nullptr;
     Tile _tile{};
     size_t _count = 0;
+    Forecast _forecast = Forecast::None;
     bool _has_pivots = false;
     bool _has_factors = false;
     bool _has_centres = false;

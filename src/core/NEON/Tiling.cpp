@@ -129,7 +129,8 @@ void Tiling::cut_items(size_t element_size)
     }
     const bool is_measured = _pass.statistics == Statistics::Measured;
     const size_t fitting = (is_measured ? row_tile_bytes / element_size : task_elements) / (_lanes * _rows.count);
-    _tile_slots = std::min({std::max<size_t>(fitting, 1), _line, max_slots});
+    _tile_slots =
+        std::min({std::max<size_t>(fitting, 1), _line, _lanes * _rows.count < max_width ? 2 * max_slots : max_slots});
 
     // As in group normalization: each row has a gamma, and the rows go on from one item into the next.
     const Axis &rows = _rows.axes[0];
@@ -245,51 +246,55 @@ Tile Tiling::tile(size_t index) const
 {
     if (index == 0)
     {
-        return {0, 0, _tile_slots, 0, 0};
+        return {{}, 0, 0, _tile_slots};
     }
     const size_t line = index / _tiles_per_line;
     const size_t first = (index - line * _tiles_per_line) * _tile_slots;
-    Tile tile{_is_across ? line : line * _line + first, _is_across ? first : 0, std::min(_tile_slots, _line - first), 0,
-              0};
-    Offsets item{};
-    _pass.items.advance(item, tile.item);
-    tile.statistic = item.statistic + tile.lane / _slots_per_group;
-    tile.parameter = item.parameter + tile.lane * _pass.lanes.step.parameter;
+    const size_t slots = std::min(_tile_slots, _line - first);
+    return _is_across ? Tile{origin(line, first), line, first, slots} : tile_of({line * _line + first, slots});
+}
+
+Tile Tiling::tile_of(Range items) const
+{
+    Tile tile{{}, items.first, 0, items.count};
+    _pass.items.advance(tile.at, items.first);
     return tile;
 }
 
-Offsets Tiling::origin(const Tile &tile) const
+Offsets Tiling::origin(size_t item, size_t lane) const
 {
     Offsets at{};
-    if (tile.item != 0 || tile.lane != 0)
-    {
-        _pass.items.advance(at, tile.item);
-        at.advance(_pass.packs.step, tile.lane / _pass.lanes.size);
-        at.advance(_pass.lanes.step, tile.lane % _pass.lanes.size);
-        at.statistic = tile.statistic;
-    }
+    _pass.items.advance(at, item);
+    const size_t statistic = at.statistic + lane / _slots_per_group;
+    at.advance(_pass.packs.step, lane / _pass.lanes.size);
+    at.advance(_pass.lanes.step, lane % _pass.lanes.size);
+    at.statistic = statistic;
     return at;
 }
 
 void Tiling::for_each_block(const Tile &tile, Share part, bool is_for_measuring, const BlockVisitor &visit) const
 {
-    // A small layer is mostly one block, and finding that out the long way would cost as much as the block does.
-    const bool is_first_tile = tile.item == 0 && tile.lane == 0 && part.total == 1;
-    if (!_is_across)
+    // A tile is mostly one block, and finding that out the long way would cost as much as a small one does.
+    if (_is_across)
     {
-        const bool is_one_row = _rows.count == 1 || (is_for_measuring && _has_flat_groups);
-        const Axis &items = _pass.items.axes[0];
-        return is_first_tile && is_one_row && tile.slots <= items.size
-                   ? visit({{}, &items.step, _lanes * _rows.count, tile.slots})
-                   : visit_items(tile, part, is_for_measuring, visit);
+        return _period != 1 ? visit_planes(tile, part, visit)
+               : part.total == 1 && _rows.rank <= 1 && _fold == 1 && _pass.packs.size == 1
+                   ? visit({tile.at, &_row_step, tile.slots, _rows.count})
+                   : visit_columns(tile, part, visit);
     }
-    if (_period != 1)
+    const Axis &items = _pass.items.axes[0];
+    if (part.total == 1 && tile.item % items.size + tile.slots <= items.size)
     {
-        return visit_planes(tile, part, visit);
+        if (_rows.count == 1 || (is_for_measuring && _has_flat_groups))
+        {
+            return visit({tile.at, &items.step, _lanes * _rows.count, tile.slots});
+        }
+        if (_merged_rows != 0 && !is_for_measuring)
+        {
+            return visit({tile.at, &_rows.axes[0].step, _lanes, tile.slots * _merged_rows, _merged_rows});
+        }
     }
-    is_first_tile &&_rows.rank <= 1 && _fold == 1 && _pass.packs.size == 1
-        ? visit({{}, &_row_step, tile.slots, _rows.count})
-        : visit_columns(tile, part, visit);
+    visit_items(tile, part, is_for_measuring, visit);
 }
 
 /// A part takes some of the lanes of rows that are this long, or else some of the `rows`.
@@ -300,7 +305,8 @@ Range Tiling::lanes_of(Share part, size_t length, Share &rows) const
     return cuts_lanes ? part.of(length, 4 * max_width) : Range{0, length};
 }
 
-void Tiling::visit_items(const Tile &tile, Share part, bool is_for_measuring, const BlockVisitor &visit) const
+__attribute__((noinline)) void Tiling::visit_items(const Tile &tile, Share part, bool is_for_measuring,
+                                                   const BlockVisitor &visit) const
 {
     const bool is_one_row = _rows.count == 1 || (is_for_measuring && _has_flat_groups);
     Share rows;
@@ -333,11 +339,11 @@ void Tiling::for_each_first_row(const Tile &tile, const BlockVisitor &visit) con
     for_each_run(_pass.items, {}, measured_lanes(), {tile.item, tile.slots}, visit);
 }
 
-void Tiling::visit_planes(const Tile &tile, Share part, const BlockVisitor &visit) const
+__attribute__((noinline)) void Tiling::visit_planes(const Tile &tile, Share part, const BlockVisitor &visit) const
 {
     Share rows;
     const Range lanes = lanes_of(part, _lanes, rows);
-    Offsets start = origin(tile);
+    Offsets start = tile.at;
     if (lanes.first != 0)
     {
         start.advance(_lane_step, lanes.first);
@@ -354,14 +360,15 @@ void Tiling::visit_planes(const Tile &tile, Share part, const BlockVisitor &visi
     }
 }
 
-void Tiling::visit_columns(const Tile &tile, Share part, const BlockVisitor &visit) const
+__attribute__((noinline)) void Tiling::visit_columns(const Tile &tile, Share part, const BlockVisitor &visit) const
 {
     const Range rows = part.of(_rows.count, _fold);
-    for (Tile pack = tile; pack.lane != tile.lane + tile.slots; pack.lane += pack.slots)
+    for (size_t slot = 0, lanes = 0; slot != tile.slots; slot += lanes)
     {
-        pack.slots = std::min(_lanes - pack.lane % _lanes, tile.lane + tile.slots - pack.lane);
-        pack.statistic = tile.statistic + (pack.lane - tile.lane);
-        for_each_run(_rows, origin(pack), pack.slots, rows,
+        lanes = std::min(_lanes - (tile.lane + slot) % _lanes, tile.slots - slot);
+        Offsets start = slot == 0 ? tile.at : origin(tile.item, tile.lane + slot);
+        start.statistic = tile.at.statistic + slot;
+        for_each_run(_rows, start, lanes, rows,
                      [&](const Block &run) { _fold == 1 ? visit(run) : visit_folded(run, visit); });
     }
 }
@@ -391,13 +398,12 @@ Block Tiling::sample(const Tile &tile, size_t elements, Offsets &row_step) const
     if (!_is_across || _period != 1)
     {
         const size_t period = _is_across ? _period : 1;
-        return {origin(tile), _is_across ? &_row_step : &_pass.items.axes[0].step, elements * period,
-                tile.slots / period};
+        return {tile.at, _is_across ? &_row_step : &_pass.items.axes[0].step, elements * period, tile.slots / period};
     }
     const Axis &axis = _rows.axes[0];
     // An odd step does not keep to one column of an image.
     row_step = {};
     row_step.advance(axis.step, (axis.size / elements - 1) | 1);
-    return {origin(tile), &row_step, tile.slots, elements};
+    return {tile.at, &row_step, tile.slots, elements};
 }
 } // namespace normkit::cpu

@@ -13,16 +13,17 @@
 
 namespace normkit::cpu
 {
-/// A tile has no more slots than this, unless one group or the packs that it touches have.
+/// A tile has no more slots than this, unless one group or the packs that it touches have, or twice as many if its
+/// items are narrower than a vector.
 constexpr size_t max_slots = 512;
 
 struct Tile
 {
+    /// Its first element. `statistic` is the index of its first group, and a block's slot is the block's less that.
+    Offsets at;
     size_t item;
     size_t lane; ///< Counted through the packs.
     size_t slots;
-    size_t statistic; ///< The index of its first group. A block's slot is its `at.statistic` less this.
-    size_t parameter; ///< The index of its first gamma and beta.
 };
 
 using BlockVisitor = Callback<const Block &>;
@@ -36,6 +37,8 @@ public:
     size_t num_tiles() const { return _num_tiles; }
     size_t num_parts() const { return _num_parts; }
     Tile tile(size_t index) const;
+    /// Neighbouring items of an Along pass, from one line.
+    Tile tile_of(Range items) const;
 
     size_t slots_per_tile() const { return _tile_slots; }
     /// Neighbouring slots that make a group.
@@ -86,7 +89,7 @@ private:
     void cut_line(size_t widest, size_t grain);
     void fold_rows();
     void cut_parts();
-    Offsets origin(const Tile &tile) const;
+    Offsets origin(size_t item, size_t lane) const;
     Range lanes_of(Share part, size_t length, Share &rows) const;
     void visit_items(const Tile &tile, Share part, bool is_for_measuring, const BlockVisitor &visit) const;
     void visit_planes(const Tile &tile, Share part, const BlockVisitor &visit) const;

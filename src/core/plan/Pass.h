@@ -22,6 +22,7 @@ struct Offsets
 
     void advance(const Offsets &step, size_t times)
     {
+#pragma GCC unroll 8
         for (size_t stream = 0; stream < num_streams; ++stream)
         {
             bytes[stream] += step.bytes[stream] * times;

@@ -63,7 +63,7 @@ template <typename In, Terms T>
 __attribute__((flatten)) void sum_byte_rows(const Summation &arguments)
 {
     static_assert(max_summed_lanes * 255 * 255 <= INT32_MAX);
-    const Summation s = arguments;
+    Summation s = arguments;
     const Register ones = vdupq_n_u8(1);
     const Register indices = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const Register tail_lanes = vcgeq_u8(indices, vdupq_n_u8(static_cast<uint8_t>(16 - s.lanes % 16)));
@@ -82,7 +82,7 @@ __attribute__((flatten)) void sum_byte_rows(const Summation &arguments)
                                   [&](auto size)
                                   {
                                       constexpr size_t n = size.value;
-                                      const auto x = take<n, 0, Stored<In>>(input, Next{});
+                                      auto x = take<n, 0, Stored<In>>(input, Next{});
                                       NORMKIT_FOR_EACH(i, n)
                                       {
                                           add(i % 2, x[i]);

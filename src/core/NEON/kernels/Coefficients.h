@@ -94,10 +94,14 @@ template <typename Body>
 inline Bits for_each_vector(size_t count, const Body &body)
 {
     const size_t last = count > width ? count - width : 0;
-    for (size_t index = 0;; index = index + width < last ? index + width : last)
+    // The second turn is for a vector that overlaps.
+    for (size_t index = 0;; index = last)
     {
-        body(index);
-        if (index == last)
+        do
+        {
+            body(index);
+        } while ((index += width) <= last);
+        if (index == last + width)
         {
             return ~lanes_from(count - last);
         }
@@ -107,8 +111,8 @@ inline Bits for_each_vector(size_t count, const Body &body)
 template <MeanKind M>
 inline Findings derive_groups(const Derivation &arguments)
 {
-    const Derivation d = arguments;
-    const Deviation rule = *d.deviation;
+    Derivation d = arguments;
+    Deviation rule = *d.deviation;
     Bits cancels{};
     Bits is_in_range = ~Bits{};
     Bits has_centre{};
@@ -163,10 +167,10 @@ __attribute__((flatten)) inline void compose(const Composition &c)
     const auto get = [&](auto size, auto where)
     {
         constexpr size_t n = size.value;
-        const Pack<n> old_scale = take<n, 0>(scale, where);
-        const Pack<n> factor = take<n, 1>(gamma, where);
-        const Pack<n> old_shift = take<n, 2>(shift, where);
-        const Pack<n> addend = take<n, 3>(beta, where);
+        Pack<n> old_scale = take<n, 0>(scale, where);
+        Pack<n> factor = take<n, 1>(gamma, where);
+        Pack<n> old_shift = take<n, 2>(shift, where);
+        Pack<n> addend = take<n, 3>(beta, where);
         return Pack<2, Pack<n>>{pack_of<n>([&](size_t i) { return old_scale[i] * factor[i]; }),
                                 pack_of<n>([&](size_t i) { return fma(old_shift[i], factor[i], addend[i]); })};
     };

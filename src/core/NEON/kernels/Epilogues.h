@@ -16,28 +16,22 @@ constexpr bool takes_other(Epilogue epilogue)
 }
 
 /// The constants that a series of multiply-adds adds, `Fit::addends` in order.
-///
-/// NEON's multiply-add overwrites its addend, so each constant must be copied first. One load from a table makes four
-/// copies, and leaves the arithmetic units free.
 template <typename V, typename Fit>
 class Addends
 {
 public:
-    /// a * b + the constant, which must be the next.
+    /// a * b + that constant.
     template <size_t Index, size_t N>
-    Pack<N, V> add_to_product(const Pack<N, V> &a, const Pack<N, V> &b)
+    static Pack<N, V> add_to_product(const Pack<N, V> &a, const Pack<N, V> &b)
     {
-        auto addend = pack_of<N>([](size_t) { return splat(Fit::addends[Index], As<V>{}); });
-        if constexpr (has_banks && N == 4)
-        {
-            addend = take<N, 1 + Index % 2, V>(_cursor, Next{});
-        }
+        auto addend =
+            copies_of<N, 1 + Index % 2>(splat(Fit::addends[Index], As<V>{}), has_banks ? table.rows[Index] : nullptr);
         return pack_of<N>([&](size_t i) { return fma(a[i], b[i], addend[i]); });
     }
 
     /// By Horner's rule, with `Degree` constants from `First` on.
     template <size_t First, size_t Degree, size_t N>
-    Pack<N, V> polynomial(const Pack<N, V> &x, float leading)
+    static Pack<N, V> polynomial(const Pack<N, V> &x, float leading)
     {
         auto sum = pack_of<N>([&](size_t) { return splat(leading, As<V>{}); });
         for_each_index<Degree>([&](auto step) { sum = add_to_product<First + step.value>(sum, x); });
@@ -63,8 +57,6 @@ private:
         return table;
     }
     static constexpr Table table = make_table();
-
-    Cursor<const Element<V>> _cursor{has_banks ? table.rows : nullptr};
 };
 
 template <size_t Times, size_t N, typename V>
@@ -88,10 +80,10 @@ struct SiluFit
 template <size_t N>
 inline Pack<N> silu(const Pack<N> &x)
 {
-    Addends<Vector, SiluFit> addends;
-    const auto limited = pack_of<N>([&](size_t i) { return min(splat(SiluFit::highest), x[i]); });
-    const Pack<N> root = squared<3>(addends.polynomial<0, 4>(limited, SiluFit::leading));
-    const Pack<N> divisor = addends.add_to_product<4>(root, root);
+    using Constants = Addends<Vector, SiluFit>;
+    auto limited = pack_of<N>([&](size_t i) { return min(splat(SiluFit::highest), x[i]); });
+    Pack<N> root = squared<3>(Constants::polynomial<0, 4>(limited, SiluFit::leading));
+    Pack<N> divisor = Constants::add_to_product<4>(root, root);
     return pack_of<N>([&](size_t i) { return quotient(x[i], divisor[i]); });
 }
 
@@ -105,9 +97,9 @@ struct GeluFit
 template <size_t N>
 inline Pack<N> gelu(const Pack<N> &x)
 {
-    Addends<Vector, GeluFit> addends;
-    const auto size = pack_of<N>([&](size_t i) { return abs(x[i]); });
-    const Pack<N> divisor = squared<4>(addends.polynomial<0, 5>(size, GeluFit::leading));
+    using Constants = Addends<Vector, GeluFit>;
+    auto size = pack_of<N>([&](size_t i) { return abs(x[i]); });
+    Pack<N> divisor = squared<4>(Constants::polynomial<0, 5>(size, GeluFit::leading));
     return pack_of<N>([&](size_t i) { return max(splat(0.f), x[i]) - quotient(size[i], divisor[i]); });
 }
 
@@ -176,7 +168,7 @@ inline V epilogue_of(V y, [[maybe_unused]] V z, [[maybe_unused]] V a, [[maybe_un
     {
         return unfused_epilogue<E>(y, z, a, b);
     }
-    const V zero = splat(0.f, As<V>{});
+    V zero = splat(0.f, As<V>{});
     switch (E)
     {
     case Epilogue::Relu:

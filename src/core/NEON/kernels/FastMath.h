@@ -35,10 +35,10 @@ struct HalfGeluFit
 template <typename Fit, size_t N>
 inline Pack<N, Halves> smooth_relu(const Pack<N, Halves> &x)
 {
-    Addends<Halves, Fit> addends;
-    const auto t = pack_of<N>([&](size_t i) { return min(splat(Fit::highest, As<Halves>{}), abs(x[i])); });
-    const auto w = squared<1>(addends.template polynomial<0, 2>(t, Fit::leading[0]));
-    const auto p = addends.template polynomial<2, 3>(w, Fit::leading[1]);
+    using Constants = Addends<Halves, Fit>;
+    auto t = pack_of<N>([&](size_t i) { return min(splat(Fit::highest, As<Halves>{}), abs(x[i])); });
+    auto w = squared<1>(Constants::template polynomial<0, 2>(t, Fit::leading[0]));
+    auto p = Constants::template polynomial<2, 3>(w, Fit::leading[1]);
     return pack_of<N>([&](size_t i) { return fma(-(t[i] * w[i]), p[i], max(splat(0.f, As<Halves>{}), x[i])); });
 }
 
@@ -90,9 +90,16 @@ inline Vector offset_of(Vector scale, Vector shift)
                      Bits(vtstq_u32(vreinterpretq_u32_f32(scale), vdupq_n_u32(~sign_bit))));
 }
 
+/// Rounding x to a half errs by at most u times this, the power of two at or below its size.
+inline Vector binade_of(Vector x)
+{
+    return from_bits(bits_of(x) & 0x7f800000);
+}
+
+/// With a hair to spare, so that `less` admits equality.
 inline Vector thrice_m(Vector gamma, Vector beta)
 {
-    return max(max(splat(1.f), abs(gamma)), abs(beta)) * splat(3.f);
+    return max(max(splat(1.f), abs(gamma)), abs(beta)) * splat(3.001f);
 }
 
 // These two start from (x - centre) * scale + shift, followed by gamma and beta. The new shift is worked out from the
@@ -109,7 +116,7 @@ inline HalfCoefficients measured_to_halves(Vector scale, Vector shift, Vector ce
     const Vector mean = centre + offset;
     const Vector near_shift = fma(-mean, result.scale, beta);
     // Parameters that follow by lane leave the shift only u.
-    result.is_near = less(abs(near_shift), HasParameters ? thrice_m(gamma, beta) - abs(beta) : splat(2.f));
+    result.is_near = less(binade_of(near_shift), HasParameters ? thrice_m(gamma, beta) - abs(beta) : splat(2.f));
     result.pivot = from_bits(bits_of(rounded_to_half(mean)) & ~result.is_near);
     result.shift = select(result.is_near, near_shift, fma((result.pivot - centre) - offset, result.scale, beta));
     result.is_fit = is_finite_half(result.scale) & less(fma(splat(reach), abs(gamma), abs(beta)), splat(safe_half)) &
@@ -129,17 +136,17 @@ inline HalfCoefficients given_to_halves(Vector scale, Vector shift, Vector centr
     const Vector lessened = splat((divisor == 1.f ? 1 - 0x1p-20f : 1 - 0x1.01p-11f) / divisor);
     result.scale = with_half_precision(exact * select(magnifies, lessened, reciprocal), ~magnifies & 0x1000);
     result.shift = fma(-(centre + offset_of(scale, shift)), result.scale, beta * reciprocal);
-    const Vector limit = min(splat(16.f), fma(splat(-2.f), abs(beta), thrice_m(gamma, beta)));
+    const Vector limit = min(splat(8.f), fma(splat(-2.f), abs(beta), thrice_m(gamma, beta)));
     result.pivot = splat(0.f);
     result.is_near = ~Bits{};
-    result.is_fit = is_finite_half(result.scale) & less(abs(result.shift), limit * reciprocal);
+    result.is_fit = is_finite_half(result.scale) & less(binade_of(result.shift), limit * reciprocal);
     return result;
 }
 
 template <bool IsMeasured, bool HasParameters>
 inline Findings compose_each(const Composition &arguments)
 {
-    const Composition c = arguments;
+    Composition c = arguments;
     Bits are_fit = ~Bits{};
     Bits are_near = ~Bits{};
     const Bits is_used =
@@ -189,7 +196,7 @@ inline bool stays_below(const void *values, size_t count, float limit, const Fol
                                        [&](auto size)
                                        {
                                            constexpr size_t n = size.value;
-                                           const auto x = take<n, 0, V>(cursor, Next{});
+                                           auto x = take<n, 0, V>(cursor, Next{});
                                            NORMKIT_FOR_EACH(i, n)
                                            {
                                                chains[i % 4] = fold(chains[i % 4], x[i]);

@@ -16,6 +16,8 @@ class Scaler
 {
 public:
     using Arithmetic = V;
+    static constexpr bool starts_with_row_shift = (F == Form::Row || F == Form::RowThenLane) && C != Centring::None;
+    static constexpr bool is_commonest = C != Centring::Pivoted && F != Form::LaneThenRow && F != Form::Packed;
 
     /// The cursors will be moved past `walked` elements of each row.
     Scaler(const Map &map, size_t walked)
@@ -27,50 +29,50 @@ public:
     {
     }
 
+    /// A single row's coefficients are in registers, and stay there if they are read plainly.
+    template <bool IsSingle>
     void start_row()
     {
-        const auto read = [&](const auto &cursor)
-        {
-            return pack_of<phases>(
-                [&](size_t i) { return F == Form::Packed ? load_periodic(cursor.at, _period, i) : splat(*cursor.at); });
-        };
         if constexpr (has_rows)
         {
-            _scale = read(_row_scales);
-            _shift = has_shifts ? read(_row_shifts) : _scale;
-            _pivot = has_row_pivots ? read(_row_pivots) : _scale;
+            _scale = read_row<IsSingle>(_row_scales);
+        }
+        if constexpr (has_rows && has_shifts)
+        {
+            _shift = read_row<IsSingle>(_row_shifts);
+        }
+        if constexpr (has_row_pivots)
+        {
+            _pivot = read_row<IsSingle>(_row_pivots);
         }
     }
 
-    void end_row() { next_row(_row_pivots, _row_scales, _row_shifts, _lane_pivots, _lane_scales, _lane_shifts); }
+    /// Lets `apply` load a row's shift, which pays where the arithmetic units are busier than the loads.
+    void keep_shift_in(V *four_copies)
+    {
+        for_each_index<4>([&](size_t i) { four_copies[i] = _shift[0]; });
+        _shift_copies = four_copies;
+    }
+
+    void end_row() { next_row(_lane_pivots, _lane_scales, _lane_shifts); }
 
     /// It leaves the result in the banks from 3 on, where it can.
-    template <size_t N, typename Where>
+    template <bool LoadsShift, size_t N, typename Where>
     void apply(Pack<N, V> &x, Where where)
     {
-        constexpr size_t n = N < 4 ? N : 4;
-        for_each_index<N / n>(
-            [&](auto quad)
-            {
-                auto part = pack_of<n>([&](size_t i) { return x[quad * n + i]; });
-                if constexpr (starts_by_lane(F))
-                {
-                    apply_by_lane<3 + quad.value>(part, where);
-                }
-                if constexpr (has_rows)
-                {
-                    apply_by_row(part);
-                }
-                if constexpr (F == Form::RowThenLane)
-                {
-                    apply_by_lane<3 + quad.value>(part, where);
-                }
-                if constexpr (has_lanes)
-                {
-                    finish(part);
-                }
-                for_each_index<n>([&](size_t i) { x[quad * n + i] = part[i]; });
-            });
+        if constexpr (N == 8)
+        {
+            Pack<4, V> first = {x[0], x[1], x[2], x[3]};
+            Pack<4, V> second = {x[4], x[5], x[6], x[7]};
+            apply_through<LoadsShift, 3>(first, where);
+            finish(first);
+            apply_through<LoadsShift, 4>(second, where);
+            x = {first[0], first[1], first[2], first[3], second[0], second[1], second[2], second[3]};
+        }
+        else
+        {
+            apply_through<LoadsShift, 3>(x, where);
+        }
         if constexpr (N < phases)
         {
             _scale = {_scale[1], _scale[0]};
@@ -93,16 +95,58 @@ private:
     static const Affine &by_lane(const Map &map) { return F == Form::RowThenLane ? map.second : map.first; }
     static size_t lane_stride(const Map &map) { return F == Form::RowThenLane ? map.second.step * sizeof(P) : 0; }
 
-    template <size_t N>
+    template <bool LoadsShift, size_t ResultBank, size_t N, typename Where>
+    void apply_through(Pack<N, V> &x, [[maybe_unused]] Where where)
+    {
+        if constexpr (starts_by_lane(F))
+        {
+            apply_by_lane<ResultBank>(x, where);
+        }
+        if constexpr (has_rows)
+        {
+            apply_by_row<LoadsShift, F == Form::Row ? ResultBank : 1>(x);
+        }
+        if constexpr (F == Form::RowThenLane)
+        {
+            apply_by_lane<ResultBank>(x, where);
+        }
+    }
+
+    template <bool IsSingle>
+    Pack<phases, V> read_row(Cursor<const E> &from) const
+    {
+        if constexpr (F == Form::Packed)
+        {
+            auto values = pack_of<phases>([&](size_t i) { return load_periodic(from.at, _period, i); });
+            next_row(from);
+            return values;
+        }
+        else
+        {
+            return {IsSingle ? splat(*from.at) : splat_row<V>(from)};
+        }
+    }
+
+    template <bool LoadsShift, size_t ResultBank, size_t N>
     void apply_by_row(Pack<N, V> &x) const
     {
         if constexpr (has_row_pivots)
         {
             x = pack_of<N>([&](size_t i) { return x[i] - _pivot[i % phases]; });
         }
-        x = pack_of<N>(
-            [&](size_t i)
-            { return has_shifts ? fma(x[i], _scale[i % phases], _shift[i % phases]) : x[i] * _scale[i % phases]; });
+        if constexpr (has_shifts)
+        {
+            auto shift = pack_of<N>([&](size_t i) { return _shift[i % phases]; });
+            if constexpr (LoadsShift)
+            {
+                shift = copies_of<N, ResultBank>(_shift[0], _shift_copies);
+            }
+            x = pack_of<N>([&](size_t i) { return fma(x[i], _scale[i % phases], shift[i]); });
+        }
+        else
+        {
+            x = pack_of<N>([&](size_t i) { return x[i] * _scale[i % phases]; });
+        }
     }
 
     template <size_t ResultBank, size_t N, typename Where>
@@ -110,7 +154,7 @@ private:
     {
         if constexpr (has_lane_pivots)
         {
-            const Pack<N, V> pivot = take<N, 2, V>(_lane_pivots, where);
+            Pack<N, V> pivot = take<N, 2, V>(_lane_pivots, where);
             x = pack_of<N>([&](size_t i) { return x[i] - pivot[i]; });
             finish(x);
         }
@@ -121,7 +165,7 @@ private:
         }
         if constexpr (has_shifts)
         {
-            const Pack<N, V> shift = take<N, ResultBank, V>(_lane_shifts, where);
+            Pack<N, V> shift = take<N, ResultBank, V>(_lane_shifts, where);
             x = pack_of<N>([&](size_t i) { return fma(x[i], scale[i], shift[i]); });
         }
         else
@@ -131,9 +175,10 @@ private:
     }
 
     size_t _period;
-    Cursor<const E, has_row_pivots> _row_pivots;
-    Cursor<const E, has_rows> _row_scales;
-    Cursor<const E, has_rows && has_shifts> _row_shifts;
+    const V *_shift_copies = nullptr;
+    Cursor<const E> _row_pivots;
+    Cursor<const E> _row_scales;
+    Cursor<const E> _row_shifts;
     Cursor<const E, has_lane_pivots> _lane_pivots;
     Cursor<const P, has_lanes> _lane_scales;
     Cursor<const P, has_lanes && has_shifts> _lane_shifts;
@@ -145,12 +190,12 @@ private:
 using Unscaled = Scaler<Form::Unchanged, Centring::None>;
 
 /// For rows that fill a vector.
-template <typename In, typename Out, typename Scale, Epilogue Last, typename Other = In>
+template <typename In, typename Out, typename Scale, Epilogue Last, typename Other = In, bool IsSingle = false>
 inline void map_rows(const Map &m)
 {
     using V = typename Scale::Arithmetic;
-    const V a = splat(m.a, As<V>{});
-    const V b = splat(m.b, As<V>{});
+    V a = splat(m.a, As<V>{});
+    V b = splat(m.b, As<V>{});
     const size_t lanes = m.lanes;
     const size_t ahead = m.ahead;
     const bool streams = m.streams;
@@ -159,11 +204,14 @@ inline void map_rows(const Map &m)
     Cursor<const Other, takes_other(Last)> other(m.other.data, m.other.stride, whole);
     Cursor<Out> output(m.output.data, m.output.stride, whole);
     Scale scaler(m, whole);
+    constexpr bool loads_shift =
+        has_banks && Scale::starts_with_row_shift && (Last != Epilogue::None || sizeof(In) < sizeof(Element<V>));
+    [[maybe_unused]] alignas(16) V shift_copies[4];
     const auto get = [&](auto size, auto where)
     {
         prefetch_pack<size.value>(input.at, ahead);
         auto y = take<size.value, 0, V>(input, where);
-        scaler.apply(y, where);
+        scaler.template apply<loads_shift>(y, where);
         if constexpr (takes_other(Last))
         {
             return epilogue<Last>(y, take < size.value, Last == Epilogue::AddClamp ? 0 : 3, V > (other, where), a, b);
@@ -184,12 +232,18 @@ inline void map_rows(const Map &m)
         }
         put<sizeof(Out) == sizeof(Element<V>) ? 3 : 0>(output, where, y);
     };
+    // Unrolling gains less as the body grows, and costs code.
+    constexpr bool is_commonest = Last <= Epilogue::Leaky && std::is_same_v<In, Out> &&
+                                  (std::is_same_v<In, float> || std::is_same_v<In, F16>)&&Scale::is_commonest;
     size_t left = m.rows;
     do
     {
-        scaler.start_row();
-        // Unrolling a long epilogue further would gain nothing.
-        transform<is_long(Last) ? 4 : unroll, width_of<V>>(lanes, get, set);
+        scaler.template start_row<IsSingle>();
+        if constexpr (loads_shift)
+        {
+            scaler.keep_shift_in(shift_copies);
+        }
+        transform<is_long(Last) ? 4 : is_commonest ? long_unroll : unroll, width_of<V>>(lanes, get, set);
         scaler.end_row();
         next_row(input, other, output);
     } while (--left != 0);

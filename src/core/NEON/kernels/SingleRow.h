@@ -50,7 +50,7 @@ inline void map_row(const void *input, void *output, size_t lanes, Element<V> sc
 {
     constexpr Form form = F == RowForm::Plain || F == RowForm::Centred ? Form::Row : Form::RowThenLane;
     constexpr Centring centring = is_centred(F) ? Centring::Folded : Centring::None;
-    map_rows<T, T, Scaler<form, centring, V, P, F == RowForm::OnePlusGamma>, Epilogue::None>(
+    map_rows<T, T, Scaler<form, centring, V, P, F == RowForm::OnePlusGamma>, Epilogue::None, T, true>(
         {single_row(input), single_row(output), lanes, 1, {&scale, &shift, 0}, nullptr, {gamma, beta, 0}});
 }
 

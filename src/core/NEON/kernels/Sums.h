@@ -78,30 +78,33 @@ inline auto take_terms(Cursor<const In> &from, Where where)
 template <typename In, bool MayStayNarrow, bool Adds>
 struct RowReader
 {
+    static constexpr bool is_lean = !Adds && sizeof(In) > 1;
+
     RowReader(const Summation &s, size_t walked)
         : input(s.input.data, s.input.stride, walked), other(s.other.data, s.other.stride, walked),
           output(s.output.data, s.output.stride, walked)
     {
     }
 
+    /// `end` must follow, once the terms have been used.
     template <size_t N, typename Where>
-    auto read(Where where, [[maybe_unused]] Cursor<In, Adds> &sum)
+    auto begin(Where where, [[maybe_unused]] Cursor<In, Adds> &sum)
     {
         if constexpr (Adds)
         {
             // Only F16 can be added as it is stored.
             constexpr bool is_half = std::is_same_v<In, F16>;
             auto x = take_terms<N, is_half>(input, where);
-            const auto y = take_terms < N, is_half, sizeof(In) == sizeof(float) ? 2 : 1 > (other, where);
-            x = pack_of<sizeof(x) / sizeof(x[0])>([&](size_t i) { return x[i] + y[i]; });
-            Cursor<const In> rounded(sum.at);
-            put<0>(sum, Next{}, x);
-            if constexpr (sizeof(x) == N * width * sizeof(In))
+            auto y = take_terms < N, is_half, sizeof(In) == sizeof(float) ? 2 : 1 > (other, where);
+            auto both = pack_of<sizeof(x) / sizeof(x[0])>([&](size_t i) { return x[i] + y[i]; });
+            if constexpr (needs_no_rounding<N, decltype(both)>)
             {
-                return x;
+                return both;
             }
             else
             {
+                Cursor<const In> rounded(sum.at);
+                put<0>(sum, Next{}, both);
                 return take_terms<N, MayStayNarrow>(rounded, Next{});
             }
         }
@@ -110,6 +113,19 @@ struct RowReader
             return take_terms<N, MayStayNarrow>(input, where);
         }
     }
+
+    /// Storing a sum last lets it stay in its bank.
+    template <size_t N, typename Terms>
+    static void end([[maybe_unused]] const Terms &terms, [[maybe_unused]] Cursor<In, Adds> &sum)
+    {
+        if constexpr (Adds && !std::is_same_v<In, BF16> && needs_no_rounding<N, Terms>)
+        {
+            put<0>(sum, Next{}, terms);
+        }
+    }
+
+    template <size_t N, typename Terms>
+    static constexpr bool needs_no_rounding = sizeof(Terms) == N *width * sizeof(In);
 
     Cursor<const In> input;
     Cursor<const In, Adds> other;
@@ -124,29 +140,39 @@ inline Chains<Phases> sum_run(Reader &reader, size_t count, Pack<Phases> pivot, 
     Chains<NumChains> chains(floor);
     chains.sums[NumChains - 1] = start.sums[0];
     chains.squares[NumChains - 1] = start.squares[0];
-    for_each_pack<unroll>(count,
-                          [&](auto size)
-                          {
-                              auto x = reader.template read<size.value>(Next{}, reader.output);
-                              if constexpr (T == Terms::Shifted)
-                              {
-                                  x = pack_of<size.value>([&](size_t i) { return x[i] - pivot[i % Phases]; });
-                              }
-                              chains.add(x);
-                              if constexpr (size.value < Phases)
-                              {
-                                  // The phases take turns. If they differ, their number of turns is even.
-                                  const auto swap = [](auto &pack)
-                                  {
-                                      const Vector first = pack[0];
-                                      pack[0] = pack[1];
-                                      pack[1] = first;
-                                  };
-                                  swap(pivot);
-                                  swap(chains.sums);
-                                  swap(chains.squares);
-                              }
-                          });
+    for_each_pack<Reader::is_lean ? long_unroll : unroll>(
+        count,
+        [&](auto size)
+        {
+            auto x = reader.template begin<size.value>(Next{}, reader.output);
+            if constexpr (T == Terms::Shifted)
+            {
+                x = pack_of<size.value>([&](size_t i) { return x[i] - pivot[i % Phases]; });
+            }
+            chains.add(x);
+            if constexpr (size.value >= 4 && T != Terms::Squares)
+            {
+                finish(chains.sums);
+            }
+            if constexpr (size.value >= 4)
+            {
+                finish(chains.squares);
+            }
+            reader.template end<size.value>(x, reader.output);
+            if constexpr (size.value < Phases)
+            {
+                // The phases take turns. If they differ, their number of turns is even.
+                const auto swap = [](auto &pack)
+                {
+                    const Vector first = pack[0];
+                    pack[0] = pack[1];
+                    pack[1] = first;
+                };
+                swap(pivot);
+                swap(chains.sums);
+                swap(chains.squares);
+            }
+        });
     return chains.template folded<Phases>();
 }
 
@@ -166,10 +192,11 @@ inline void store_periodic_totals(const Pack<Phases> &x, size_t period, float *t
     write(to + 4, odd);
 }
 
-template <typename In, Terms T, bool Adds = false, bool IsPacked = false>
-inline void sum_each_row(const Summation &arguments)
+/// `IsShort` says that a row is one run of four chains.
+template <typename In, Terms T, bool Adds, bool IsPacked, bool IsShort>
+inline void sum_rows_in_runs(const Summation &arguments)
 {
-    constexpr size_t num_chains = T == Terms::Squares ? unroll : 4;
+    constexpr size_t num_chains = T == Terms::Squares && !IsShort && !Adds ? unroll : 4;
     constexpr size_t run = 32 * num_chains * width;
     constexpr size_t phases = IsPacked && width == 4 ? 2 : 1;
     Summation s = arguments;
@@ -177,7 +204,7 @@ inline void sum_each_row(const Summation &arguments)
     // The tail is the vector that ends with the row, less the lanes that are counted elsewhere.
     const bool has_tail = phases == 1 && s.lanes % width != 0;
     const size_t overlap = width - s.lanes % width;
-    const size_t further_runs = (s.lanes - 1) / run;
+    const size_t further_runs = IsShort ? 0 : (s.lanes - 1) / run;
     RowReader<In, T != Terms::Shifted, Adds> reader(s, s.lanes / width * width);
     size_t row = 0;
     do
@@ -194,13 +221,15 @@ inline void sum_each_row(const Summation &arguments)
         if (has_tail)
         {
             Cursor<In, Adds> sum(tail);
-            const Vector x = reader.template read<1>(static_cast<ptrdiff_t>(s.lanes - width), sum)[0];
+            Pack<1> last = reader.template begin<1>(static_cast<ptrdiff_t>(s.lanes - width), sum);
+            reader.template end<1>(last, sum);
+            const Vector x = last[0];
             start.add(0, from_bits(bits_of(T == Terms::Shifted ? x - pivot[0] : x) & lanes_from(overlap)));
         }
         Chains<phases> whole = sum_run<T, num_chains>(reader, s.lanes - further_runs * run, pivot, floor, start);
         for (size_t left = further_runs; left != 0; --left)
         {
-            const Chains<phases> part = sum_run<T, num_chains>(reader, run, pivot, floor, Chains<1>(floor));
+            Chains<phases> part = sum_run<T, num_chains>(reader, run, pivot, floor, Chains<1>(floor));
             whole.sums = pack_of<phases>([&](size_t i) { return whole.sums[i] + part.sums[i]; });
             whole.squares = pack_of<phases>([&](size_t i) { return whole.squares[i] + part.squares[i]; });
         }
@@ -226,6 +255,20 @@ inline void sum_each_row(const Summation &arguments)
 }
 
 template <typename In, Terms T, bool Adds = false, bool IsPacked = false>
+inline void sum_each_row(const Summation &s)
+{
+    // Squares alone need more chains to hide their latency, but starting and ending those costs a short row more.
+    if constexpr (T == Terms::Squares && unroll > 4 && !Adds)
+    {
+        if (s.lanes <= 256)
+        {
+            return sum_rows_in_runs<In, T, Adds, IsPacked, true>(s);
+        }
+    }
+    sum_rows_in_runs<In, T, Adds, IsPacked, false>(s);
+}
+
+template <typename In, Terms T, bool Adds = false, bool IsPacked = false>
 __attribute__((flatten)) void sum_rows(const Summation &s)
 {
     sum_each_row<In, T, Adds, IsPacked>(s);
@@ -234,7 +277,7 @@ __attribute__((flatten)) void sum_rows(const Summation &s)
 template <size_t N, typename Where>
 inline void add_to(Pack<N> &x, Cursor<const float> &from, Where where)
 {
-    const Pack<N> more = take<N, 0>(from, where);
+    Pack<N> more = take<N, 0>(from, where);
     x = pack_of<N>([&](size_t i) { return x[i] + more[i]; });
     finish(x);
 }
@@ -242,7 +285,7 @@ inline void add_to(Pack<N> &x, Cursor<const float> &from, Where where)
 template <typename In, Terms T>
 __attribute__((flatten)) void sum_lanes(const Summation &arguments)
 {
-    const Summation s = arguments;
+    Summation s = arguments;
     const size_t stride = s.input.stride;
     const Vector floor = splat(s.floor);
     for (size_t first_row = 0; first_row < s.rows; first_row += rows_per_chain)
@@ -298,7 +341,7 @@ __attribute__((flatten)) void sum_lanes(const Summation &arguments)
 /// Four neighbouring columns of `width` rows, which are `stride` floats apart.
 inline Pack<4> load_columns(const float *from, size_t stride)
 {
-    const auto rows = pack_of<4>([&](size_t i) { return load_quads(from + i * stride, 4 * stride); });
+    auto rows = pack_of<4>([&](size_t i) { return load_quads(from + i * stride, 4 * stride); });
     const Vector low[] = {zip_low(rows[0], rows[2]), zip_low(rows[1], rows[3])};
     const Vector high[] = {zip_high(rows[0], rows[2]), zip_high(rows[1], rows[3])};
     return {zip_low(low[0], low[1]), zip_high(low[0], low[1]), zip_low(high[0], high[1]), zip_high(high[0], high[1])};
@@ -323,27 +366,39 @@ inline void for_each_column(const Pack<4> *quads, size_t count, const Visit &vis
 template <Terms T, size_t Lanes>
 inline void sum_columns(const Summation &arguments)
 {
-    const Summation s = arguments;
+    Summation s = arguments;
     const size_t lanes = Lanes != 0 ? Lanes : s.lanes;
-    const size_t stride = s.input.stride / sizeof(float);
+
     const Vector weight = splat(1.f / static_cast<float>(lanes));
     const auto *input = reinterpret_cast<const float *>(s.input.data);
-    for (size_t row = 0; row < s.rows; row += width, input += width * stride)
+    for (size_t row = 0; row < s.rows; row += width, input += width * lanes)
     {
         Pack<4> quads[Lanes != 0 ? 1 : max_width / 4];
-        quads[0] = load_columns(input, stride);
+        if constexpr (Lanes != 0)
+        {
+            load_dense_columns(input, quads[0].vectors, Count<Lanes>{});
+        }
+        else
+        {
+            quads[0] = load_columns(input, lanes);
+        }
         for (size_t quad = 1; 4 * quad < lanes; ++quad)
         {
-            quads[quad] = load_columns(input + 4 * quad, stride);
+            quads[quad] = load_columns(input + 4 * quad, lanes);
         }
         Vector pivot = splat(0.f);
         if constexpr (T == Terms::Shifted)
         {
-            Vector distance = splat(-0.f);
-            for_each_column(quads, lanes, [&](Vector x) { distance = distance + (x - quads[0][0]); });
-            pivot = fma(distance, weight, quads[0][0]);
-            // The differences may overflow where the elements do not.
-            pivot = select(less(abs(pivot), splat(0x1p126f)), pivot, quads[0][0]);
+            // Of up to four elements, each is near enough to their mean: within the root of 3 deviations.
+            pivot = quads[0][0];
+            if (Lanes == 0)
+            {
+                Vector distance = splat(0.f);
+                for_each_column(quads, lanes, [&](Vector x) { distance = distance + (x - quads[0][0]); });
+                const Vector mean = fma(distance, weight, pivot);
+                // The differences may overflow where the elements do not.
+                pivot = select(less(abs(mean), splat(0x1p126f)), mean, pivot);
+            }
             store(s.pivots + row, pivot);
         }
         Chains<1> chains(splat(s.floor));
@@ -376,7 +431,7 @@ __attribute__((flatten)) void sum_narrow_rows(const Summation &s)
 template <typename In>
 __attribute__((flatten)) void sample_rows(const Summation &arguments)
 {
-    const Summation s = arguments;
+    Summation s = arguments;
     const size_t quarter = (s.lanes - width) / 4;
     // Sums of equal values in pairs are exact, and a power of two keeps them from overflowing.
     const Vector weight = splat(0.5f / width);

@@ -52,9 +52,11 @@ constexpr bool is_fused(Form form, Centring centring, Epilogue last)
     }
     if (sizeof(T) == 1 || (std::is_same_v<T, BF16> && (centring == Centring::Pivoted || form == Form::Packed)))
     {
-        return is_plain && (centring == Centring::Folded || sizeof(T) > 1);
+        return sizeof(T) > 1 ? is_plain
+                             : centring == Centring::Folded && (is_plain || (last == Epilogue::Clamp && is_of_images));
     }
-    return is_plain || is_of_images || (form == Form::RowThenLane && last == Epilogue::AddClamp) ||
+    return is_plain || is_of_images ||
+           (form == Form::RowThenLane && last >= Epilogue::Silu && centring == Centring::Folded) ||
            (form == Form::LaneThenRow && last == Epilogue::Gelu);
 }
 

@@ -84,7 +84,7 @@ inline Pack<N> window_sums(const float *first, size_t count, size_t stride, bool
         while (--count != 0)
         {
             next_row(tap);
-            const Pack<N> x = take<N, 0>(tap, Next{});
+            Pack<N> x = take<N, 0>(tap, Next{});
             sums = pack_of<N>([&](size_t i) { return fma(x[i], x[i], sums[i]); });
         }
         return sums;
@@ -92,7 +92,7 @@ inline Pack<N> window_sums(const float *first, size_t count, size_t stride, bool
     while (--count != 0)
     {
         next_row(tap);
-        const Pack<N> x = take<N, 0>(tap, Next{});
+        Pack<N> x = take<N, 0>(tap, Next{});
         sums = pack_of<N>([&](size_t i) { return sums[i] + x[i]; });
     }
     return sums;
@@ -104,7 +104,7 @@ inline void store_windows(const WindowMap &w, Result &result)
 {
     // A narrow row is written through a whole vector.
     Out padded[width];
-    const Rows rows = w.output;
+    Rows rows = w.output;
     const size_t narrow_lanes = w.lanes < width ? w.lanes : 0;
     const size_t lanes = narrow_lanes != 0 ? width : w.lanes;
     const size_t whole = lanes / width * width;
@@ -242,7 +242,7 @@ inline void slide_window(const WindowMap &w, const float *terms, float *sums, si
 
 __attribute__((flatten)) inline bool sum_wide_windows(const WindowMap &arguments)
 {
-    const WindowMap w = arguments;
+    WindowMap w = arguments;
     auto *const sums = reinterpret_cast<float *>(w.output.data);
     if (w.taps.stride == 1)
     {
@@ -271,31 +271,38 @@ public:
     template <size_t N, typename Where>
     Pack<N> of(const Pack<N> &sums, Cursor<const float> &centres, Where where)
     {
-        const auto bases = pack_of<N>([&](size_t i) { return fma(sums[i], _coefficient, _kappa); });
+        auto bases = pack_of<N>([&](size_t i) { return fma(sums[i], _coefficient, _kappa); });
         for_each_index<N>([&](size_t i) { _highest = _highest > bits_of(bases[i]) ? _highest : bits_of(bases[i]); });
         if (_may_be_low)
         {
             // All ones is higher than any limit.
             for_each_index<N>([&](size_t i) { _highest |= less(bases[i], _lowest); });
         }
-        constexpr size_t n = N < 4 ? N : 4;
-        Pack<N> result;
-        for_each_index<N / n>(
-            [&](auto quad)
-            {
-                const Pack<n> x = take<n, quad.value>(centres, where);
-                const auto y =
-                    pack_of<n>([&](size_t i) { return divide_by_power<P>(x[i], bases[quad * n + i], _minus_beta); });
-                finish(y);
-                for_each_index<n>([&](size_t i) { result[quad * n + i] = y[i]; });
-            });
-        return result;
+        if constexpr (N == 8)
+        {
+            Pack<4> first = divide<0>(Pack<4>{bases[0], bases[1], bases[2], bases[3]}, centres, where);
+            Pack<4> second = divide<1>(Pack<4>{bases[4], bases[5], bases[6], bases[7]}, centres, where);
+            return {first[0], first[1], first[2], first[3], second[0], second[1], second[2], second[3]};
+        }
+        else
+        {
+            return divide<0>(bases, centres, where);
+        }
     }
 
     bool has_stayed_within(float highest) const { return !any(Bits(_highest > bits_of(splat(highest * prescale)))); }
 
 private:
     static constexpr float prescale = Correction<P>::prescale;
+
+    template <size_t B, size_t N, typename Where>
+    Pack<N> divide(const Pack<N> &bases, Cursor<const float> &centres, Where where) const
+    {
+        Pack<N> x = take<N, B>(centres, where);
+        auto y = pack_of<N>([&](size_t i) { return divide_by_power<P>(x[i], bases[i], _minus_beta); });
+        finish(y);
+        return y;
+    }
 
     Vector _coefficient;
     Vector _kappa;

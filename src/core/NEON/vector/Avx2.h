@@ -68,6 +68,24 @@ inline Vector permute(Vector x, Bits lanes)
 {
     return _mm256_permutevar8x32_ps(x, __m256i(lanes));
 }
+/// Each column takes its lanes from each of the vectors in turn.
+template <size_t Lanes>
+inline void load_dense_columns(const float *from, Vector *to, Count<Lanes> /*lanes*/)
+{
+    for_each_index<Lanes>(
+        [&](size_t lane)
+        {
+            const Bits indices = Bits{0, 1, 2, 3, 4, 5, 6, 7} * uint32_t{Lanes} + static_cast<uint32_t>(lane);
+            for_each_index<Lanes>(
+                [&](size_t vector)
+                {
+                    const Vector picked = permute(read<Vector>(from + vector * width), indices);
+                    to[lane] = vector == 0                                        ? picked
+                               : indices >= static_cast<uint32_t>(vector * width) ? picked
+                                                                                  : to[lane];
+                });
+        });
+}
 inline Vector load_quads(const float *from, size_t stride)
 {
     return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(from)), _mm_loadu_ps(from + stride), 1);
@@ -176,7 +194,8 @@ inline void end_streaming()
 
 inline void prefetch(uintptr_t address)
 {
-    __builtin_prefetch(reinterpret_cast<const void *>(address));
+    // GCC 12 drops calls to a function that holds nothing but the builtin.
+    asm volatile("prefetcht0 %a0" : : "p"(reinterpret_cast<const char *>(address)));
 }
 } // namespace
 } // namespace normkit::cpu

@@ -73,6 +73,24 @@ inline Vector permute(Vector x, Bits lanes)
 {
     return _mm512_permutexvar_ps(__m512i(lanes), x);
 }
+/// Each column picks from the first two vectors, and then from the others.
+template <size_t Lanes>
+inline void load_dense_columns(const float *from, Vector *to, Count<Lanes> /*lanes*/)
+{
+    const Bits rows = Bits{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * uint32_t{Lanes};
+    const auto vector = [&](size_t index) { return _mm512_loadu_ps(from + index * width); };
+    for_each_index<Lanes>(
+        [&](size_t lane)
+        {
+            const auto indices = __m512i(rows + static_cast<uint32_t>(lane));
+            const __m512 first = _mm512_permutex2var_ps(vector(0), indices, vector(1));
+            const auto is_later = static_cast<__mmask16>(0xffff << (2 * width - lane + Lanes - 1) / Lanes);
+            to[lane] = Lanes == 2 ? first
+                       : Lanes == 3
+                           ? _mm512_mask_permutexvar_ps(first, is_later, indices, vector(2))
+                           : _mm512_mask_mov_ps(first, is_later, _mm512_permutex2var_ps(vector(2), indices, vector(3)));
+        });
+}
 inline Vector load_quads(const float *from, size_t stride)
 {
     __m512 x = _mm512_broadcast_f32x4(_mm_loadu_ps(from));
@@ -154,7 +172,8 @@ inline void end_streaming()
 
 inline void prefetch(uintptr_t address)
 {
-    __builtin_prefetch(reinterpret_cast<const void *>(address));
+    // GCC 12 drops calls to a function that holds nothing but the builtin.
+    asm volatile("prefetcht0 %a0" : : "p"(reinterpret_cast<const char *>(address)));
 }
 } // namespace
 } // namespace normkit::cpu

@@ -18,6 +18,7 @@
 ///  - `permute(x, permutation(indices))`, which picks lanes;
 ///  - `load_quads(from, stride)`, four floats from each of `width / 4` places, and `zip_low` and `zip_high`, which
 ///    interleave two vectors within each such quad;
+///  - `load_dense_columns`, which transposes `width` rows of 2 to 4 floats, and reads nothing else;
 ///  - `load` for `float`, `int8_t` and `uint8_t`, `store` for `float`, and both for `F16` if the CPU converts it;
 ///  - `load_high` and `store_high`, between 16-bit elements and the lanes' upper halves, and `store_low_bytes`;
 ///  - `prefetch` and `end_streaming`, which may do nothing, and if it `can_stream`, `stream`, which copies 16

@@ -88,6 +88,24 @@ inline Bits permutation(Bits indices)
 {
     return indices * 0x04040404 + 0x03020100;
 }
+template <size_t Lanes>
+inline void load_dense_columns(const float *from, Vector *to, Count<Lanes> /*lanes*/)
+{
+    const auto take_all = [&](const auto &columns)
+    { for_each_index<Lanes>([&](size_t i) { to[i] = columns.val[i]; }); };
+    if constexpr (Lanes == 2)
+    {
+        take_all(vld2q_f32(from));
+    }
+    else if constexpr (Lanes == 3)
+    {
+        take_all(vld3q_f32(from));
+    }
+    else
+    {
+        take_all(vld4q_f32(from));
+    }
+}
 inline Vector load_quads(const float *from, size_t /*stride*/)
 {
     return vld1q_f32(from);

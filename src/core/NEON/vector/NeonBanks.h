@@ -23,6 +23,14 @@ using BankBytes = char[4 * sizeof(Register)];
         to[0] = r0, to[1] = r1, to[2] = r2, to[3] = r3;                                                                \
         return from;                                                                                                   \
     }                                                                                                                  \
+    inline void reload_bank(const void *from, Register *to, Bank<index>)                                               \
+    {                                                                                                                  \
+        register Register r0 asm(#a), r1 asm(#b), r2 asm(#c), r3 asm(#d);                                              \
+        asm volatile("ld1 {%0.16b, %1.16b, %2.16b, %3.16b}, %4"                                                        \
+                     : "=w"(r0), "=w"(r1), "=w"(r2), "=w"(r3)                                                          \
+                     : "Q"(*static_cast<const BankBytes *>(from)));                                                    \
+        to[0] = r0, to[1] = r1, to[2] = r2, to[3] = r3;                                                                \
+    }                                                                                                                  \
     inline void *store_bank(void *to, const Register *from, Bank<index>)                                               \
     {                                                                                                                  \
         register Register r0 asm(#a) = from[0], r1 asm(#b) = from[1], r2 asm(#c) = from[2], r3 asm(#d) = from[3];      \
@@ -143,6 +151,33 @@ __attribute__((always_inline)) inline void finish_four(const V *x)
     auto &[c] = x[2];
     auto &[d] = x[3];
     asm volatile("" : : "w"(a), "w"(b), "w"(c), "w"(d));
+}
+
+/// Four vectors that are stored as they are.
+template <size_t Index, typename V>
+inline void reload_four(const void *from, V *to, Bank<Index> bank)
+{
+    Register registers[4];
+    reload_bank(from, registers, bank);
+    for_each_index<4>([&](size_t i) { unpack(registers[i], As<Element<V>>{}, to + i); });
+}
+
+/// GCC would take three instructions.
+template <typename T, typename V>
+inline V splat_and_move(const T *&from, size_t bytes, As<V> /*type*/)
+{
+    Register x;
+    if constexpr (sizeof(T) == sizeof(float))
+    {
+        asm("ld1r {%0.4s}, [%1], %2" : "=w"(x), "+r"(from) : "r"(bytes), "Q"(*from));
+    }
+    else
+    {
+        asm("ld1r {%0.8h}, [%1], %2" : "=w"(x), "+r"(from) : "r"(bytes), "Q"(*from));
+    }
+    V value;
+    unpack(x, As<T>{}, &value);
+    return value;
 }
 
 /// Reads N vectors through the banks from `First` on, and moves `from` past them.

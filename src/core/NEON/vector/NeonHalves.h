@@ -66,7 +66,7 @@ inline Bits less(Halves a, Halves b)
 
 inline Halves splat(F16 value)
 {
-    return {vreinterpretq_u8_u16(vdupq_n_u16(static_cast<uint16_t>(value)))};
+    return halves(vdupq_n_f16(read<float16_t>(&value)));
 }
 inline Halves splat(float value, As<Halves> /*type*/)
 {

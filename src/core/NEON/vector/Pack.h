@@ -9,7 +9,7 @@ namespace normkit::cpu
 {
 namespace
 {
-/// Neighbouring vectors, which stay in registers.
+/// Neighbouring vectors, which stay in registers. No local one is const, or GCC 12 would keep it in memory.
 template <size_t N, typename V = Vector>
 struct Pack
 {
@@ -132,6 +132,32 @@ inline void put(const Cursor<T> &to, ptrdiff_t offset, const Pack<N, V> &pack)
     put<B>(copy, Next{}, pack);
 }
 
+/// N copies of a value, for multiply-adds to overwrite, as NEON's do. One load from `four_copies` makes as many as four
+/// moves do, and leaves the arithmetic units free.
+template <size_t N, size_t B, typename V>
+inline Pack<N, V> copies_of(V value, [[maybe_unused]] const void *four_copies)
+{
+    auto copies = pack_of<N>([&](size_t) { return value; });
+    if constexpr (has_banks && N == 4)
+    {
+        reload_four(four_copies, copies.vectors, Bank<B>{});
+    }
+    return copies;
+}
+
+/// Reads a value for each lane, and moves on to the next row.
+template <typename V, typename T>
+inline V splat_row(Cursor<const T> &from)
+{
+    if constexpr (has_banks)
+    {
+        return splat_and_move(from.at, from.gap, As<V>{});
+    }
+    V value = splat(*from.at);
+    next_row(from);
+    return value;
+}
+
 /// The address that `where` stands for. A cursor moves past `count` elements if it says so.
 template <typename T>
 inline T *visit(Cursor<T> &cursor, Next /*where*/, size_t count)
@@ -187,8 +213,12 @@ inline Vector load_periodic(const float *from, size_t period, size_t vector)
     return permute(load(from), permutation(lane_indices() & static_cast<uint32_t>(period - 1)));
 }
 
-/// Calls `body(Count<N>, arguments...)` for packs of `Largest`, 4 and 1 that cover the whole vectors in `count`
-/// elements.
+/// With four vectors to a load, a loop's own two instructions are a tenth of the shortest bodies, unless those are
+/// doubled.
+constexpr size_t long_unroll = has_banks ? 2 * unroll : unroll;
+
+/// Calls `body(Count<N>, arguments...)` for packs that cover the whole vectors in `count` elements. The main loop takes
+/// `Largest` vectors a turn: 4, 8, or 16 in two packs.
 template <size_t Largest, size_t Width = width, typename Body, typename... Arguments>
 inline void for_each_pack(size_t count, const Body &body, const Arguments &...arguments)
 {
@@ -199,13 +229,40 @@ inline void for_each_pack(size_t count, const Body &body, const Arguments &...ar
             body(Count<4>{}, arguments...);
         }
     }
+    if constexpr (Largest > 8)
+    {
+        if ((count & 8 * Width) != 0)
+        {
+            body(Count<8>{}, arguments...);
+        }
+    }
     for (size_t left = count / (Largest * Width); left != 0; --left)
     {
-        body(Count<Largest>{}, arguments...);
+        body(Count<(Largest < 8 ? Largest : 8)>{}, arguments...);
+        if constexpr (Largest > 8)
+        {
+            body(Count<8>{}, arguments...);
+        }
     }
-    for (size_t left = count / Width % 4; left != 0; --left)
+    // Compilers give a loop here indices of its own, which cost more than the common one or two turns do.
+    if constexpr (Largest > 8)
     {
-        body(Count<1>{}, arguments...);
+        if ((count & 2 * Width) != 0)
+        {
+            body(Count<1>{}, arguments...);
+            body(Count<1>{}, arguments...);
+        }
+        if ((count & Width) != 0)
+        {
+            body(Count<1>{}, arguments...);
+        }
+    }
+    else
+    {
+        for (size_t left = count / Width % 4; left != 0; --left)
+        {
+            body(Count<1>{}, arguments...);
+        }
     }
 }
 
@@ -219,7 +276,7 @@ inline void transform(size_t count, const Get &get, const Set &set)
 {
     const auto rest = static_cast<ptrdiff_t>(count % Width);
     decltype(get(Count<1>{}, Next{})) tail{};
-    if (rest != 0)
+    if (__builtin_expect(rest != 0, 1))
     {
         tail = get(Count<1>{}, static_cast<ptrdiff_t>(count - Width));
     }

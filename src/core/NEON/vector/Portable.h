@@ -69,6 +69,14 @@ inline Vector permute(Vector x, Bits lanes)
 {
     return Vector{x[lanes[0] % 4], x[lanes[1] % 4], x[lanes[2] % 4], x[lanes[3] % 4]};
 }
+template <size_t Lanes>
+inline void load_dense_columns(const float *from, Vector *to, Count<Lanes> /*lanes*/)
+{
+    for_each_index<Lanes>(
+        [&](size_t i) {
+            to[i] = Vector{from[i], from[Lanes + i], from[2 * Lanes + i], from[3 * Lanes + i]};
+        });
+}
 inline Vector load_quads(const float *from, size_t /*stride*/)
 {
     return read<Vector>(from);
