@@ -91,15 +91,16 @@ bool ApplyMethod::encode_by_parameters(const Pass &pass)
 {
     const Encoding &output = pass.encodings[Output];
     // A quantized ReLU's range usually ends where the ReLU does, and then saturation does its work.
+    const float low = activation.a / output.scale + output.offset;
+    const float high = activation.b / output.scale + output.offset;
     const float codes = size_of(output.storage) == 1 ? 0x1p8f : 0x1p16f;
     const float lowest = output.storage == Storage::S8 || output.storage == Storage::S16 ? -codes / 2 : 0.f;
-    const bool saturates = is_clamp(activation.epilogue) && activation.a / output.scale + output.offset <= lowest &&
-                           activation.b / output.scale + output.offset >= lowest + codes - 1;
+    const bool saturates = low <= lowest && high >= lowest + codes - 1;
     // The offset joins the shift, and costs as much accuracy as a mean of that size would.
     const bool is_only_shift = has_no_shifts(pass) && is_float(pass.encodings[Input].storage);
     const bool is_moderate =
         (is_only_shift || std::abs(output.offset) * output.scale <= max_folded_mean) && output.scale >= 0x1p-20f;
-    if (!saturates || !is_moderate || pass.has(ResidualAfter))
+    if (!is_clamp(activation.epilogue) || !is_moderate || pass.has(ResidualAfter))
     {
         return false;
     }
@@ -109,7 +110,8 @@ bool ApplyMethod::encode_by_parameters(const Pass &pass)
         decoding->shift /= output.scale;
     }
     beta.shift += output.offset;
-    activation = KernelActivation({});
+    activation =
+        KernelActivation(saturates ? Activation{} : Activation{Activation::Function::LuBoundedRelu, high, low});
     has_parameters = has_parameters || output.scale != 1.f || output.offset != 0.f;
     return encodes_by_parameters = true;
 }

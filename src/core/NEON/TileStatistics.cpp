@@ -50,10 +50,10 @@ void TileStatistics::take_given(const Tile &tile)
     {
         if (_invocation.storage(operand) == Storage::F32 && _count >= _invocation.kernels.width)
         {
-            return reinterpret_cast<const float *>(_invocation.address(operand)) + tile.statistic;
+            return reinterpret_cast<const float *>(_invocation.address(operand)) + tile.at.statistic;
         }
         std::fill_n(buffer + _count, max_width, 1.f);
-        _invocation.read(operand, {tile.statistic, _count}, buffer);
+        _invocation.read(operand, {tile.at.statistic, _count}, buffer);
         return buffer;
     };
     const float *const means = _pass.is_centred ? read(Mean, _sums) : nullptr;
@@ -100,7 +100,7 @@ bool TileStatistics::take_scales(const float *given)
 bool TileStatistics::move_to(const Tile &tile)
 {
     const bool is_alike =
-        tile.statistic == _tile.statistic && tile.parameter == _tile.parameter && tile.slots == _tile.slots;
+        tile.at.statistic == _tile.at.statistic && tile.at.parameter == _tile.at.parameter && tile.slots == _tile.slots;
     _tile = is_alike ? tile : _tile;
     return is_alike;
 }
@@ -139,7 +139,7 @@ void TileStatistics::measure(const Tile &tile, Measurer &sampler, const SweepRun
 }
 
 // A group's bits may not depend on its neighbours, which can be other samples. So the rule is each group's own: no
-// pivot if it passes without one, and otherwise the pivot from its sample. The glance only decides which to try first.
+// pivot if it passes without one, and otherwise the pivot from its sample. A forecast only decides which to try first.
 Findings TileStatistics::measure_items(Measurer &sampler)
 {
     const Range all{0, _count};
@@ -156,8 +156,14 @@ Findings TileStatistics::measure_items(Measurer &sampler)
         sampler.choose_pivots(subtile(groups), _pivots + groups.first);
         sweep(groups, true);
     };
-    if (can_sample && _count * _pass.group_size >= min_elements_to_glance &&
-        count_far_groups(sampler, 1, std::min(depth, glanced_lanes), max_cancellation) != 0)
+    if (can_sample && _forecast == Forecast::None && _count * _pass.group_size >= min_elements_to_glance)
+    {
+        const bool is_far = count_far_groups(sampler, 1, std::min(depth, glanced_lanes), max_cancellation) != 0;
+        _forecast = is_far ? Forecast::Far : Forecast::Near;
+    }
+    // If most groups prove the forecast wrong, the next tile has the other.
+    size_t surprises = 0;
+    if (_forecast == Forecast::Far)
     {
         _has_pivots = true;
         sweep_around_samples(all);
@@ -170,7 +176,9 @@ Findings TileStatistics::measure_items(Measurer &sampler)
                         {
                             std::fill_n(_pivots + groups.first, groups.count, 0.f);
                             sweep(groups, false);
+                            surprises += groups.count;
                         });
+        _forecast = 2 * surprises > _count ? Forecast::Near : Forecast::Far;
     }
     else
     {
@@ -182,7 +190,14 @@ Findings TileStatistics::measure_items(Measurer &sampler)
         return refine(findings, Check::Strict);
     }
     ensure_pivots();
-    for_each_marked(out_of_range, sweep_around_samples);
+    surprises = 0;
+    for_each_marked(out_of_range,
+                    [&](Range groups)
+                    {
+                        sweep_around_samples(groups);
+                        surprises += groups.count;
+                    });
+    _forecast = 2 * surprises > _count && findings.cancels ? Forecast::Far : _forecast;
     return refine(derive(Check::Lenient), Check::Lenient);
 }
 
@@ -275,8 +290,9 @@ void TileStatistics::ensure_pivots()
 /// An Across tile's groups must be its first.
 Tile TileStatistics::subtile(Range groups) const
 {
-    return {_tile.item + groups.first, _tile.lane, groups.count * _tiling.slots_per_group(),
-            _tile.statistic + groups.first, _tile.parameter};
+    Tile tile = groups.first == 0 ? _tile : _tiling.tile_of({_tile.item + groups.first, groups.count});
+    tile.slots = groups.count * _tiling.slots_per_group();
+    return tile;
 }
 
 void TileStatistics::sweep(Range groups, bool uses_pivots)
@@ -332,7 +348,7 @@ Findings TileStatistics::derive(Check check)
 
 void TileStatistics::save_divisors() const
 {
-    float *const divisors = reinterpret_cast<float *>(_invocation.address(SavedVariance)) + _tile.statistic;
+    float *const divisors = reinterpret_cast<float *>(_invocation.address(SavedVariance)) + _tile.at.statistic;
     const float unit = _pass.encodings[Input].scale;
     for (size_t group = 0; group != _count; ++group)
     {
@@ -349,11 +365,11 @@ void TileStatistics::save_divisors() const
 void TileStatistics::save(const Workspace &workspace) const
 {
     const Encoding &input = _pass.encodings[Input];
-    const Range groups{_tile.statistic, _count};
     if (_pass.saves_divisor)
     {
         return save_divisors();
     }
+    const Range groups{_tile.at.statistic, _count};
     const auto record = [&](Operand saved, Operand running, float weight, bool is_mean)
     {
         if (!_pass.has(saved) && !_pass.has(running))
