@@ -81,31 +81,35 @@ def count_acl(build: qemu.Build, cpu: str, tasks: Sequence[str]) -> Iterator[tup
     return enumerate(Count.of(ACL, "run", trace) for trace in traces)
 
 
-def count_mobile(build: qemu.Build, peer: str, cpu: str, tasks: Sequence[str]) -> Iterator[tuple[int, Count]]:
+def mobile_python(cpu: str, folder: Path) -> list[str | Path]:
+    """QEMU's arguments for a Python with the mobile runtimes, benchmark/ and `folder`/packages. It fills `folder`."""
     fetched = project.fetch("mobile")
     settings = {
         "PYTHONHOME": fetched / "usr",
-        "PYTHONPATH": f"{fetched}/wheels:{project.BENCHMARK}",
+        "PYTHONPATH": f"{fetched}/wheels:{project.BENCHMARK}:{folder}/packages",
         "PYTHONHASHSEED": 0,
         "OMP_NUM_THREADS": 1,
         "OPENBLAS_NUM_THREADS": 1,
         "ORT_DISABLE_TELEMETRY": 1,
     }
+    root = folder / "root"
+    (root / "proc").mkdir(parents=True)
+    for part in ("lib", "usr"):
+        (root / part).symlink_to(fetched / part)
+    number, features = CPU_INFO[cpu]
+    core = f"Features\t: {features}\nCPU implementer\t: 0x41\nCPU architecture: 8\nCPU variant\t: 0x0\n"
+    cores = (f"processor\t: {i}\n{core}CPU part\t: {number}\nCPU revision\t: 0\n\n" for i in range(os.cpu_count() or 1))
+    (root / "proc/cpuinfo").write_text("".join(cores))
+    environment = (word for key, value in settings.items() for word in ("-E", f"{key}={value}"))
+    return ["-L", root, *environment, fetched / "usr/bin/python3.13", "-S"]
+
+
+def count_mobile(build: qemu.Build, peer: str, cpu: str, tasks: Sequence[str]) -> Iterator[tuple[int, Count]]:
     with tempfile.TemporaryDirectory() as name:
-        folder, root = Path(name), Path(name, "root")
-        (root / "proc").mkdir(parents=True)
-        for part in ("lib", "usr"):
-            (root / part).symlink_to(fetched / part)
-        number, features = CPU_INFO[cpu]
-        core = f"Features\t: {features}\nCPU implementer\t: 0x41\nCPU architecture: 8\nCPU variant\t: 0x0\n"
-        cores = (
-            f"processor\t: {i}\n{core}CPU part\t: {number}\nCPU revision\t: 0\n\n" for i in range(os.cpu_count() or 1)
-        )
-        (root / "proc/cpuinfo").write_text("".join(cores))
+        folder = Path(name)
         build.verify("inputs", folder, tasks)
-        guest = (f"{fetched}/usr/bin/python3.13", "-S", "-m", "mobile.guest", MOBILE[peer][1], name, *tasks)
-        environment = (word for key, value in settings.items() for word in ("-E", f"{key}={value}"))
-        regions = qemu.record(cpu, folder, "-L", root, *environment, *guest)
+        guest = ("-m", "mobile.guest", MOBILE[peer][1], name, *tasks)
+        regions = qemu.record(cpu, folder, *mobile_python(cpu, folder), *guest)
         ways = [line.split(" ", 1) for line in (folder / "ways.txt").read_text().splitlines()]
         faults = build.verify("peer", folder, [tasks[int(index)] for index, _ in ways])
         for (index, way), fault, idle, run in zip(ways, faults, regions, regions):
