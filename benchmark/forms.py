@@ -37,7 +37,7 @@ def print_summary(chosen: list[Times]) -> None:
     rows = (
         [
             times.case.description,
-            f"{times.fastest_peer()}{', compiled' * (times.best[times.fastest_peer()][1] == 'torch.compile')}",
+            f"{times.fastest_peer()}{', compiled' * ('torch.compile' in times.best[times.fastest_peer()][1])}",
             ratio(times.over_copy()),
             ratio(times.speed_up()),
         ]
@@ -50,6 +50,9 @@ def print_targets(chosen: list[Times]) -> None:
     targets = Targets()
     ceiling = ratio(compare.mean(chosen, lambda times: times.speed_up("copy")))
     targets.at_least(f"Speed-up on {len(chosen)} cases, where a copy's is {ceiling}", compare.mean(chosen), 2.5)
+    if len(chosen) > 1:
+        # Where no peer has a vector kernel, one case can carry the mean.
+        targets.at_least("The same without the best case", compare.mean(sorted(chosen, key=Times.speed_up)[:-1]), 2.5)
     targets.at_least("The worst of those", min(map(Times.speed_up, chosen)), 1)
     for what, limit in (("read once", 1.3), ("read twice", 1.6)):
         if ratios := [times.over_copy() for times in chosen if copy_limit_of(times.case) == limit]:

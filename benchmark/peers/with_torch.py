@@ -136,6 +136,10 @@ class Form:
         torch.compiler.reset()
         compiled = torch.compile(self.compute, fullgraph=True, dynamic=False)
         ways = {"eager": bound(self.compute, torch.float32), "torch.compile": bound(compiled, torch.float32)}
+        if not self.types[OUTPUT].is_floating_point:
+            # Its vector code for integers can be far slower than what the C++ compiler makes of scalar code.
+            scalar = torch.compile(self.compute, fullgraph=True, dynamic=False, options={"cpp.simdlen": 1})
+            ways["torch.compile, scalar"] = bound(scalar, torch.float32)
         if self.types[OUTPUT] == torch.float16 and "rtype" not in self.options:
             ways["eager in F16"] = bound(self.compute, torch.float16)
         return ways
