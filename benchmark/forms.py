@@ -58,7 +58,7 @@ def print_targets(chosen: list[Times]) -> None:
         if ratios := [times.over_copy() for times in chosen if copy_limit_of(times.case) == limit]:
             share = f"{sum(each <= limit for each in ratios)} of {len(ratios)} within"
             targets.at_most(f"The worst over a copy of those that {what} ({share})", max(ratios), limit)
-    targets.print("The forms' targets")
+    targets.print("Targets")
 
 
 def main() -> None:
