@@ -197,7 +197,7 @@ class Report:
             firsts.setdefault(case.name, own)
         header = ["Case", "Its count", "Its neighbour's", "More", "Ratio"]
         self.details.append(("Beside their neighbours, instructions per element", header, rows))
-        smooth = [row[:4] for row in rows if "act=silu" in row[0] or "act=gelu" in row[0]]
+        smooth = [row[:4] for row in rows if " act=silu" in row[0] or " act=gelu" in row[0]]
         self.summaries.append(("SiLU and GELU, instructions per element", ["Case", "With", "Without", "More"], smooth))
         for kind, what, limit in (
             ("far", "a far mean over a near one", 1.25),
