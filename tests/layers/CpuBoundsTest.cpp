@@ -87,7 +87,7 @@ Cases every_form(size_t length)
     return cases;
 }
 
-TEST_P(CpuLayers, LargeParametersKeepTheBound)
+TEST_P(Layers, LargeParametersKeepTheBound)
 {
     for (const Case &base : thinned(every_form(45)))
     {
@@ -108,7 +108,7 @@ TEST_P(CpuLayers, LargeParametersKeepTheBound)
     }
 }
 
-TEST_P(CpuLayers, OnePlusGammaDoesNotCancelUnderAScale)
+TEST_P(Layers, OnePlusGammaDoesNotCancelUnderAScale)
 {
     for (const size_t rows : {1, 20})
     {
