@@ -5,6 +5,7 @@
 #include "src/core/NEON/LocalResponse.h"
 #include "src/core/NEON/Normalize.h"
 #include "src/core/NEON/Pixels.h"
+#include "src/core/NEON/Quantization.h"
 #include "src/core/plan/Build.h"
 
 #include <optional>
@@ -44,7 +45,7 @@ public:
             _demand.scratch_per_thread = floats <= stack_floats ? 0 : round_up(floats * sizeof(float), host_alignment);
             return _demand;
         }
-        if (is_built(Kind::Pixels) && pass.operation == Operation::Pixels)
+        if ((is_built(Kind::Pixels) && pass.operation == Operation::Pixels) || quantizes_rows(pass))
         {
             return _demand;
         }
@@ -83,12 +84,22 @@ private:
         }
         const Invocation invocation{_kernels, *_pass, locations};
         const Workers workers(resources, _demand, _task_size);
-        if (is_built(Kind::Pixels) && _pass->operation == Operation::Pixels)
+        if (_normalization)
         {
-            return normalize_pixels(invocation, workers);
+            _normalization->run(invocation, workers);
         }
-        !is_built(Kind::LocalResponse) || _normalization ? _normalization->run(invocation, workers)
-                                                         : normalize_local_response(invocation, *_slicing, workers);
+        else if (is_built(Kind::Pixels) && _pass->operation == Operation::Pixels)
+        {
+            normalize_pixels(invocation, workers);
+        }
+        else if (quantizes_rows(*_pass))
+        {
+            quantize_rows(invocation, workers);
+        }
+        else if (is_built(Kind::LocalResponse))
+        {
+            normalize_local_response(invocation, *_slicing, workers);
+        }
     }
 
     __attribute__((noinline)) void finish_rows(const Locations &locations, const SingleRows::Rest &rest) const

@@ -332,6 +332,22 @@ struct WindowMap
 /// Returns false if that range may have been left.
 using WindowKernel = bool (*)(const WindowMap &);
 
+// ---- Dynamic quantization
+
+/// Each F32 row's scale is its largest magnitude over `limit`, and its codes are x / scale + offset. Rows have
+/// `max_width` lanes or more.
+struct Quantization
+{
+    Rows input;
+    Rows output;
+    size_t lanes;
+    size_t rows;
+    float *scales;
+    float limit;
+    float offset;
+};
+using QuantizationKernel = void (*)(const Quantization &);
+
 // ---- Pixels
 
 /// Each `width` pixels give three vectors. In each lane of those, y = (2^23 + a byte - pivot) * scale + shift.
@@ -426,7 +442,8 @@ struct Kernels
 
     HalfKernels halves;
 
-    PixelKernel normalize_pixels[num_storages][2]; ///< By the output's type, and whether it has planes.
+    QuantizationKernel quantize_rows[num_storages][2]; ///< To 8 bits, by whether there is an offset.
+    PixelKernel normalize_pixels[num_storages][2];     ///< By the output's type, and whether it has planes.
 
     WindowKernel divide_by_windows[num_float_storages][num_powers];
     WindowKernel sum_windows; ///< Stores S itself, in F32.

@@ -44,6 +44,7 @@ void Prologue::store(const Block &block, const Workspace &workspace) const
 
 void Prologue::store_piece(const Block &block, const Workspace &workspace) const
 {
+    workspace.formed().rows = 0;
     if (_invocation.pass.has(Sum))
     {
         const Rows sum = _invocation.place(Sum, block, workspace.staged(Stage::Input));
@@ -67,7 +68,13 @@ Rows Prologue::read_staged(const Block &block, const Workspace &workspace) const
     const Rows result = rows_of(workspace.staged(Stage::Input), block.lanes * size_of(storage()));
     if (_invocation.pass.operation != Operation::Multiply)
     {
-        form_values(block, workspace, result);
+        Workspace::Formed &formed = workspace.formed();
+        if (formed.offset != block.at.bytes[Output] || formed.row_step != block.row_step ||
+            formed.lanes != block.lanes || formed.rows != block.rows || block.run_lanes != 0)
+        {
+            form_values(block, workspace, result);
+            formed = {block.at.bytes[Output], block.run_lanes == 0 ? block.row_step : nullptr, block.lanes, block.rows};
+        }
         return result;
     }
     // At most one of two factors is broadcast along the lanes.

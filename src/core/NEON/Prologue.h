@@ -8,7 +8,7 @@ namespace normkit::cpu
 /// multiply, or its product with a factor.
 ///
 /// A sum that the caller wants is stored once, and read back from the cache. So are the values, in the output. Where
-/// that cannot hold them, they are formed again for each sweep, as a product is.
+/// that cannot hold them, they are formed again for each sweep, unless the staging buffer still holds them.
 class Prologue
 {
 public:

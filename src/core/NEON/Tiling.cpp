@@ -129,7 +129,10 @@ void Tiling::cut_items(size_t element_size)
         _line *= items.axes[axis].size;
     }
     const bool is_measured = _pass.statistics == Statistics::Measured;
-    const size_t fitting = (is_measured ? row_tile_bytes / element_size : task_elements) / (_lanes * _rows.count);
+    // A gate's product that the output cannot hold is formed only once if the staging buffer holds the tile.
+    const bool is_held = _pass.is_gate_first && _pass.encodings[Output].storage != Storage::F32;
+    const size_t elements = !is_measured ? task_elements : is_held ? max_summed_lanes : row_tile_bytes / element_size;
+    const size_t fitting = elements / (_lanes * _rows.count);
     _tile_slots =
         std::min({std::max<size_t>(fitting, 1), _line, _lanes * _rows.count < max_width ? 2 * max_slots : max_slots});
 

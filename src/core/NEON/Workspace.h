@@ -73,7 +73,18 @@ public:
     /// Two doubles for each group, if there are parts.
     void *part_totals() const { return _statistics + _capacities.floats() - 4 * _capacities.groups; }
 
+    /// The block whose values the prologue last formed in `Stage::Input`, by its place in the output.
+    struct Formed
+    {
+        size_t offset;
+        const Offsets *row_step;
+        size_t lanes;
+        size_t rows;
+    };
+    Formed &formed() const { return _formed; }
+
 private:
+    mutable Formed _formed{};
     const Capacities &_capacities;
     float *_statistics;
     float *_slots;

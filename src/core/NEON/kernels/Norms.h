@@ -13,7 +13,8 @@ namespace
 template <bool IsMax>
 inline Vector combine(Vector a, Vector b)
 {
-    return IsMax ? from_bits(bits_of(a) > bits_of(b) ? bits_of(a) : bits_of(b)) : a + b;
+    const auto larger = [](Bits x, Bits y) { return x > y ? x : y; };
+    return IsMax ? from_bits(larger(bits_of(a), bits_of(b))) : a + b;
 }
 
 /// Only integers have a pivot that is not 0.
@@ -47,13 +48,48 @@ inline Vector combine_lanes(const Pack<4> &rows)
     return x;
 }
 
-/// Takes four rows at a time, which share the work of combining their lanes. The last row makes up the number.
+/// Leaves the lanes to be combined, and the cursor past the row's whole vectors.
+template <bool IsMax, typename In>
+inline Vector measure_row(Cursor<const In> &input, size_t lanes, Vector pivot)
+{
+    Vector whole = splat(0.f);
+    if (lanes % width != 0)
+    {
+        whole = magnitude<In>(load(input.at + lanes - width), pivot);
+        whole = from_bits(bits_of(whole) & lanes_from(width - lanes % width));
+    }
+    // Each pack is combined as a tree, which keeps the chain of additions short.
+    for_each_pack<8>(lanes,
+                     [&](auto size)
+                     {
+                         auto x = take<size.value, 0>(input, Next{});
+                         x = pack_of<size.value>([&](size_t i) { return magnitude<In>(x[i], pivot); });
+                         whole = combine<IsMax>(whole, combine_all<IsMax>(x));
+                     });
+    return whole;
+}
+
+/// Stores the first `count` of what `combine_lanes` gave.
+inline void store_rows(float *to, Vector results, size_t count)
+{
+    float all[width];
+    store(all, results);
+    if (count == 4)
+    {
+        return static_cast<void>(__builtin_memcpy(to, all, 4 * sizeof(float)));
+    }
+    for (size_t row = 0; row != count % 4; ++row)
+    {
+        to[row] = all[row];
+    }
+}
+
+/// Takes four rows at a time, which share the work of combining their lanes.
 template <typename In, bool IsMax>
 __attribute__((flatten)) void measure_rows(const Summation &arguments)
 {
     Summation s = arguments;
-    const Vector pivot = splat(s.pivots != nullptr ? *s.pivots : 0.f);
-    const Bits tail_lanes = lanes_from(width - s.lanes % width);
+    Vector pivot = splat(s.pivots != nullptr ? *s.pivots : 0.f);
     Cursor<const In> input(s.input.data, s.input.stride, s.lanes / width * width);
     for (size_t first = 0; first < s.rows; first += 4)
     {
@@ -61,23 +97,9 @@ __attribute__((flatten)) void measure_rows(const Summation &arguments)
         Pack<4> rows{};
         for (size_t row = 0; row != count; ++row, next_row(input))
         {
-            Vector whole = from_bits(bits_of(magnitude<In>(load(input.at + s.lanes - width), pivot)) & tail_lanes);
-            // Each pack is combined as a tree, which keeps the chain of additions short.
-            for_each_pack<8>(s.lanes,
-                             [&](auto size)
-                             {
-                                 auto x = take<size.value, 0>(input, Next{});
-                                 x = pack_of<size.value>([&](size_t i) { return magnitude<In>(x[i], pivot); });
-                                 whole = combine<IsMax>(whole, combine_all<IsMax>(x));
-                             });
-            rows[row] = whole;
+            rows[row] = measure_row<IsMax>(input, s.lanes, pivot);
         }
-        float results[width];
-        store(results, combine_lanes<IsMax>(rows));
-        for (size_t row = 0; row != count; ++row)
-        {
-            s.squares[first + row] = results[row];
-        }
+        store_rows(s.squares + first, combine_lanes<IsMax>(rows), count);
     }
 }
 
@@ -85,7 +107,7 @@ template <typename In, bool IsMax>
 __attribute__((flatten)) void measure_lanes(const Summation &arguments)
 {
     Summation s = arguments;
-    const Vector pivot = splat(s.pivots != nullptr ? *s.pivots : 0.f);
+    Vector pivot = splat(s.pivots != nullptr ? *s.pivots : 0.f);
     const size_t stride = s.input.stride;
     for (size_t first_row = 0; first_row < s.rows; first_row += rows_per_chain)
     {

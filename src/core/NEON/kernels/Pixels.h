@@ -19,10 +19,12 @@ __attribute__((flatten)) void normalize_pixels(const PixelMap &arguments)
     auto scales = pack_of<3>([&](size_t i) { return load(m.recipe->scales[i]); });
     auto shifts = pack_of<3>([&](size_t i) { return load(m.recipe->shifts[i]); });
     const size_t step = width * m.pixel_bytes;
-    Cursor<Out> outputs[] = {{m.output}, {m.output + m.plane_bytes}, {m.output + 2 * m.plane_bytes}};
+    Cursor<Out> first(m.output);
+    Cursor<Out> second(m.output + m.plane_bytes);
+    Cursor<Out> third(m.output + 2 * m.plane_bytes);
     for (; m.batches != 0; --m.batches, m.input += 4 * step)
     {
-        auto pixels = pack_of<4>([&](size_t i) { return read<Vector>(m.input + i * step); });
+        auto pixels = pack_of<4>([&](size_t i) { return load_bytes(m.input + i * step); });
         for_each_index<3>(
             [&](auto pack)
             {
@@ -33,7 +35,18 @@ __attribute__((flatten)) void normalize_pixels(const PixelMap &arguments)
                         const size_t part = HasPlanes ? pack : (4 * pack + i) % 3;
                         return fma(pick_bytes(pixels[source], bytes[part]) - pivots[part], scales[part], shifts[part]);
                     });
-                put<0>(outputs[HasPlanes ? pack.value : 0], Next{}, y);
+                if constexpr (!HasPlanes || pack.value == 0)
+                {
+                    put<5>(first, Next{}, y);
+                }
+                else if constexpr (pack.value == 1)
+                {
+                    put<5>(second, Next{}, y);
+                }
+                else
+                {
+                    put<5>(third, Next{}, y);
+                }
             });
     }
 }

@@ -12,8 +12,8 @@
 #pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
 #endif
 #include "src/core/NEON/kernels/Bias.h"
-#include "src/core/NEON/kernels/Norms.h"
 #include "src/core/NEON/kernels/Pixels.h"
+#include "src/core/NEON/kernels/Quantization.h"
 #include "src/core/NEON/kernels/SingleRow.h"
 #include "src/core/NEON/kernels/Windows.h"
 #ifdef __aarch64__
@@ -126,6 +126,11 @@ constexpr void add_fused_operands(Kernels &kernels)
                 kernels.add_bias[storage_of<T>][is_by_lane.value][0] = map<T, T, Bias, Epilogue::None>;
                 kernels.add_bias[storage_of<T>][is_by_lane.value][1] = map<T, T, Bias, Epilogue::Add>;
             });
+    }
+    if constexpr (sizeof(T) == 1)
+    {
+        kernels.quantize_rows[storage_of<T>][0] = quantize_rows<T, std::is_unsigned_v<T>>;
+        kernels.quantize_rows[storage_of<T>][1] = quantize_rows<T, true>;
     }
     if constexpr (is_built(Kind::Pixels))
     {

@@ -166,6 +166,52 @@ inline void store_low_bytes(void *to, Bits bits)
     write(to, _mm512_cvtepi32_epi8(__m512i(bits)));
 }
 
+/// Packing saturates, but the conversion turns a large number into the most negative.
+inline __m512i round_for_packing(Vector x)
+{
+    return _mm512_cvtps_epi32(min(splat(65535.f), x));
+}
+
+template <typename T>
+inline void store_four_integers(T *to, const Vector *x)
+{
+    const auto pair = [&](size_t i)
+    {
+        const __m512i first = round_for_packing(x[i]);
+        const __m512i second = round_for_packing(x[i + 1]);
+        return std::is_same_v<T, uint16_t> ? _mm512_packus_epi32(first, second) : _mm512_packs_epi32(first, second);
+    };
+    if constexpr (sizeof(T) == 1)
+    {
+        const __m512i bytes =
+            std::is_signed_v<T> ? _mm512_packs_epi16(pair(0), pair(2)) : _mm512_packus_epi16(pair(0), pair(2));
+        write(to, _mm512_permutexvar_epi32(__m512i(Bits{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}), bytes));
+    }
+    else
+    {
+        const __m512i order = _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7);
+        write(to, _mm512_permutexvar_epi64(order, pair(0)));
+        write(to + 2 * width, _mm512_permutexvar_epi64(order, pair(2)));
+    }
+}
+
+inline void store_four(int8_t *to, const Vector *x)
+{
+    store_four_integers(to, x);
+}
+inline void store_four(uint8_t *to, const Vector *x)
+{
+    store_four_integers(to, x);
+}
+inline void store_four(int16_t *to, const Vector *x)
+{
+    store_four_integers(to, x);
+}
+inline void store_four(uint16_t *to, const Vector *x)
+{
+    store_four_integers(to, x);
+}
+
 constexpr bool can_stream = true;
 
 inline void stream(void *to, const void *from)

@@ -63,6 +63,13 @@ inline Vector load(const int16_t *from)
     return from_bits(load_high(from) >> 16 ^ (integer_exponent | 0x8000)) - splat(0x1p23f + 0x8000);
 }
 
+/// A vector's worth of bytes, for `pick_bytes`.
+template <typename = void>
+inline Vector load_bytes(const uint8_t *from)
+{
+    return read<Vector>(from);
+}
+
 /// 2^23 plus the byte of x that each lane's index names, which is not the last.
 template <typename = void>
 inline Vector pick_bytes(Vector x, Bits indices)

@@ -25,7 +25,7 @@
 ///    aligned bytes around the caches;
 ///  - if it `has_banks`, `read_banked` and `write_banked`, which move several vectors with one instruction;
 ///  - optionally `store_four` and `store_high_pair`, where vectors are cheaper together, `load` for 16-bit integers,
-///    and `pick_bytes`.
+///    and `load_bytes` with `pick_bytes`.
 
 #include <cstddef>
 #include <cstdint>

@@ -262,10 +262,15 @@ inline Vector load(const uint16_t *from)
     return vcvtq_f32_u32(vmovl_u16(vld1_u16(from)));
 }
 
-/// The last byte makes way for the exponent of 2^23, and an index past it gives 0.
+/// The last byte makes way for the exponent of 2^23.
+inline Vector load_bytes(const uint8_t *from)
+{
+    return vreinterpretq_f32_u8(vsetq_lane_u8(0x4b, vld1q_u8(from), 15));
+}
+/// An index past the last byte gives 0.
 inline Vector pick_bytes(Vector x, Bits indices)
 {
-    return permute(vreinterpretq_f32_u8(vsetq_lane_u8(0x4b, vreinterpretq_u8_f32(x), 15)), indices | 0x0fffff00);
+    return permute(x, indices | 0x0fffff00);
 }
 
 inline Bits load_high(const void *from)
