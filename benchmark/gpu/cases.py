@@ -10,7 +10,7 @@ from common.project import BENCHMARK, select
 from shapes.cases import draw
 
 LARGE_BYTES = 32 << 20
-ELEMENT_BYTES = {"f32": 4, "f16": 2, "bf16": 2, "s8": 1, "u8": 1}
+ELEMENT_BYTES = {"f32": 4, "f16": 2, "bf16": 2, "s8": 1, "u8": 1, "s16": 2, "u16": 2}
 
 
 def raised(line: str, least_bytes: int = LARGE_BYTES) -> str:
@@ -22,6 +22,10 @@ def raised(line: str, least_bytes: int = LARGE_BYTES) -> str:
 
 def model_workloads() -> list[str]:
     return select((BENCHMARK / "workloads.txt").read_text().splitlines(), "")
+
+
+def form_cases() -> list[str]:
+    return [raised(line) for line in select((BENCHMARK / "forms.txt").read_text().splitlines(), "")]
 
 
 def random_cases(seed: int, count: int) -> list[str]:

@@ -5,7 +5,6 @@ for the same case, and prints what the compilers report. Nothing runs. It fails 
 from __future__ import annotations
 
 import argparse
-import os
 import re
 import subprocess
 import sys
@@ -77,7 +76,7 @@ def build_compiler(device: str, folder: Path) -> Path:
 
 
 def parse(device: str, log: str) -> Statistics:
-    """Mesa compiles a kernel for any launch, and then for one without offsets, as normkit's are. This takes the last."""
+    """Mesa compiles a kernel twice. This takes the second, which is for launches without offsets, as normkit's are."""
 
     def last(pattern: str) -> float:
         found = re.findall(pattern, log)
@@ -145,7 +144,7 @@ def main() -> None:
     summaries = []
     failures = []
     with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(os.environ.get("KEEP", temporary))
+        folder = Path(temporary)
         devices = options.device or list(ENTRIES)
         sources = {e: write_sources(program, lines, e, folder / e) for e in {ENTRIES[device] for device in devices}}
         for device in devices:

@@ -105,6 +105,17 @@ TEST_F(Launches, SplitReductionsMeetTheContractOnHardNumbers)
     EXPECT_EQ(counts.count(2), 1U);
 }
 
+TEST_F(Launches, ADynamicOutputOfRowsTakesOne)
+{
+    normkit::opencl::LaunchEntry entry = normkit::opencl::launch_table().back();
+    entry.shape = {32, 64, 1000}; // Any other layer's long rows would be split.
+    for (const auto &[length, blocks] : {std::pair<size_t, size_t>{16, 1}, {96, 3}, {16384, 1}, {16384, 1024}})
+    {
+        const Case spec = layer.shaped({length, 3}).with(Scales, sizes_from({blocks, 3}));
+        EXPECT_EQ(check(spec.types(DataType::F32, DataType::QSYMM8), entry), 1U);
+    }
+}
+
 TEST_F(Launches, EveryShapeThatTheTunerTriesMeetsTheContract)
 {
     std::vector<Case> cases = reductions(88);

@@ -72,7 +72,7 @@ TEST_F(MobileDrivers, ProgramsUseNoExtensionReservedWordOrKnownCrash)
 TEST_F(MobileDrivers, NoArgumentIsAStruct)
 {
     run_layers();
-    const std::regex built_in(" ((global|local) \\w+ \\* ?|(uint|ulong|int|float)(4|8|16)? )\\w+");
+    const std::regex built_in(" ((global|local) \\w+ \\* ?|(uchar|uint|ulong|int|float)(2|4|8|16)? )\\w+");
     const std::string start = "#define PARAMETERS ";
     for (const std::string &source : mock.sources)
     {

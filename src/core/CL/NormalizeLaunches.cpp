@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace normkit::opencl
 {
@@ -93,6 +94,9 @@ private:
         _builder.feature("SUMMED_TYPE", static_cast<size_t>(summed_storage(_pass)) + 1);
         _builder.feature("GATES_FIRST", _pass.is_gate_first);
         _builder.feature("INPUT_BIAS_BROADCASTS", _pass.has(InputBias) && _pass.lanes.step.bytes[InputBias] == 0);
+        const auto moves_bias = [](const KernelLoop &loop) { return loop.step[InputBias] != 0; };
+        _builder.feature("INPUT_BIAS_IS_FIXED",
+                         _pass.has(InputBias) && std::none_of(_walk.inner.begin(), _walk.inner.end(), moves_bias));
     }
 
     void add_quantization()
@@ -103,7 +107,7 @@ private:
             return;
         }
         const size_t blocks = _partition.teams * (_pass.group_size / _pass.block_size);
-        _builder.pointer("scales", "float", Scales);
+        _builder.scales();
         _builder.local_memory("uint *peaks", blocks * sizeof(float));
         _builder.feature("HAS_ONE_SCALE", _pass.block_size == _pass.group_size);
         _builder.divisor("block_size", _pass.block_size);
@@ -117,6 +121,14 @@ private:
         _builder.feature("PIXEL_BYTES", _pass.lanes.step.bytes[Input]);
         _builder.feature("IS_INTERLEAVED", is_interleaved(_pass));
         _builder.feature("IS_REVERSED", _pass.pixels.is_reversed);
+        // Timed on an H100. The mobile entries, which stream less, do without: Mali's local memory is its cache.
+        const bool exchanges = is_interleaved(_pass) && _target.is_specialized && _target.entry.streamed_bytes >= 64 &&
+                               _walk.width * size_of(_pass.encodings[Output].storage) > 4;
+        _builder.define("EXCHANGES", exchanges);
+        if (exchanges)
+        {
+            _builder.local_memory("Floats *exchanged", 3 * work_items() * _walk.width * sizeof(float));
+        }
         size_t last = 0;
         for (const KernelLoop &loop : _walk.inner)
         {
@@ -131,6 +143,8 @@ private:
         _builder.define("HOLDS_GROUP", _stage.holds_group);
         _builder.define("READS_PARTIALS", _stage.reads_partials);
         _builder.define("APPLIES", _stage.applies);
+        // With tiles of one vector, the table asks for few registers rather than for loads in flight.
+        _builder.define("PREFETCHES", _stage.reads_partials && _stage.applies && _target.entry.streamed_bytes > 16);
         _builder.define("IS_ALONE", _is_alone);
         _builder.define("IS_ACROSS", _walk.is_across);
         _builder.define("WIDTH", _walk.width);
@@ -184,18 +198,22 @@ private:
         {
             return;
         }
-        _builder.pointer("partials", "float4", scratch_buffer);
+        _builder.scratch();
         _builder.count("partials_per_row", _partition.partials_per_row());
         _builder.count("first_row_written", _stage.reads_partials ? rows_read : 0, !_stage.applies);
         const size_t part_size = (rows_read == 1 ? 0 : _partition.span) * elements_per_vector;
-        _builder.real("part_size", static_cast<float>(part_size));
-        _builder.real("last_part_size", static_cast<float>(_pass.group_size - (rows_read - 1) * part_size));
-        if (_stage.reads_partials)
+        const size_t last_part_size = _pass.group_size - (rows_read - 1) * part_size;
+        if (!_stage.reads_partials)
         {
-            _builder.define("GATHERED_AT_ONCE", std::max(_target.entry.streamed_bytes / partial_bytes, size_t{1}));
-            _builder.count("first_row_read", rows_read == 1 ? _partition.partial_rows : 0);
-            _builder.count("rows_read", rows_read);
+            _builder.real("inverse_part_size", 1 / static_cast<float>(part_size));
+            _builder.real("inverse_last_part_size", 1 / static_cast<float>(last_part_size));
+            return;
         }
+        _builder.define("GATHERED_AT_ONCE", std::max(_target.entry.streamed_bytes / partial_bytes, size_t{1}));
+        _builder.count("first_row_read", rows_read == 1 ? _partition.partial_rows : 0);
+        _builder.count("rows_read", rows_read);
+        _builder.real("part_size", static_cast<float>(part_size));
+        _builder.real("last_part_size", static_cast<float>(last_part_size));
     }
 
     void add_statistics()
@@ -260,8 +278,11 @@ private:
                          _walk.parameter_access == LaneAccess::Gathered);
         const bool loads =
             _walk.parameters_vary || _pass.has(ResidualAfter) || (_pass.has(Gate) && !_pass.is_gate_first);
-        const size_t batch = loads ? _target.entry.batched_elements : 1;
-        _builder.extent("BATCH", std::clamp<size_t>(batch / _walk.width, 1, _partition.depth), general_batch);
+        // Timed on an H100: two sweeps repay longer batches, for which only the desktop entry has the registers.
+        const LaunchEntry &entry = _target.entry;
+        const bool is_long = _pass.has(Scales) && entry.max_held_elements >= 64 && _target.is_specialized;
+        const size_t batch = !loads ? 1 : is_long ? entry.held_elements : entry.batched_elements;
+        _builder.extent("BATCH", std::gcd(std::max<size_t>(batch / _walk.width, 1), _partition.depth), general_batch);
         _builder.feature("ACTIVATION", static_cast<size_t>(_pass.activation.function));
         const bool activates = _pass.activation.function != Activation::Function::Identity;
         _builder.real("activation_a", _pass.activation.a, activates);

@@ -20,11 +20,13 @@ constexpr size_t sector_bytes = 32;
 
 /// What a work-item takes of a short group, to repay its fixed costs.
 constexpr size_t least_vectors_each = 4;
+/// A work-item takes a group of a sector or less alone, with no barrier, unless its writes would be scattered further.
+constexpr size_t max_vectors_alone = 8;
 /// Each vector of a tile has its own address and its own test, which take registers.
 constexpr size_t max_depth = 32;
 constexpr size_t max_streamed_depth = 16;
-/// A split gains less than its second launch costs with no more tiles than this, or if it would make no more parts.
-constexpr size_t max_unsplit_tiles = 4;
+/// A split gains less than its second launch costs where a work-group reads no more, or if it would make no more parts.
+constexpr size_t max_unsplit_bytes = size_t{64} << 10;
 constexpr size_t max_unsplit_shortfall = 2;
 /// The launch that applies keeps the parts that were measured, if they have no more tiles.
 constexpr size_t max_applied_tiles = 8;
@@ -93,6 +95,14 @@ private:
         return std::min(depth_for(std::min(bytes / power_of_two_from(for_each_element), most)), max_streamed_depth);
     }
 
+    /// Across, the maps of four lanes leave Mali's 64 registers no room for the most F32 elements.
+    size_t most_held_elements() const
+    {
+        const LaunchEntry &entry = _target.entry;
+        const bool is_crowded = _walk.slots() > 1 && entry.max_held_elements <= 32 && _vector_bytes >= 4 * _walk.width;
+        return is_crowded ? entry.held_elements : entry.max_held_elements;
+    }
+
     /// Whether a work-group's registers hold its groups. Fewer registers and smaller work-groups are tried first, since
     /// more of those run at once, and they wait less at barriers. Across, segments then get shorter, if they are
     /// aligned.
@@ -103,7 +113,7 @@ private:
         const size_t shortest = _walk.is_across && _walk.width > 1 ? std::min(sector_bytes, longest) : longest;
         for (size_t segment = longest; segment >= std::max<size_t>(shortest, 1); segment /= 2)
         {
-            for (size_t elements = entry.held_elements; elements <= entry.max_held_elements; elements *= 2)
+            for (size_t elements = entry.held_elements; elements <= most_held_elements(); elements *= 2)
             {
                 for (const size_t work_group : {divide_up(_work_group, 2), _work_group})
                 {
@@ -126,7 +136,9 @@ private:
         _walk.is_across ? arrange_across(partition, for_one_tile, segment, work_group)
                         : arrange_along(partition, for_one_tile, segment, work_group);
         partition.work_group = work_group;
-        partition.depth = std::min(depth, power_of_two_from(divide_up(_walk.length, partition.members)));
+        // Powers of two keep the programs few, but a tiny group cannot afford a spare vector.
+        const size_t each = divide_up(_walk.length, partition.members);
+        partition.depth = std::min(depth, _walk.length <= max_vectors_alone ? each : power_of_two_from(each));
         partition.blocks = divide_up(_num_teams, partition.teams);
         partition.groups = _measures ? partition.teams * _walk.slots() / _walk.lanes_per_group : 1;
         partition.span = partition.applying_span = _walk.length;
@@ -137,7 +149,8 @@ private:
         // In a short group, the work that each member has is worth more than the length of a segment.
         const size_t for_segment = std::min(vectors_in(segment), divide_up(_walk.length, least_vectors_each));
         const size_t sector = vectors_in(sector_bytes);
-        const size_t wanted = std::max({for_one_tile, for_segment, _walk.length > sector ? size_t{2} : 1});
+        const bool is_tiny = _walk.length <= std::min(sector, max_vectors_alone);
+        const size_t wanted = is_tiny ? for_one_tile : std::max({for_one_tile, for_segment, size_t{2}});
         partition.members = std::min(wanted > sector ? round_up(wanted, sector) : wanted, work_group);
         partition.teams = std::min(work_group / partition.members, _num_teams);
     }
@@ -188,13 +201,14 @@ private:
         const size_t tiles = tiles_of(partition);
         const size_t least = divide_up(tiles, max_vectors_summed / partition.depth);
         const size_t to_fill = parts_to_fill_device(partition);
-        size_t parts =
-            std::clamp(tiles > max_unsplit_tiles && to_fill > max_unsplit_shortfall ? to_fill : 1, least, tiles);
+        const size_t block_bytes = _walk.length * partition.teams * _vector_bytes;
+        const bool repays = block_bytes > max_unsplit_bytes && to_fill > max_unsplit_shortfall;
+        size_t parts = std::clamp(repays ? to_fill : 1, least, tiles);
 
         // Fewer parts are better than a third launch, if they still are short or keep every compute unit busy.
         const size_t gathered = std::max<size_t>(max_gathered * _work_group / partition.groups, 1);
         const bool suffice =
-            tiles <= gathered * 2 * max_unsplit_tiles || gathered * partition.blocks >= 2 * _target.compute_units;
+            block_bytes <= gathered * 2 * max_unsplit_bytes || gathered * partition.blocks >= 2 * _target.compute_units;
         parts = gathered >= least && suffice ? std::min(parts, gathered) : parts;
         parts = std::min(parts, std::max<size_t>(_target.max_partials / partition.partials_per_row(), 2) - 1);
 

@@ -144,7 +144,9 @@ private:
         channels.step[Output] =
             is_interleaved(_pass) ? 0 : _pass.pixels.channel_step / size_of(_pass.encodings[Output].storage);
         const KernelLoops rows = joined(_rows, _items);
-        walk.width = widest_vector(_pass, _target, _target.entry.along_lanes, _lanes, joined(rows, {channels}));
+        // Timed on an H100: wider interleaved vectors leave longer gaps between the stores of neighbouring work-items.
+        const size_t most = std::min<size_t>(_target.entry.along_lanes, is_interleaved(_pass) ? 4 : 16);
+        walk.width = widest_vector(_pass, _target, most, _lanes, joined(rows, {channels}));
         channels.step[Output] = is_interleaved(_pass) ? walk.width : channels.step[Output];
         channels.step[statistic_index] = 1;
         walk.inner = joined({_lanes.in_steps_of(walk.width)}, rows);

@@ -228,7 +228,7 @@ struct Derivation
 };
 
 /// Each is true if it holds for any group.
-struct Findings
+struct alignas(4) Findings
 {
     bool cancels;         ///< Its scale is `needs_new_sums`.
     bool is_out_of_range; ///< It is unresolved, whatever its pivot.
@@ -332,6 +332,22 @@ struct WindowMap
 /// Returns false if that range may have been left.
 using WindowKernel = bool (*)(const WindowMap &);
 
+// ---- Dynamic quantization
+
+/// Each F32 row's scale is its largest magnitude over `limit`, and its codes are x / scale + offset. Rows have
+/// `max_width` lanes or more.
+struct Quantization
+{
+    Rows input;
+    Rows output;
+    size_t lanes;
+    size_t rows;
+    float *scales;
+    float limit;
+    float offset;
+};
+using QuantizationKernel = void (*)(const Quantization &);
+
 // ---- Pixels
 
 /// Each `width` pixels give three vectors. In each lane of those, y = (2^23 + a byte - pivot) * scale + shift.
@@ -408,8 +424,9 @@ struct Kernels
     SumKernel sum_packed[num_storages][num_terms];             ///< Not `Squares`.
     /// Fewer lanes than `width` need padded rows and arrays.
     SumKernel sum_lanes[num_storages][num_terms];
-    /// For F32 rows of fewer than `max_width` lanes, with room for `max_width` more rows in them and in the arrays.
-    /// `Shifted` writes the pivots: each row's mean, or its value if it is constant.
+    /// For dense F32 rows of fewer than `max_width` lanes, with room for `max_width` more rows in them and in the
+    /// arrays. Multiples of that many rows of 2 to 4 lanes need no such room, except for `Raw`.
+    /// `Shifted` writes the pivots: near each row's mean, and its value if it is constant.
     SumKernel sum_narrow_rows[num_terms];
     /// Writes as each row's pivot the mean of a few of its elements, which is its value if it is constant.
     SumKernel sample_rows[num_storages];
@@ -425,7 +442,8 @@ struct Kernels
 
     HalfKernels halves;
 
-    PixelKernel normalize_pixels[num_storages][2]; ///< By the output's type, and whether it has planes.
+    QuantizationKernel quantize_rows[num_storages][2]; ///< To 8 bits, by whether there is an offset.
+    PixelKernel normalize_pixels[num_storages][2];     ///< By the output's type, and whether it has planes.
 
     WindowKernel divide_by_windows[num_float_storages][num_powers];
     WindowKernel sum_windows; ///< Stores S itself, in F32.

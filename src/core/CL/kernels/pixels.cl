@@ -42,19 +42,48 @@ FUNCTION float channel_of(const Arguments *a, const Map *maps, const uint *words
     return (x - maps[channel].pivot) * maps[channel].factor + maps[channel].shift;
 }
 
-FUNCTION void write_channels(const Arguments *a, const Map *maps, Position at, const uint *words)
+// The `i`-th of the output's three vectors.
+FUNCTION Floats converted(const Arguments *a, const Map *maps, const uint *words, uint i)
 {
-    REPEAT(i, CHANNELS)
-    {
-        Floats y;
+    Floats y;
 #define CONVERT_LANE(lane, of)                                                                                         \
     y of = IS_INTERLEAVED ? channel_of(a, maps, words, (i * WIDTH + lane) / CHANNELS, (i * WIDTH + lane) % CHANNELS)   \
                           : channel_of(a, maps, words, lane, i);
-        EACH_LANE(CONVERT_LANE)
-        const Position vector = at + (Position)i * a->step[CHANNEL_LOOP];
-        STORE_VECTOR(OUTPUT, vector.OUTPUT_INDEX, in_output_units(a, y), false);
+    EACH_LANE(CONVERT_LANE)
+    return in_output_units(a, y);
+}
+
+FUNCTION void write_converted(const Arguments *a, const WorkItem *item, uint vector, uint i, Floats y)
+{
+    if (vector < item->end)
+    {
+        const Position at = position_of(a, item, vector) + (Position)i * a->step[CHANNEL_LOOP];
+        STORE_VECTOR(OUTPUT, at.OUTPUT_INDEX, y, false);
     }
 }
+
+#if EXCHANGES
+// The members pass interleaved vectors through local memory, so that neighbours store neighbouring ones. `start` is the
+// first member's vector. Every work-item must call it.
+FUNCTION void exchange_and_write(const Arguments *a, const WorkItem *item, const Map *maps, const uint *words,
+                                 uint start, local Floats *exchanged)
+{
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (start + item->member < item->end)
+    {
+        REPEAT(i, CHANNELS)
+        {
+            exchanged[item->member * CHANNELS + i] = converted(a, maps, words, i);
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    REPEAT(i, CHANNELS)
+    {
+        const uint index = i * MEMBERS + item->member;
+        write_converted(a, item, start + index / CHANNELS, index % CHANNELS, exchanged[index]);
+    }
+}
+#endif
 
 kernel void compute(PARAMETERS)
 {
@@ -69,20 +98,29 @@ kernel void compute(PARAMETERS)
         item.origin.STATISTIC_INDEX = channel;
         given_map(a, &item, &maps[channel]);
     }
-    ROLLED for (uint first = item.begin + item.member; first < item.end; first = vector_in_tile(a, first, DEPTH))
+    const uint end = min(item.begin + a->span, a->length);
+    ROLLED for (uint start = item.begin; start < end; start = vector_in_tile(a, start, DEPTH))
     {
+        const uint first = start + item.member;
         uint words[MAX_DEPTH * MAX_PIXEL_WORDS];
-        REPEAT(k, DEPTH)
+        if (first < item.end)
         {
-            read_pixels(a, position_to_load(a, &item, first, k), &words[k * MAX_PIXEL_WORDS]);
+            REPEAT(k, DEPTH)
+            {
+                read_pixels(a, position_to_load(a, &item, first, k), &words[k * MAX_PIXEL_WORDS]);
+            }
         }
         REPEAT(k, DEPTH)
         {
-            const uint vector = vector_in_tile(a, first, k);
-            if (k == 0 || vector < item.end)
+#if EXCHANGES
+            exchange_and_write(a, &item, maps, &words[k * MAX_PIXEL_WORDS], vector_in_tile(a, start, k), exchanged);
+#else
+            REPEAT(i, CHANNELS)
             {
-                write_channels(a, maps, position_of(a, &item, vector), &words[k * MAX_PIXEL_WORDS]);
+                write_converted(a, &item, vector_in_tile(a, first, k), i,
+                                converted(a, maps, &words[k * MAX_PIXEL_WORDS], i));
             }
+#endif
         }
     }
 }

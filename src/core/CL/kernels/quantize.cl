@@ -62,7 +62,7 @@ FUNCTION void write_scales(const Arguments *a, const WorkItem *item, const Quant
         quantizer->peaks[index] = as_uint(1.f / scale);
         if (first_scale(a) + index < a->num_scales)
         {
-            a->scales[first_scale(a) + index] = peak == 0.f ? 0.f : scale;
+            *(global float *)ELEMENT_AT(SCALES, first_scale(a) + index, sizeof(float)) = peak == 0.f ? 0.f : scale;
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);

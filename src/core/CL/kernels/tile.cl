@@ -85,7 +85,12 @@ FUNCTION Position position_of(const Arguments *a, const WorkItem *item, uint vec
 FUNCTION Position position_to_load(const Arguments *a, const WorkItem *item, uint first, uint k)
 {
     const uint vector = vector_in_tile(a, first, k);
-    return position_of(a, item, vector < item->end ? vector : first);
+    Position at = position_of(a, item, vector < item->end ? vector : first);
+    if (INPUT_BIAS_IS_FIXED)
+    {
+        at.INPUT_BIAS_INDEX = item->origin.INPUT_BIAS_INDEX; // The compiler then sees that one load serves the tile.
+    }
+    return at;
 }
 
 // The factor that turns what `decode` gives into a real value.
@@ -172,7 +177,8 @@ FUNCTION void load_tile(const Arguments *a, const WorkItem *item, uint first, Ti
 // Loads it unless it is there already.
 FUNCTION void fetch_tile(const Arguments *a, const WorkItem *item, uint first, Tile *tile)
 {
-    if (!MEASURES || tile->first != first)
+    const bool may_be_there = READS_PARTIALS ? PREFETCHES : MEASURES;
+    if (!may_be_there || tile->first != first)
     {
         load_tile(a, item, first, tile);
     }

@@ -15,13 +15,14 @@ class Biaser
 {
 public:
     using Arithmetic = Vector;
+    static constexpr bool starts_with_row_shift = false;
     static constexpr bool is_commonest = false;
 
     Biaser(const Map &map, size_t walked) : _biases(map.first.shift, map.first.step * sizeof(T), IsByLane ? walked : 0)
     {
     }
 
-    template <bool IsSingle = false>
+    template <bool IsSingle>
     void start_row()
     {
         if constexpr (!IsByLane)
@@ -37,7 +38,7 @@ public:
 
     void end_row() { next_row(_biases); }
 
-    template <size_t N, typename Where>
+    template <bool LoadsShift, size_t N, typename Where>
     void apply(Pack<N> &x, [[maybe_unused]] Where where)
     {
         if constexpr (IsByLane)

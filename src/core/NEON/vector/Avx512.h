@@ -73,6 +73,24 @@ inline Vector permute(Vector x, Bits lanes)
 {
     return _mm512_permutexvar_ps(__m512i(lanes), x);
 }
+/// Each column picks from the first two vectors, and then from the others.
+template <size_t Lanes>
+inline void load_dense_columns(const float *from, Vector *to, Count<Lanes> /*lanes*/)
+{
+    const Bits rows = Bits{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * uint32_t{Lanes};
+    const auto vector = [&](size_t index) { return _mm512_loadu_ps(from + index * width); };
+    for_each_index<Lanes>(
+        [&](size_t lane)
+        {
+            const auto indices = __m512i(rows + static_cast<uint32_t>(lane));
+            const __m512 first = _mm512_permutex2var_ps(vector(0), indices, vector(1));
+            const auto is_later = static_cast<__mmask16>(0xffff << (2 * width - lane + Lanes - 1) / Lanes);
+            to[lane] = Lanes == 2 ? first
+                       : Lanes == 3
+                           ? _mm512_mask_permutexvar_ps(first, is_later, indices, vector(2))
+                           : _mm512_mask_mov_ps(first, is_later, _mm512_permutex2var_ps(vector(2), indices, vector(3)));
+        });
+}
 inline Vector load_quads(const float *from, size_t stride)
 {
     __m512 x = _mm512_broadcast_f32x4(_mm_loadu_ps(from));
@@ -148,6 +166,52 @@ inline void store_low_bytes(void *to, Bits bits)
     write(to, _mm512_cvtepi32_epi8(__m512i(bits)));
 }
 
+/// Packing saturates, but the conversion turns a large number into the most negative.
+inline __m512i round_for_packing(Vector x)
+{
+    return _mm512_cvtps_epi32(min(splat(65535.f), x));
+}
+
+template <typename T>
+inline void store_four_integers(T *to, const Vector *x)
+{
+    const auto pair = [&](size_t i)
+    {
+        const __m512i first = round_for_packing(x[i]);
+        const __m512i second = round_for_packing(x[i + 1]);
+        return std::is_same_v<T, uint16_t> ? _mm512_packus_epi32(first, second) : _mm512_packs_epi32(first, second);
+    };
+    if constexpr (sizeof(T) == 1)
+    {
+        const __m512i bytes =
+            std::is_signed_v<T> ? _mm512_packs_epi16(pair(0), pair(2)) : _mm512_packus_epi16(pair(0), pair(2));
+        write(to, _mm512_permutexvar_epi32(__m512i(Bits{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}), bytes));
+    }
+    else
+    {
+        const __m512i order = _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7);
+        write(to, _mm512_permutexvar_epi64(order, pair(0)));
+        write(to + 2 * width, _mm512_permutexvar_epi64(order, pair(2)));
+    }
+}
+
+inline void store_four(int8_t *to, const Vector *x)
+{
+    store_four_integers(to, x);
+}
+inline void store_four(uint8_t *to, const Vector *x)
+{
+    store_four_integers(to, x);
+}
+inline void store_four(int16_t *to, const Vector *x)
+{
+    store_four_integers(to, x);
+}
+inline void store_four(uint16_t *to, const Vector *x)
+{
+    store_four_integers(to, x);
+}
+
 constexpr bool can_stream = true;
 
 inline void stream(void *to, const void *from)
@@ -162,7 +226,8 @@ inline void end_streaming()
 
 inline void prefetch(uintptr_t address)
 {
-    __builtin_prefetch(reinterpret_cast<const void *>(address));
+    // GCC 12 drops calls to a function that holds nothing but the builtin.
+    asm volatile("prefetcht0 %a0" : : "p"(reinterpret_cast<const char *>(address)));
 }
 } // namespace
 } // namespace normkit::cpu

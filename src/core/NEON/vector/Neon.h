@@ -88,6 +88,24 @@ inline Bits permutation(Bits indices)
 {
     return indices * 0x04040404 + 0x03020100;
 }
+template <size_t Lanes>
+inline void load_dense_columns(const float *from, Vector *to, Count<Lanes> /*lanes*/)
+{
+    const auto take_all = [&](const auto &columns)
+    { for_each_index<Lanes>([&](size_t i) { to[i] = columns.val[i]; }); };
+    if constexpr (Lanes == 2)
+    {
+        take_all(vld2q_f32(from));
+    }
+    else if constexpr (Lanes == 3)
+    {
+        take_all(vld3q_f32(from));
+    }
+    else
+    {
+        take_all(vld4q_f32(from));
+    }
+}
 inline Vector load_quads(const float *from, size_t /*stride*/)
 {
     return vld1q_f32(from);
@@ -244,10 +262,15 @@ inline Vector load(const uint16_t *from)
     return vcvtq_f32_u32(vmovl_u16(vld1_u16(from)));
 }
 
-/// The last byte makes way for the exponent of 2^23, and an index past it gives 0.
+/// The last byte makes way for the exponent of 2^23.
+inline Vector load_bytes(const uint8_t *from)
+{
+    return vreinterpretq_f32_u8(vsetq_lane_u8(0x4b, vld1q_u8(from), 15));
+}
+/// An index past the last byte gives 0.
 inline Vector pick_bytes(Vector x, Bits indices)
 {
-    return permute(vreinterpretq_f32_u8(vsetq_lane_u8(0x4b, vreinterpretq_u8_f32(x), 15)), indices | 0x0fffff00);
+    return permute(x, indices | 0x0fffff00);
 }
 
 inline Bits load_high(const void *from)
