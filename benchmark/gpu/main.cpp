@@ -184,7 +184,7 @@ void write_sources(const std::vector<Workload> &workloads, const std::string &fo
         for (; index < sources.size(); ++index)
         {
             const std::string name = std::to_string(index) + ".cl";
-            opencl::replace_file(folder + "/" + name, sources[index], opencl::Access::Shared);
+            opencl::replace_file((folder + "/").append(name), sources[index], opencl::Access::Shared);
             std::printf("%s\t%s %s\n", name.c_str(), workload.name.c_str(), workload.description.c_str());
         }
     }

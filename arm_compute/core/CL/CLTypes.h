@@ -11,7 +11,7 @@ enum class CLBackendType
     Clvk
 };
 
-/// The choices in a launch that need no compile and do not affect the accuracy. Each is a wish, which is clamped to
+/// The choices in a launch that do not affect the accuracy. Each is a wish, which is clamped to
 /// what the kernel and the tensor allow.
 struct CLLaunchShape
 {

@@ -186,7 +186,7 @@ private:
     {
         Walk walk;
         walk.lanes_per_group = _pass.lanes_per_group;
-        const Walk plain = across(walk, _lanes, _rows, _items);
+        Walk plain = across(walk, _lanes, _rows, _items);
 
         // With given statistics, three channels of a few pixels together make whole vectors.
         const size_t pixels = most_lanes_across() / std::gcd(_lanes.size, most_lanes_across());
