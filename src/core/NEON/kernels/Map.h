@@ -206,7 +206,7 @@ inline void map_rows(const Map &m)
     Scale scaler(m, whole);
     constexpr bool loads_shift =
         has_banks && Scale::starts_with_row_shift && (Last != Epilogue::None || sizeof(In) < sizeof(Element<V>));
-    [[maybe_unused]] alignas(16) V shift_copies[4];
+    [[maybe_unused]] alignas(16) alignas(V) V shift_copies[4];
     const auto get = [&](auto size, auto where)
     {
         prefetch_pack<size.value>(input.at, ahead);
