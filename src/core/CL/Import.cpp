@@ -77,7 +77,8 @@ cl_mem import_on_arm(const QueuePlace &place, const ExternalMemory &memory)
         {"cl_arm_import_memory_host", CL_IMPORT_TYPE_HOST_ARM},
         {"cl_arm_import_memory_dma_buf", CL_IMPORT_TYPE_DMA_BUF_ARM},
         {"cl_arm_import_memory_android_hardware_buffer", CL_IMPORT_TYPE_ANDROID_HARDWARE_BUFFER_ARM}};
-    const auto [extension, type] = types[static_cast<size_t>(memory.kind)];
+    const auto &[extension, kind_type] = types[static_cast<size_t>(memory.kind)];
+    const auto type = kind_type; // A lambda cannot capture a binding before C++20.
     if (!has_extension(place.device, extension))
     {
         return nullptr;

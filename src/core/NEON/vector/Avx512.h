@@ -172,8 +172,12 @@ inline void end_streaming()
 
 inline void prefetch(uintptr_t address)
 {
+#ifdef __clang__
+    __builtin_prefetch(reinterpret_cast<const char *>(address));
+#else
     // GCC 12 drops calls to a function that holds nothing but the builtin.
     asm volatile("prefetcht0 %a0" : : "p"(reinterpret_cast<const char *>(address)));
+#endif
 }
 } // namespace
 } // namespace normkit::cpu
