@@ -127,7 +127,7 @@ TEST_P(CpuLayers, OnePlusGammaDoesNotCancelUnderAScale)
 // On a path without F16 arithmetic this only repeats other tests, so it takes fewer cases there.
 bool has_half_arithmetic(const Target &target)
 {
-    return target.name().rfind("neon-", 0) == 0 && target.name() != "neon-vfpv4";
+    return target.name() == "sve256" || (target.name().rfind("neon-", 0) == 0 && target.name() != "neon-vfpv4");
 }
 
 TEST_P(CpuLayers, FastMathKeepsItsBoundOnAnyData)
@@ -265,6 +265,31 @@ TEST_P(CpuLayers, RowsThatTheSingleRowDriverLeavesGetTheirResidualOnce)
                        spec.types(F16, F16, F16).sum_over(ResidualBefore), spec.shaped({2050, 30}).sum_over(Input)});
     }
     check_all(cases);
+}
+
+TEST_P(CpuLayers, TinySamplesShareTiles)
+{
+    const Data hard{"far or huge in some groups", [](const Point &p)
+                    { return p.group % 41 == 7 ? 1e30 * p.noise : p.noise + (p.group % 13 == 5 ? 1e3 : 0); }};
+    Cases cases;
+    for (const DataLayout layout : {NCHW, NHWC})
+    {
+        for (const size_t channels : {3, 4, 8, 18})
+        {
+            for (const size_t side : {1, 2, 3, 5})
+            {
+                const auto image = [&](const Case &c) {
+                    return c.image(layout, 150, channels, side, 2 * side / 3 + 1).with({Gamma, Beta});
+                };
+                append(cases,
+                       {image(batch), image(instance).with({SavedMean, SavedVariance}), image(instance).filled(hard),
+                        image(group(channels % 2 == 0 ? 2 : 1)), image(layer).over(layout == NCHW ? 2 : 0),
+                        image(instance).types(F16, F16, F16).sum_over(Input),
+                        image(instance).with({ResidualAfter}).strided({Input, ResidualAfter})});
+            }
+        }
+    }
+    check_sample(cases);
 }
 
 TEST_P(CpuLayers, SiluAndGeluKeepTheBoundEverywhere)

@@ -137,6 +137,19 @@ Affine Applier::parameters(size_t first, size_t lanes, size_t rows, size_t step)
     return {gamma, skips_beta ? gamma : _beta.read(first, lanes, rows, step), rows > 1 ? lanes : 0};
 }
 
+/// The same for an Along block, whose rows may go on into further samples.
+Affine Applier::row_parameters(size_t first, size_t lanes, size_t rows, size_t step)
+{
+    if (_tiling.slots_per_sample() == 0 || step == 0)
+    {
+        return parameters(first, lanes, rows, step);
+    }
+    const size_t each = _invocation.pass.num_parameters;
+    // Two copies or more come from the buffer, which is padded.
+    const Affine all = parameters(0, each, std::max<size_t>(divide_up(first % each + lanes * rows, each), 2), 0);
+    return {floats_of(all.scale) + first % each, floats_of(all.shift) + first % each, step};
+}
+
 void Applier::compose(Coefficients &floats, const Affine &by, size_t count, size_t array) const
 {
     float *const scale = _workspace.slots(array);
@@ -174,7 +187,8 @@ void Applier::prepare(const TileStatistics &statistics)
     if (_method.composes())
     {
         const bool varies = _invocation.pass.lanes.step.parameter != 0;
-        by = parameters(tile.at.parameter, varies ? tile.slots : 1, varies ? _tiling.fold() : count, 0);
+        const size_t lanes = !varies ? 1 : _tiling.slots_per_sample() != 0 ? _tiling.slots_per_sample() : tile.slots;
+        by = parameters(tile.at.parameter, lanes, count / lanes, 0);
     }
     Coefficients halves;
     if (_may_use_halves && make_halves(_by_slot, by, count, halves))
@@ -239,10 +253,11 @@ void Applier::apply_rows(const Block &block)
                           : block.row_step->statistic != 0 ? block.rows
                                                            : 1;
     const size_t rows = groups > 1 || period != 1 || (step != 0 && _method.composes()) ? block.rows : 1;
-    Coefficients floats =
-        spread({block.at.statistic - _statistics->tile().at.statistic, groups}, rows / groups * period, 1);
+    const size_t distinct = std::min(groups, _statistics->num_groups());
+    Coefficients floats = spread({block.at.statistic - _statistics->tile().at.statistic, distinct},
+                                 rows / groups * period, groups / distinct);
     floats.first.step = rows > 1 || period != 1 ? period : 0;
-    const Affine by = _method.composes() ? parameters(block.at.parameter, period, rows, step) : Affine{};
+    const Affine by = _method.composes() ? row_parameters(block.at.parameter, period, rows, step) : Affine{};
     const bool follows_by_lane = _method.kernel_form == Form::RowThenLane;
     const size_t parameter_rows = step != 0 ? block.rows : 1;
 
@@ -368,7 +383,7 @@ void Applier::write_flattened(const Block &block, const Coefficients &coefficien
             false};
         if (follows_by_lane)
         {
-            compose(flat, parameters(piece.at.parameter, piece.lanes, piece.rows, piece.row_step->parameter), count,
+            compose(flat, row_parameters(piece.at.parameter, piece.lanes, piece.rows, piece.row_step->parameter), count,
                     SecondSet);
         }
         write(_invocation.flatten(piece), flat);

@@ -41,6 +41,7 @@ private:
     /// A rescaled group is written in steps that always add a beta.
     bool reads_missing_beta() const { return _method.only_scales && _statistics->centres() != nullptr; }
     Affine parameters(size_t first, size_t lanes, size_t rows, size_t step);
+    Affine row_parameters(size_t first, size_t lanes, size_t rows, size_t step);
     void compose(Coefficients &floats, const Affine &by, size_t count, size_t array) const;
     bool make_halves(const Coefficients &floats, const Affine &by, size_t count, Coefficients &halves) const;
     void apply_lanes(const Block &block);

@@ -9,8 +9,6 @@ namespace normkit::cpu
 {
 namespace
 {
-/// Below this many lanes, starting a row costs more than giving each element its own coefficients. Counted on NEON.
-constexpr size_t min_row_lanes = 8;
 /// Results that a smaller slope has multiplied could lose too much as subnormal halves.
 constexpr float min_slope_for_halves = 0x1p-10f;
 /// With longer rows, F16 parameters that follow by lane could overflow.
@@ -131,7 +129,9 @@ void ApplyMethod::fuse(const Kernels &kernels, const Pass &pass, const Tiling &t
 bool ApplyMethod::suits_halves(const Pass &pass, const Tiling &tiling) const
 {
     const bool is_measured = pass.statistics == Statistics::Measured;
-    if (flattens || (activation.epilogue == Epilogue::Leaky && activation.a < min_slope_for_halves))
+    // Whether an Across tile is fit for F16 is decided for all of it, so that may not hold several samples.
+    if (flattens || tiling.has_tiny_samples() ||
+        (activation.epilogue == Epilogue::Leaky && activation.a < min_slope_for_halves))
     {
         return false;
     }

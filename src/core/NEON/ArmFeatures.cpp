@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 #endif
 #ifdef __ANDROID__
 // Bionic's own, from sys/system_properties.h. It is weak so that Android's branches also link against glibc, for tests.
@@ -67,10 +68,18 @@ ArmFeatures detect_arm_features()
 #endif
     const CancellationDeferred deferred;
     std::FILE *const cpuinfo = std::fopen("/proc/cpuinfo", "re");
-    const ArmFeatures features = arm_features_of(getauxval(AT_HWCAP), getauxval(AT_HWCAP2), cpuinfo);
+    ArmFeatures features = arm_features_of(getauxval(AT_HWCAP), getauxval(AT_HWCAP2), cpuinfo);
     if (cpuinfo != nullptr)
     {
         std::fclose(cpuinfo);
+    }
+    // PR_SVE_GET_VL and PR_SVE_VL_LEN_MASK of linux/prctl.h, which give the length in bytes.
+    constexpr unsigned long sve = 1UL << 22;
+    constexpr int get_vector_length = 51;
+    constexpr int length_mask = 0xffff;
+    if (const int length = (getauxval(AT_HWCAP) & sve) != 0 ? prctl(get_vector_length, 0, 0, 0, 0) : 0; length > 0)
+    {
+        features.sve_bits = static_cast<unsigned>(length & length_mask) * 8;
     }
     return features;
 #else

@@ -30,6 +30,7 @@ void add_fp16_kernels(Kernels &kernels);
 void add_dot_kernels(Kernels &kernels);
 void add_fhm_kernels(Kernels &kernels);
 void add_bf16_kernels(Kernels &kernels);
+void add_sve256_kernels(Kernels &kernels);
 
 namespace
 {
@@ -38,6 +39,7 @@ constexpr bool builds_fp16 = is_path_built("neon-fp16") && is_built(Storage::F16
 constexpr bool builds_dot = is_path_built("neon-dot") && (is_built(Storage::S8) || is_built(Storage::U8));
 constexpr bool builds_fhm = is_path_built("neon-fhm") && is_built(Storage::F16);
 constexpr bool builds_bf16 = is_path_built("neon-bf16") && is_built(Storage::BF16);
+constexpr bool builds_sve256 = is_path_built("sve256");
 
 /// Puts in front a path for each extension that the CPU has, which inherits all that the path behind it has.
 void add_extensions(std::vector<CpuPath> &paths)
@@ -56,6 +58,7 @@ void add_extensions(std::vector<CpuPath> &paths)
     add_if(builds_dot && features.has_dot, "neon-dot", add_dot_kernels);
     add_if(builds_fhm && features.has_fhm, "neon-fhm", add_fhm_kernels);
     add_if(builds_bf16 && features.has_bf16, "neon-bf16", add_bf16_kernels);
+    add_if(builds_sve256 && features.sve_bits == 256, "sve256", add_sve256_kernels);
 }
 #endif
 
@@ -91,7 +94,7 @@ std::vector<CpuPath> detect_paths()
 #endif
 #if defined(__aarch64__)
     add_if(true, "neon", neon_kernels); // Whatever the build option says, since the others extend it.
-    if (builds_fp16 || builds_dot || builds_fhm || builds_bf16)
+    if (builds_fp16 || builds_dot || builds_fhm || builds_bf16 || builds_sve256)
     {
         add_extensions(paths);
     }

@@ -17,12 +17,20 @@ void copy_both_ends(Rows from, Rows to, size_t bytes, size_t rows)
     }
 }
 
-/// For rows of under 64 bytes, where a call to `memcpy` would cost more than the copy.
-void copy_narrow_rows(const Rows &from, const Rows &to, size_t bytes, size_t rows)
+/// For a row of under 64 bytes, a call to `memcpy` would cost more than the copy.
+void copy_rows(const Rows &from, const Rows &to, size_t bytes, size_t rows)
 {
     if (from.stride == bytes && to.stride == bytes)
     {
         std::memcpy(to.data, from.data, bytes * rows);
+        return;
+    }
+    if (bytes >= 64)
+    {
+        for (size_t row = 0; row != rows; ++row)
+        {
+            std::memcpy(to.data + row * to.stride, from.data + row * from.stride, bytes);
+        }
         return;
     }
     static constexpr decltype(&copy_both_ends<1>) by_size[] = {copy_both_ends<32>, copy_both_ends<16>,
@@ -74,25 +82,36 @@ Rows Invocation::place(Operand stream, const Block &block, float *buffer) const
     return has_gaps ? rows_of(buffer, block.lanes * size) : rows(stream, block);
 }
 
+/// Between a block's runs in a stream and a dense buffer.
+void Invocation::copy_runs(Operand stream, const Block &block, uint8_t *buffer, bool is_gathering) const
+{
+    const size_t bytes = block.run_lanes * size_of(storage(stream));
+    const Rows strided = rows(stream, block);
+    const size_t step = block.run_step->bytes[stream];
+    const size_t per_row = block.lanes / block.run_lanes;
+    const size_t runs = strided.stride == per_row * step ? per_row * block.rows : per_row;
+    for (size_t row = 0; row != block.rows; row += runs / per_row, buffer += runs * bytes)
+    {
+        const Rows own = {strided.data + row * strided.stride, step};
+        is_gathering ? copy_rows(own, {buffer, bytes}, bytes, runs) : copy_rows({buffer, bytes}, own, bytes, runs);
+    }
+}
+
 Rows Invocation::gather(Operand stream, const Block &block, float *buffer) const
 {
     const Rows result = place(stream, block, buffer);
-    if (uint8_t *const first = rows(stream, block).data; result.data != first)
+    if (result.data != rows(stream, block).data)
     {
-        const size_t bytes = block.run_lanes * size_of(storage(stream));
-        copy_narrow_rows({first, block.run_step->bytes[stream]}, {result.data, bytes}, bytes,
-                         block.lanes / block.run_lanes * block.rows);
+        copy_runs(stream, block, result.data, true);
     }
     return result;
 }
 
 void Invocation::scatter(Operand stream, const Block &block, const Rows &written) const
 {
-    if (uint8_t *const first = rows(stream, block).data; written.data != first)
+    if (written.data != rows(stream, block).data)
     {
-        const size_t bytes = block.run_lanes * size_of(storage(stream));
-        copy_narrow_rows({written.data, bytes}, {first, block.run_step->bytes[stream]}, bytes,
-                         block.lanes / block.run_lanes * block.rows);
+        copy_runs(stream, block, written.data, false);
     }
 }
 
@@ -147,7 +166,7 @@ void map_narrow_rows(const Map &map, MapKernel kernel, MapSizes sizes)
     const auto pad = [](const Rows &from, const Rows &to, size_t rows)
     {
         std::memset(to.data + rows * to.stride, 0, max_width * sizeof(float));
-        copy_narrow_rows(from, to, to.stride, rows);
+        copy_rows(from, to, to.stride, rows);
     };
     for (size_t row = 0; row < map.rows; row += padded.rows)
     {
@@ -161,7 +180,7 @@ void map_narrow_rows(const Map &map, MapKernel kernel, MapSizes sizes)
             pad(from_row(map.other, row), padded.other, padded.rows);
         }
         kernel(padded);
-        copy_narrow_rows(padded.output, from_row(map.output, row), padded.output.stride, padded.rows);
+        copy_rows(padded.output, from_row(map.output, row), padded.output.stride, padded.rows);
     }
 }
 } // namespace normkit::cpu

@@ -23,8 +23,8 @@ struct Block
     size_t rows;
     /// If not 0, the rows are those of several items, each of which has this many.
     size_t rows_per_item = 0;
-    /// If not 0, the block is narrow rows of this many lanes, `run_step` apart, that are taken several at a time. A
-    /// stream in which they have gaps must be gathered or scattered.
+    /// If not 0, each row is made of runs of this many lanes, `run_step` apart, such as narrow rows that are taken
+    /// several at a time. A stream in which they have gaps must be gathered or scattered.
     size_t run_lanes = 0;
     const Offsets *run_step = nullptr;
 };
@@ -61,6 +61,9 @@ struct Invocation
     /// Each of `count` values `times` over, and all of that in `copies`. They are in the buffer, unless they are the
     /// values themselves. Both arrays are padded.
     const float *spread(const float *values, size_t count, size_t times, size_t copies, float *buffer) const;
+
+private:
+    void copy_runs(Operand stream, const Block &block, uint8_t *buffer, bool is_gathering) const;
 };
 
 /// Leaves every value as it is, -0 included.

@@ -156,7 +156,7 @@ constexpr size_t num_terms = at(Terms::Shifted) + 1;
 constexpr size_t max_summed_lanes = 4096;
 constexpr size_t max_summed_rows = 512;
 /// A sum down the lanes takes rows this many at a time. Splitting it at multiples of this changes no bit.
-constexpr size_t rows_per_chain = 16;
+constexpr size_t rows_per_chain = 32;
 /// Chains of squares start from this in place of 0, so that none is ever subnormal: that costs Intel's cores a hundred
 /// cycles an instruction.
 constexpr float square_floor = 0x1p-105f;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 namespace normkit::cpu
 {
@@ -99,6 +100,12 @@ private:
         }
     }
 
+    /// Whether rows follow each other without a gap, both in a stream and in the buffer.
+    bool is_one_run(Operand stream, const Rows &rows, size_t stride) const
+    {
+        return stride == _lanes && rows.stride == _lanes * size_of(_invocation.storage(stream));
+    }
+
     /// Fills the plane's first `count` slices with those around `first`. It ends with `held` of them already.
     void stage(Operand stream, float *plane, size_t first, size_t held, size_t count) const
     {
@@ -117,7 +124,7 @@ private:
         float *const start = plane + begin * s.slice + (s.inner_reach.before - inner.before) * s.pitch +
                              s.lane_reach.before - lanes.before;
         const MapKernel convert = _invocation.kernels.convert[at(_invocation.storage(stream))];
-        Map map{{}, {}, _lanes + lanes.margins(), 0};
+        Map map{{}, {}, 0, 0};
         for_each_block(stream, first + begin - before, end - begin,
                        [&](const Rows &rows, size_t num_rows, size_t offset, size_t stride)
                        {
@@ -125,7 +132,12 @@ private:
                                             lanes.before * _pass.lanes.step.bytes[stream],
                                         rows.stride};
                            map.output = rows_of(start + offset, stride * sizeof(float));
+                           map.lanes = _lanes + lanes.margins();
                            map.rows = num_rows + inner.margins();
+                           if (is_one_run(stream, rows, stride))
+                           {
+                               map.lanes *= std::exchange(map.rows, 1);
+                           }
                            convert(map);
                        });
     }
@@ -186,7 +198,6 @@ private:
         {
             sum_ahead(w, s.fast_taps, floats - (s.fast_taps.count - 1) * s.fast_taps.stride, sums);
         }
-        w.lanes = _lanes;
         w.window = &_pass.window;
         // Narrower limits, so that whatever `divide_in_double` finds outside them has been noticed here.
         w.lowest = 2 * _lowest;
@@ -204,7 +215,9 @@ private:
                            w.terms = terms + offset;
                            w.stride = stride;
                            w.output = rows;
-                           w.rows = num_rows;
+                           const bool is_flat = is_one_run(Output, rows, stride);
+                           w.lanes = is_flat ? _lanes * num_rows : _lanes;
+                           w.rows = is_flat ? 1 : num_rows;
                            is_in_range = _kernel(w) && is_in_range;
                        });
         return is_in_range;

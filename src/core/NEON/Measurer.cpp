@@ -207,10 +207,13 @@ void Measurer::sum_block(const Block &block, float *sums, float *squares) const
     // What is stored is read back at once, so that too is cut to fit L1.
     const size_t capacity = is_staged_here ? _workspace.capacities().staged : max_summed_lanes;
     const bool cuts_lanes = sums_columns() && is_staged_here && block.run_lanes == 0;
-    const size_t grain = sums_columns() ? rows_per_chain : 1;
+    // Where a sum is kept depends on addresses, which no bit may. Other reasons to stage can do with shorter chains.
+    const bool keeps_chains = _sweep->factors == nullptr && block.run_lanes == 0 && !is_narrow(block);
+    const size_t grain = !sums_columns() ? 1 : keeps_chains ? rows_per_chain : rows_per_chain / 2;
     _tiling.for_each_piece(
-        block, cuts_lanes ? capacity / rows_per_chain / max_width * max_width : max_summed_lanes,
-        [&](size_t lanes) { return std::max<size_t>(capacity / lanes / grain, 1) * grain; },
+        block, cuts_lanes ? std::max(capacity / grain / max_width, size_t{2}) * max_width : max_summed_lanes,
+        [&](size_t lanes)
+        { return lanes * block.rows <= capacity ? block.rows : std::max<size_t>(capacity / lanes / grain, 1) * grain; },
         [&](const Block &piece, size_t row, size_t lane)
         {
             const size_t first = sums_columns() ? lane : _tiling.is_across() ? row * _tiling.period() : row;
@@ -277,9 +280,11 @@ void Measurer::sum_staged(const Block &piece, Summation &summation) const
     if (_sweep->factors != nullptr || (subtracts_pivots && takes_columns && !chooses_pivots))
     {
         const size_t slot = piece.at.statistic - _sweep->tile.at.statistic;
+        // At first every pivot is the encoding's offset.
+        const bool are_alike = _sweep->is_first;
         if (_sweep->factors == nullptr)
         {
-            for (size_t row = 0; row != piece.rows; ++row)
+            for (size_t row = 0; row != (are_alike ? 1 : piece.rows); ++row)
             {
                 _workspace.slots(Factors)[slot + row] = 1.f;
                 _workspace.slots(Addends)[slot + row] = -_pivots[slot + row];
@@ -291,6 +296,8 @@ void Measurer::sum_staged(const Block &piece, Summation &summation) const
             summation.floor = 0.f;
         }
         map.first = {_workspace.slots(Factors) + slot, _workspace.slots(Addends) + slot, summation.step};
+        map.lanes = are_alike ? read.lanes : map.lanes;
+        map.rows = are_alike ? 1 : map.rows;
         kernels.widen[at(storage)][at(sums_columns()        ? Form::Lane
                                       : _tiling.is_across() ? Form::Packed
                                                             : Form::Row)](map);

@@ -6,6 +6,8 @@ namespace normkit::cpu
 {
 namespace
 {
+static_assert(gathered_elements <= usual_staged_elements);
+
 /// Longer rows' parameters are converted again for each tile.
 constexpr size_t max_held_parameters = 4096;
 /// Enough for the rare row that `SingleRows` leaves, and little enough to keep its workspace on the stack.
@@ -54,7 +56,9 @@ void Normalization::size_workspace(const Pass &pass)
     c.slots =
         round_up(_method.flattens ? std::max(c.slots, std::min(elements, usual_staged_elements)) : c.slots, max_width);
 
-    size_t parameters = _method.has_parameters ? c.slots : 0;
+    // A piece that starts within a sample reads from that sample's first parameter to the end of its last.
+    const size_t spare = is_along && _tiling.slots_per_sample() != 0 ? 2 * pass.num_parameters : 0;
+    size_t parameters = _method.has_parameters ? c.slots + spare : 0;
     if (_method.form == Form::LaneThenRow)
     {
         parameters = rows;

@@ -40,6 +40,7 @@ void TileStatistics::begin(const Tile &tile)
 void TileStatistics::take_given(const Tile &tile)
 {
     begin(tile);
+    _count = _tiling.slots_per_sample() != 0 ? _tiling.slots_per_sample() : _count;
     if (_pass.statistics == Statistics::None)
     {
         std::fill_n(_scale, round_up(_count, max_width), identity_coefficients[0]);

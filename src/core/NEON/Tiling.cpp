@@ -10,9 +10,9 @@ namespace
 {
 // These were measured on AMD Zen 3, whose 32 KB of L1 and 512 KB of L2 are also those of the larger Cortex-A cores.
 
-/// A tile of rows is read twice, and stays in L2 between. One that fits L1 spends more on starting than it saves.
-constexpr size_t row_tile_bytes = 64 << 10;
-/// A tile of columns likewise, unless that makes them so narrow that they defeat the hardware's prefetching.
+/// A tile is read twice, and stays in L2 between: one that fits L1 spends more on starting than it saves. One of rows
+/// is a task. One of columns has this size, unless that makes them so narrow that they defeat the hardware's
+/// prefetching.
 constexpr size_t column_tile_bytes = 128 << 10;
 constexpr size_t min_column_bytes = 512;
 /// Tensors of this size in all come from memory. Prefetching and streaming then gain 20 to 40%; below it they cost 5%.
@@ -28,7 +28,9 @@ constexpr size_t min_part_rows = 256;
 constexpr size_t max_partial_slots = 4096;
 /// Rows are folded up to this width, beyond which the cost of starting one no longer shows.
 constexpr size_t folded_lanes = 256;
-/// Rows with gaps are copied, a chain's worth at a time, so they are folded less.
+/// Folding repeats the slots, which pays only if this many rows are left.
+constexpr size_t min_folded_rows = 16;
+/// Rows with gaps are copied, many at a time, so they are folded less.
 constexpr size_t gathered_lanes = 128;
 
 /// Calls `visit(block)` for each run along the first axis in a range of a nest's iterations, counted from `origin`.
@@ -67,12 +69,13 @@ void for_each_run(const Nest &nest, const Offsets &origin, size_t lanes, Range r
 } // namespace
 
 Tiling::Tiling(const Pass &pass)
-    : _pass(pass), _is_across(pass.traversal == Traversal::Across), _lanes(pass.lanes.size),
-      _slots_per_group(_is_across ? pass.lanes_per_group : 1), _lane_step(pass.lanes.step)
+    : _pass(pass), _packs(&pass.packs), _items(&pass.items), _is_across(pass.traversal == Traversal::Across),
+      _lanes(pass.lanes.size), _slots_per_group(_is_across ? pass.lanes_per_group : 1), _lane_step(pass.lanes.step)
 {
+    take_samples_as_packs();
     take_rows();
     const size_t element_size = size_of(pass.encodings[Input].storage);
-    !_is_across ? cut_items(element_size) : _period != 1 ? cut_planes(element_size) : cut_columns(element_size);
+    !_is_across ? cut_items() : _period != 1 ? cut_planes() : cut_columns(element_size);
 
     size_t bytes = 0;
     for (const Operand stream : OperandsIn(pass.operands & stream_operands))
@@ -82,6 +85,25 @@ Tiling::Tiling(const Pass &pass)
     _exceeds_cache = pass.num_elements() >= cache_bytes / bytes;
     _lookahead = _exceeds_cache ? _lookahead : 0;
     cut_parts();
+}
+
+// Samples this small are neither sampled for pivots nor folded, even alone. So no bit depends on the other samples.
+void Tiling::take_samples_as_packs()
+{
+    static constexpr Nest single = {0, 1, {{{1, {}, 0}}}};
+    const Axis &samples = _items->axes[0];
+    const Axis &rows = _pass.rows.axes[0];
+    _has_tiny_samples = _is_across && _pass.statistics == Statistics::Measured && _packs->size == 1 &&
+                        _pass.rows.rank <= 1 && 2 * _lanes <= max_slots &&
+                        2 * _lanes * rows.size <= gathered_elements &&
+                        (rows.size < 2 * min_folded_rows || rows.step.parameter != 0);
+    if (_has_tiny_samples && _items->rank == 1 && samples.step.parameter == 0 &&
+        samples.step.statistic * _slots_per_group == _lanes)
+    {
+        _slots_per_sample = _lanes;
+        _packs = &samples;
+        _items = &single;
+    }
 }
 
 void Tiling::take_rows()
@@ -118,17 +140,17 @@ void Tiling::take_rows()
     }
 }
 
-void Tiling::cut_items(size_t element_size)
+void Tiling::cut_items()
 {
     // The slots of a line are neighbouring statistics.
-    const Nest &items = _pass.items;
+    const Nest &items = *_items;
     _line = 1;
     for (size_t axis = 0; axis < items.rank && items.axes[axis].step.statistic == _line; ++axis)
     {
         _line *= items.axes[axis].size;
     }
     const bool is_measured = _pass.statistics == Statistics::Measured;
-    const size_t fitting = (is_measured ? row_tile_bytes / element_size : task_elements) / (_lanes * _rows.count);
+    const size_t fitting = task_elements / (_lanes * _rows.count);
     _tile_slots =
         std::min({std::max<size_t>(fitting, 1), _line, _lanes * _rows.count < max_width ? 2 * max_slots : max_slots});
 
@@ -141,15 +163,41 @@ void Tiling::cut_items(size_t element_size)
         _merged_rows = rows.size;
         _tile_slots = std::min(_tile_slots, max_slots / coefficients);
     }
+    if (items.rank == 2)
+    {
+        join_samples(fitting);
+    }
     _tiles_per_line = divide_up(_line, _tile_slots);
     _num_tiles = items.count / _line * _tiles_per_line;
     _lookahead = is_measured && fitting != 0 ? _tile_slots * items.axes[0].step.bytes[Input] : lookahead_bytes;
 }
 
+/// Makes tiles of whole samples, if those are small and follow each other.
+void Tiling::join_samples(size_t fitting)
+{
+    const Axis &channels = _items->axes[0];
+    const Axis &samples = _items->axes[1];
+    const bool is_given = _pass.statistics == Statistics::Given;
+    const size_t parameters = _pass.num_parameters / channels.size;
+    // Gamma and beta must vary with each row or, if the rows are narrow, with each element.
+    const bool follows_rows = _lane_step.parameter == 0
+                                  ? parameters <= 1 ? _rows.count == 1 : parameters == _merged_rows * _period
+                                  : _rows.count == 1 && parameters == _lanes && _lanes < min_row_lanes;
+    const size_t most = std::min(fitting, (_lanes < max_width ? 2 : 1) * max_slots / std::max<size_t>(parameters, 1));
+    if (2 * channels.size <= most && follows_rows && channels.reaches(samples, channels.size) &&
+        channels.step.parameter == parameters && samples.step.parameter == 0 && channels.step.statistic == 1 &&
+        samples.step.statistic == (is_given ? 0 : channels.size) && _pass.operation == Operation::Normalize)
+    {
+        _slots_per_sample = channels.size;
+        _line = _items->count;
+        _tile_slots = std::min(most / channels.size * channels.size, _line);
+    }
+}
+
 /// Cuts the lanes and packs into nearly equal tiles of at most `widest` slots, or one grain.
 void Tiling::cut_line(size_t widest, size_t grain)
 {
-    _line = _tile_slots = _pass.lanes.size * _pass.packs.size;
+    _line = _tile_slots = _pass.lanes.size * _packs->size;
     _tiles_per_line = 1;
     if (_line > widest)
     {
@@ -158,17 +206,17 @@ void Tiling::cut_line(size_t widest, size_t grain)
             std::min(_line, divide_up(grains, divide_up(grains, std::max<size_t>(widest / grain, 1))) * grain);
         _tiles_per_line = divide_up(_line, _tile_slots);
     }
-    _num_tiles = _pass.items.count * _tiles_per_line;
+    _num_tiles = _items->count * _tiles_per_line;
 }
 
-void Tiling::cut_planes(size_t element_size)
+void Tiling::cut_planes()
 {
     const bool is_measured = _pass.statistics == Statistics::Measured;
-    const size_t fitting = (is_measured ? row_tile_bytes / element_size : task_elements) / _pass.rows.count;
+    const size_t fitting = task_elements / _pass.rows.count;
     cut_line(std::min(fitting, max_slots), std::lcm(_slots_per_group, _period));
-    _row_step = _pass.packs.step;
+    _row_step = _packs->step;
     _row_step.statistic = _period;
-    const bool has_next = is_measured && fitting >= _tile_slots && _pass.packs.size > 1;
+    const bool has_next = is_measured && fitting >= _tile_slots && _packs->size > 1;
     _lookahead = has_next ? _tile_slots / _period * _row_step.bytes[Input] : lookahead_bytes;
 }
 
@@ -176,12 +224,15 @@ void Tiling::cut_columns(size_t element_size)
 {
     const size_t fitting = column_tile_bytes / (_rows.count * element_size);
     const bool stays_in_l2 = _pass.statistics == Statistics::Measured && fitting * element_size >= min_column_bytes;
-    const size_t widest = stays_in_l2 ? std::min(fitting, max_slots) : max_slots;
+    const size_t widest = std::min(_slots_per_sample != 0 ? gathered_elements / _rows.count
+                                   : stays_in_l2          ? fitting
+                                                          : max_slots,
+                                   max_slots);
     const size_t whole_vectors = _slots_per_group == 1 ? max_width : std::lcm(_slots_per_group, max_width);
-    cut_line(widest, whole_vectors <= widest ? whole_vectors : _slots_per_group);
+    cut_line(widest, _slots_per_sample != 0 ? _lanes : whole_vectors <= widest ? whole_vectors : _slots_per_group);
     _row_step = _rows.axes[0].step;
     _lookahead = _tiles_per_line == 1 ? lookahead_bytes : lookahead_rows * _row_step.bytes[Input];
-    if (2 * _line <= folded_lanes && !_has_row_parameters && _pass.packs.size == 1)
+    if (2 * _line <= folded_lanes && !_has_row_parameters && _packs->size == 1)
     {
         fold_rows();
     }
@@ -195,8 +246,8 @@ void Tiling::fold_rows()
     {
         return;
     }
-    // Folding repeats the slots, which pays only over many rows.
-    const size_t most = std::min((has_gaps ? gathered_lanes : folded_lanes) / _line, rows.size / rows_per_chain);
+
+    const size_t most = std::min((has_gaps ? gathered_lanes : folded_lanes) / _line, rows.size / min_folded_rows);
     if (most > 1)
     {
         const size_t whole_vectors = max_width / std::gcd(_line, max_width);
@@ -231,7 +282,8 @@ bool Tiling::has_one_block_per_slot() const
 {
     if (_is_across && _period == 1)
     {
-        return _rows.rank <= 1 && _rows.count <= max_summed_rows && _fold == 1 && _pass.packs.size == 1;
+        return _rows.rank <= 1 && _rows.count <= max_summed_rows && _fold == 1 &&
+               (_packs->size == 1 || _slots_per_sample != 0);
     }
     return (_has_flat_groups || _rows.count == 1) && measured_lanes() <= max_summed_lanes;
 }
@@ -239,7 +291,7 @@ bool Tiling::has_one_block_per_slot() const
 bool Tiling::may_have_narrow_columns() const
 {
     const size_t last_tile = _line - (_tiles_per_line - 1) * _tile_slots;
-    return _period == 1 && (last_tile < max_width || _pass.packs.size > 1);
+    return _period == 1 && (last_tile < max_width || _packs->size > 1);
 }
 
 Tile Tiling::tile(size_t index) const
@@ -257,16 +309,16 @@ Tile Tiling::tile(size_t index) const
 Tile Tiling::tile_of(Range items) const
 {
     Tile tile{{}, items.first, 0, items.count};
-    _pass.items.advance(tile.at, items.first);
+    _items->advance(tile.at, items.first);
     return tile;
 }
 
 Offsets Tiling::origin(size_t item, size_t lane) const
 {
     Offsets at{};
-    _pass.items.advance(at, item);
+    _items->advance(at, item);
     const size_t statistic = at.statistic + lane / _slots_per_group;
-    at.advance(_pass.packs.step, lane / _pass.lanes.size);
+    at.advance(_packs->step, lane / _pass.lanes.size);
     at.advance(_pass.lanes.step, lane % _pass.lanes.size);
     at.statistic = statistic;
     return at;
@@ -278,12 +330,12 @@ void Tiling::for_each_block(const Tile &tile, Share part, bool is_for_measuring,
     if (_is_across)
     {
         return _period != 1 ? visit_planes(tile, part, visit)
-               : part.total == 1 && _rows.rank <= 1 && _fold == 1 && _pass.packs.size == 1
+               : part.total == 1 && _rows.rank <= 1 && _fold == 1 && _packs->size == 1
                    ? visit({tile.at, &_row_step, tile.slots, _rows.count})
                    : visit_columns(tile, part, visit);
     }
-    const Axis &items = _pass.items.axes[0];
-    if (part.total == 1 && tile.item % items.size + tile.slots <= items.size)
+    const Axis &items = _items->axes[0];
+    if (part.total == 1 && (_slots_per_sample != 0 || tile.item % items.size + tile.slots <= items.size))
     {
         if (_rows.count == 1 || (is_for_measuring && _has_flat_groups))
         {
@@ -316,7 +368,7 @@ __attribute__((noinline)) void Tiling::visit_items(const Tile &tile, Share part,
     {
         start.advance(_lane_step, lanes.first);
     }
-    for_each_run(_pass.items, start, lanes.count, {tile.item, tile.slots},
+    for_each_run(*_items, start, lanes.count, {tile.item, tile.slots},
                  [&](Block &items)
                  {
                      if (is_one_row)
@@ -336,7 +388,11 @@ __attribute__((noinline)) void Tiling::visit_items(const Tile &tile, Share part,
 
 void Tiling::for_each_first_row(const Tile &tile, const BlockVisitor &visit) const
 {
-    for_each_run(_pass.items, {}, measured_lanes(), {tile.item, tile.slots}, visit);
+    if (_slots_per_sample != 0)
+    {
+        return visit({tile.at, &_items->axes[0].step, measured_lanes(), tile.slots});
+    }
+    for_each_run(*_items, {}, measured_lanes(), {tile.item, tile.slots}, visit);
 }
 
 __attribute__((noinline)) void Tiling::visit_planes(const Tile &tile, Share part, const BlockVisitor &visit) const
@@ -362,12 +418,30 @@ __attribute__((noinline)) void Tiling::visit_planes(const Tile &tile, Share part
 
 __attribute__((noinline)) void Tiling::visit_columns(const Tile &tile, Share part, const BlockVisitor &visit) const
 {
+    if (_slots_per_sample != 0 && tile.slots >= max_width)
+    {
+        return visit({tile.at, &_row_step, tile.slots, _rows.count, 0, _lanes, &_packs->step});
+    }
     const Range rows = part.of(_rows.count, _fold);
+    Offsets start = tile.at;
     for (size_t slot = 0, lanes = 0; slot != tile.slots; slot += lanes)
     {
         lanes = std::min(_lanes - (tile.lane + slot) % _lanes, tile.slots - slot);
-        Offsets start = slot == 0 ? tile.at : origin(tile.item, tile.lane + slot);
+        // From the second on, packs start a step apart.
+        if (slot > _lanes)
+        {
+            start.advance(_packs->step, 1);
+        }
+        else if (slot != 0)
+        {
+            start = origin(tile.item, tile.lane + slot);
+        }
         start.statistic = tile.at.statistic + slot;
+        if (_rows.rank <= 1 && part.total == 1 && _fold == 1)
+        {
+            visit({start, &_row_step, lanes, rows.count});
+            continue;
+        }
         for_each_run(_rows, start, lanes, rows,
                      [&](const Block &run) { _fold == 1 ? visit(run) : visit_folded(run, visit); });
     }
@@ -390,7 +464,10 @@ void Tiling::visit_folded(Block run, const BlockVisitor &visit) const
 
 size_t Tiling::sampling_depth() const
 {
-    return !_is_across ? measured_lanes() : _period != 1 || _pass.packs.size == 1 ? _pass.rows.axes[0].size : 0;
+    return !_is_across                         ? measured_lanes()
+           : _has_tiny_samples                 ? 0
+           : _period != 1 || _packs->size == 1 ? _pass.rows.axes[0].size
+                                               : 0;
 }
 
 Block Tiling::sample(const Tile &tile, size_t elements, Offsets &row_step) const
@@ -398,7 +475,7 @@ Block Tiling::sample(const Tile &tile, size_t elements, Offsets &row_step) const
     if (!_is_across || _period != 1)
     {
         const size_t period = _is_across ? _period : 1;
-        return {tile.at, _is_across ? &_row_step : &_pass.items.axes[0].step, elements * period, tile.slots / period};
+        return {tile.at, _is_across ? &_row_step : &_items->axes[0].step, elements * period, tile.slots / period};
     }
     const Axis &axis = _rows.axes[0];
     // An odd step does not keep to one column of an image.

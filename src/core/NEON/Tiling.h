@@ -17,6 +17,11 @@ namespace normkit::cpu
 /// items are narrower than a vector.
 constexpr size_t max_slots = 512;
 
+/// A block that must be gathered whole has at most this many elements.
+constexpr size_t gathered_elements = 2048;
+/// Below this many lanes, starting a row costs more than giving each element its own coefficients. Counted on NEON.
+constexpr size_t min_row_lanes = 8;
+
 struct Tile
 {
     /// Its first element. `statistic` is the index of its first group, and a block's slot is the block's less that.
@@ -49,6 +54,12 @@ public:
     size_t lanes() const { return _lanes; }
     /// An item's rows if a block may be applied to several items', and otherwise 0.
     size_t merged_rows() const { return _merged_rows; }
+    /// If not 0, a tile holds several small samples, each of this many slots, that have the same gamma and beta. An
+    /// Along tile is then one block, and given statistics are each sample's too. An Across tile has its samples as
+    /// packs.
+    size_t slots_per_sample() const { return _slots_per_sample; }
+    /// Whether an Across pass's samples are so small that tiles would hold several, if there were.
+    bool has_tiny_samples() const { return _has_tiny_samples; }
     /// Narrow rows of an Across pass are taken this many at a time, as one row. The slots repeat.
     size_t fold() const { return _fold; }
     /// Whether those rows have gaps between them in some stream.
@@ -82,9 +93,11 @@ public:
     void for_each_piece(const Block &block, size_t max_lanes, const MaxRows &max_rows, const Visit &visit) const;
 
 private:
+    void take_samples_as_packs();
     void take_rows();
-    void cut_items(size_t element_size);
-    void cut_planes(size_t element_size);
+    void join_samples(size_t fitting);
+    void cut_items();
+    void cut_planes();
     void cut_columns(size_t element_size);
     void cut_line(size_t widest, size_t grain);
     void fold_rows();
@@ -97,15 +110,19 @@ private:
     void visit_folded(Block run, const BlockVisitor &visit) const;
 
     const Pass &_pass;
+    const Axis *_packs;
+    const Nest *_items;
     bool _is_across;
     bool _has_row_parameters = false;
     bool _has_flat_groups = false;
     bool _folds_gaps = false;
+    bool _has_tiny_samples = false;
     bool _exceeds_cache;
     size_t _lanes;
     size_t _period = 1;
     size_t _slots_per_group;
     size_t _merged_rows = 0;
+    size_t _slots_per_sample = 0;
     size_t _fold = 1;
     size_t _line;       ///< Tiles are cut from lines of this many slots.
     size_t _tile_slots; ///< All but the last tile in a line have this many.

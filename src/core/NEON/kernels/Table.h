@@ -13,10 +13,10 @@
 #endif
 #include "src/core/NEON/kernels/SingleRow.h"
 #include "src/core/NEON/kernels/Windows.h"
-#ifdef __aarch64__
+#ifdef NORMKIT_HAS_NEON_BANKS
 #include "src/core/NEON/kernels/Bytes.h"
 #endif
-#ifdef __ARM_FEATURE_FP16_VECTOR_ARITHMETIC
+#if defined(NORMKIT_HAS_NEON_BANKS) && defined(__ARM_FEATURE_FP16_VECTOR_ARITHMETIC)
 #include "src/core/NEON/kernels/FastMath.h"
 #endif
 #ifdef __clang__
@@ -73,14 +73,16 @@ constexpr void for_each_fusion(const Body &body)
         });
 }
 
-/// The maps that write T.
-template <typename T>
+/// The maps that write T. `OnlyShort` leaves out those with pivots or a long epilogue.
+template <typename T, bool OnlyShort = false>
 constexpr void add_writing_kernels(Kernels &kernels)
 {
     for_each_fusion(
         [&](auto form, auto centring, auto last)
         {
-            if constexpr (is_fused<T>(Form(form.value), Centring(centring.value), Epilogue(last.value)))
+            constexpr bool is_short = Centring(centring.value) != Centring::Pivoted && !is_long(Epilogue(last.value));
+            if constexpr (is_fused<T>(Form(form.value), Centring(centring.value), Epilogue(last.value)) &&
+                          (is_short || !OnlyShort))
             {
                 kernels.fused[storage_of<T>][form.value][centring.value][last.value] =
                     map<T, T, Scaler<Form(form.value), Centring(centring.value)>, Epilogue(last.value)>;
@@ -192,7 +194,7 @@ constexpr void add_kernels(Kernels &kernels)
             add_local_response_kernels<T>(kernels);
         }
     }
-#ifdef __aarch64__
+#ifdef NORMKIT_HAS_NEON_BANKS
     else
     {
         kernels.look_up = look_up;

@@ -3,6 +3,8 @@
 /// @file
 /// AArch64's loads and stores of four registers at once, and the conversions of whole registers. Neon.h includes it.
 
+#define NORMKIT_HAS_NEON_BANKS
+
 namespace normkit::cpu
 {
 namespace
