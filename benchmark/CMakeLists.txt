@@ -8,7 +8,7 @@ set(NORMKIT_PEERS_PREFIX "" CACHE PATH "A prefix with oneDNN, libtorch and ONNX 
 add_compile_options(-ffp-contract=off)
 
 file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
-set(reference_sources Contract.cpp Formulas.cpp Grouping.cpp Values.cpp)
+set(reference_sources Activations.cpp Contract.cpp Formulas.cpp Grouping.cpp Values.cpp)
 list(TRANSFORM reference_sources PREPEND "${PROJECT_SOURCE_DIR}/tests/support/")
 add_library(benchmark_common STATIC ${common_sources} ${reference_sources})
 target_link_libraries(benchmark_common PUBLIC normkit::normkit Threads::Threads)
@@ -29,20 +29,24 @@ if(TARGET benchmark::benchmark)
     file(GLOB program_sources CONFIGURE_DEPENDS program/*.cpp)
     add_executable(normkit_benchmark ${program_sources})
     target_link_libraries(normkit_benchmark PRIVATE benchmark_common benchmark::benchmark ${link_mode})
+    file(GLOB workload_lists *.txt)
+    list(FILTER workload_lists EXCLUDE REGEX CMakeLists)
     set_source_files_properties(program/Throughput.cpp PROPERTIES
         COMPILE_DEFINITIONS "NORMKIT_BENCHMARK_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}\""
-        OBJECT_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/workloads.txt;${CMAKE_CURRENT_SOURCE_DIR}/neighbours.txt")
+        OBJECT_DEPENDS "${workload_lists}")
 endif()
 
 add_executable(normkit_sweep EXCLUDE_FROM_ALL shapes/Sweep.cpp)
 target_link_libraries(normkit_sweep PRIVATE benchmark_common)
 
+add_executable(normkit_verify EXCLUDE_FROM_ALL neon/Verify.cpp)
+target_link_libraries(normkit_verify PRIVATE benchmark_common)
+
 if(CMAKE_CROSSCOMPILING AND NOT BUILD_SHARED_LIBS)
     # Static, so that the trace's addresses are the file's and no system library changes the counts.
     add_executable(normkit_traced EXCLUDE_FROM_ALL neon/Traced.cpp)
-    add_executable(normkit_verify EXCLUDE_FROM_ALL neon/Verify.cpp)
     target_link_libraries(normkit_traced PRIVATE benchmark_common -static)
-    target_link_libraries(normkit_verify PRIVATE benchmark_common -static)
+    target_link_libraries(normkit_verify PRIVATE -static)
 endif()
 
 if(NORMKIT_ACL_ROOT)

@@ -16,17 +16,21 @@ auto with_arguments(const Case &spec, const std::array<T *, num_operands> &t, Us
     const LayerDescriptor &layer = spec.layer;
     const bool is_acl = spec.front == Front::AclOverload;
     const auto axis = static_cast<int>(layer.first_axis);
-    const NormalizationExtras<T> extras{t[ResidualBefore], t[Sum],         t[ResidualAfter],
-                                        t[Mean],           t[Variance],    t[SavedMean],
-                                        t[SavedVariance],  t[RunningMean], t[RunningVariance]};
+    const NormalizationExtras<T> extras{t[ResidualBefore],  t[Sum],       t[ResidualAfter], t[Mean],
+                                        t[Variance],        t[SavedMean], t[SavedVariance], t[RunningMean],
+                                        t[RunningVariance], t[InputBias], t[Gate],          t[InputScales],
+                                        t[OutputScales],    t[Scales]};
     const auto normalize = [&](auto *tag, auto info)
     {
+        info.unit_offset = layer.unit_offset;
+        info.gate_first = layer.gate_first;
+        info.epsilon_outside = layer.epsilon_outside;
         info.fast_math = layer.fast_math;
         return use(tag, t[Input], t[Output], t[Gamma], t[Beta], info, extras);
     };
     RMSNormalizationLayerInfo axes(layer.epsilon, layer.num_axes, axis, layer.activation);
     axes.scale = layer.scale;
-    axes.unit_offset = layer.unit_offset;
+    axes.broadcasts_parameters = layer.broadcasts_parameters;
     const Family family{};
 
     switch (layer.kind)
@@ -55,9 +59,19 @@ auto with_arguments(const Case &spec, const std::array<T *, num_operands> &t, Us
     case LayerKind::RMS:
         return normalize(family.rms, axes);
     case LayerKind::L2:
-        return is_acl
-                   ? use(family.l2, t[Input], t[Output], axis, layer.epsilon)
-                   : normalize(family.l2, L2NormalizeLayerInfo(axis, layer.epsilon, layer.l2_rule, layer.activation));
+    {
+        L2NormalizeLayerInfo info(axis, layer.epsilon, layer.l2_rule, layer.activation);
+        info.norm = layer.norm;
+        return is_acl ? use(family.l2, t[Input], t[Output], axis, layer.epsilon) : normalize(family.l2, info);
+    }
+    case LayerKind::GlobalResponse:
+    {
+        GlobalResponseNormalizationLayerInfo info(layer.epsilon, layer.input_activation);
+        info.act_info = layer.activation;
+        return normalize(family.global_response, info);
+    }
+    case LayerKind::Pixels:
+        return use(family.pixels, t[Input], t[Output], t[Mean], t[Variance], layer.reverses_channels);
     case LayerKind::MeanStdDev:
         return use(family.mean_std_dev, t[Input], t[Output], layer.epsilon);
     case LayerKind::PlanarYUV:
@@ -113,21 +127,11 @@ std::shared_ptr<Base> configure_with(const Case &spec, const std::array<T *, num
 template <typename Tensor>
 ITensorPack pack_of(const std::array<Tensor *, num_operands> &tensors)
 {
-    constexpr int ids[num_operands] = {ACL_SRC,
-                                       ACL_DST,
-                                       ACL_RESIDUAL_BEFORE,
-                                       ACL_SUM,
-                                       ACL_RESIDUAL_AFTER,
-                                       ACL_GAMMA,
-                                       ACL_BETA,
-                                       ACL_MEAN,
-                                       ACL_VARIANCE,
-                                       ACL_SAVED_MEAN,
-                                       ACL_SAVED_VARIANCE,
-                                       ACL_RUNNING_MEAN,
-                                       ACL_RUNNING_VARIANCE,
-                                       ACL_INPUT_BIAS,
-                                       ACL_FUSED_BIAS};
+    constexpr int ids[num_operands] = {
+        ACL_SRC,        ACL_DST,        ACL_RESIDUAL_BEFORE, ACL_SUM,           ACL_RESIDUAL_AFTER,
+        ACL_INPUT_BIAS, ACL_GATE,       ACL_GAMMA,           ACL_BETA,          ACL_MEAN,
+        ACL_VARIANCE,   ACL_SAVED_MEAN, ACL_SAVED_VARIANCE,  ACL_RUNNING_MEAN,  ACL_RUNNING_VARIANCE,
+        ACL_INPUT_BIAS, ACL_FUSED_BIAS, ACL_INPUT_SCALES,    ACL_OUTPUT_SCALES, ACL_SCALES_OUT};
     ITensorPack pack;
     for (size_t operand = 0; operand < num_operands; ++operand)
     {

@@ -86,7 +86,7 @@ Applier::Applier(const Invocation &invocation, const Tiling &tiling, const Apply
       _beta(invocation, Beta, method.beta, Storage::F32, workspace.parameters(1), workspace.capacities().parameters)
 {
     const Pass &pass = invocation.pass;
-    if (tiling.exceeds_cache())
+    if (tiling.exceeds_cache() && pass.has(Output))
     {
         // An output that is also read is in the cache already.
         const auto is_output = [&](Operand stream)
@@ -224,10 +224,12 @@ void Applier::apply(Share part)
         }
         const auto apply_piece = [&](const Block &piece, size_t /*row*/, size_t /*lane*/)
         { _tiling.is_across() ? apply_lanes(piece) : apply_rows(piece); };
-        block.lanes <= max_lanes &&block.rows <= max_rows
-            ? apply_piece(block, 0, 0)
-            : _tiling.for_each_piece(
-                  block, max_lanes, [&](size_t) { return max_rows; }, apply_piece);
+        if (block.lanes <= max_lanes && block.rows <= max_rows)
+        {
+            return apply_piece(block, 0, 0);
+        }
+        _tiling.for_each_piece(
+            block, max_lanes, [&](size_t) { return max_rows; }, apply_piece);
     };
     _tiling.for_each_block(_statistics->tile(), part, false, apply_block);
 }
@@ -317,7 +319,6 @@ void Applier::write_each_run(const Block &block, const Coefficients &floats, con
         if (way == Way::InHalves && floats.factors == nullptr && floats.first.step != 0)
         {
             // The usual case: one of many channels is not fit.
-
             const size_t count = block.rows * floats.first.step;
             end = find_unfit(halves->first.scale, end * floats.first.step, count) / floats.first.step;
         }
@@ -350,7 +351,7 @@ void Applier::write_rows(const Block &block, const Coefficients &coefficients)
         if (row == 0 || coefficients.first.step != 0)
         {
             const Coefficients own = coefficients.from(Form::Row, row, 0);
-            run_steps(map_of(own, rows_of(all_bytes.data(), 0), {table, 0}, sizeof(table), 1), own);
+            run_steps(map_of(own, rows_of(all_bytes.data(), 0), {table, 0}, sizeof(table), 1), own, block);
         }
         _invocation.kernels.look_up(input.data + row * input.stride, output.data + row * output.stride, block.lanes,
                                     table);
@@ -420,9 +421,9 @@ void Applier::write(const Block &block, const Coefficients &coefficients) const
     }
     Map map = map_of(coefficients, _invocation.rows(_prologue.stream(), block), _invocation.rows(Output, block),
                      block.lanes, block.rows);
-    if (_invocation.pass.has(ResidualAfter))
+    if (_invocation.pass.has(_method.other))
     {
-        map.other = _invocation.rows(ResidualAfter, block);
+        map.other = _invocation.rows(_method.other, block);
     }
     map.streams = _streams && is_streamable(map.output, block.lanes * size_of(_invocation.storage(Output)));
     kernel(map);
@@ -455,85 +456,17 @@ void Applier::write_in_pieces(const Block &block, Coefficients coefficients) con
         const Coefficients own = row == 0 && lane == 0 ? coefficients : coefficients.from(form, row, lane);
         Map map = map_of(own, _prologue.read(piece, _workspace),
                          _invocation.place(Output, piece, _workspace.staged(Stage::Output)), piece.lanes, piece.rows);
-        if (_invocation.pass.has(ResidualAfter))
+        if (_invocation.pass.has(_method.other))
         {
-            map.other = _invocation.gather(ResidualAfter, piece, _workspace.staged(Stage::Other));
+            map.other = _invocation.gather(_method.other, piece, _workspace.staged(Stage::Other));
         }
         map.streams = _streams && piece.run_lanes == 0 &&
                       is_streamable(map.output, piece.lanes * size_of(_invocation.storage(Output)));
-        run_steps(map, own);
+        const MapKernel kernel = kernel_for(own);
+        kernel != nullptr ? kernel(map) : run_steps(map, own, piece);
         _invocation.scatter(Output, piece, map.output);
     };
     _tiling.for_each_piece(
         block, capacity, [&](size_t lanes) { return capacity / lanes; }, write_piece);
-}
-
-/// The map fits the staging buffer.
-void Applier::run_steps(const Map &whole, const Coefficients &coefficients) const
-{
-    if (const MapKernel kernel = kernel_for(coefficients))
-    {
-        return kernel(whole);
-    }
-    const Kernels &kernels = _invocation.kernels;
-    const Pass &pass = _invocation.pass;
-    const Form form = _method.kernel_form;
-    const KernelActivation &activation = _method.activation;
-    const Encoding &output = pass.encodings[Output];
-    Storage storage = _prologue.storage();
-    Map step = whole;
-    const auto run = [&](MapKernel kernel, bool is_last)
-    {
-        step.output = is_last ? whole.output : rows_of(_workspace.staged(Stage::Values), whole.lanes * sizeof(float));
-        step.streams = whole.streams && is_last;
-        kernel(step);
-        step.input = step.output;
-        step.ahead = 0;
-        storage = Storage::F32;
-    };
-
-    if (coefficients.factors != nullptr)
-    {
-        step.first = {coefficients.factors, coefficients.pivots, whole.first.step};
-        run(kernels.widen[at(storage)][at(starts_by_lane(form)   ? Form::Lane
-                                          : form == Form::Packed ? form
-                                                                 : Form::Row)],
-            false);
-        step.first = whole.first;
-    }
-    const bool is_float_output = output.storage == Storage::F32;
-    const bool is_done = is_float_output && activation.epilogue == Epilogue::None && !pass.has(ResidualAfter);
-    run(kernels.widen[at(storage)][at(form)], is_done);
-    if (is_done)
-    {
-        return;
-    }
-    if (pass.has(ResidualAfter))
-    {
-        const Encoding &residual = pass.encodings[ResidualAfter];
-        step.a = residual.scale;
-        step.b = -residual.offset;
-        run(kernels.add_decoded[at(residual.storage)], false);
-    }
-    const bool clamps = is_clamp(activation.epilogue);
-    if (!clamps)
-    {
-        step.a = activation.a;
-        step.b = activation.b;
-        run(kernels.activate[at(activation.epilogue)], is_float_output);
-        if (is_float_output)
-        {
-            return;
-        }
-    }
-
-    // A clamp is left until here, where it costs no step of its own.
-    const bool encodes = !is_float(output.storage) && !_method.encodes_by_parameters;
-    const float encoding[] = {1.f / output.scale, output.offset};
-    const auto encoded = [&](float value) { return encodes ? value / output.scale + output.offset : value; };
-    step.first = encodes ? Affine{encoding, encoding + 1, 0} : identity;
-    step.a = clamps ? encoded(activation.a) : -__builtin_inff();
-    step.b = clamps ? encoded(activation.b) : __builtin_inff();
-    run(kernels.narrow[at(output.storage)], true);
 }
 } // namespace normkit::cpu

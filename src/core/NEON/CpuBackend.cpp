@@ -4,6 +4,7 @@
 #include "src/core/NEON/HostWorkspace.h"
 #include "src/core/NEON/LocalResponse.h"
 #include "src/core/NEON/Normalize.h"
+#include "src/core/NEON/Pixels.h"
 #include "src/core/plan/Build.h"
 
 #include <optional>
@@ -18,9 +19,10 @@ constexpr size_t min_shared_tasks = 3;
 /// In elements of a plain layer.
 size_t cost_per_element(const Pass &pass)
 {
-    const bool is_slow =
-        pass.operation == Operation::LocalResponse || is_long(KernelActivation(pass.activation).epilogue);
-    return is_slow ? 4 : pass.has(ResidualBefore) || pass.has(ResidualAfter) ? 2 : 1;
+    const bool is_slow = pass.operation == Operation::LocalResponse ||
+                         is_long(KernelActivation(pass.activation).epilogue) || pass.has(Gate);
+    const bool has_more_streams = (pass.operands & set_of(ResidualBefore, ResidualAfter, InputBias)) != 0;
+    return is_slow ? 4 : has_more_streams || pass.operation == Operation::Pixels ? 2 : 1;
 }
 
 class CpuRunner final : public Runner
@@ -40,6 +42,10 @@ public:
         {
             const size_t floats = _slicing.emplace(pass).floats;
             _demand.scratch_per_thread = floats <= stack_floats ? 0 : round_up(floats * sizeof(float), host_alignment);
+            return _demand;
+        }
+        if (is_built(Kind::Pixels) && pass.operation == Operation::Pixels)
+        {
             return _demand;
         }
         const Normalization &driver = _normalization.emplace(_kernels, pass);
@@ -77,6 +83,10 @@ private:
         }
         const Invocation invocation{_kernels, *_pass, locations};
         const Workers workers(resources, _demand, _task_size);
+        if (is_built(Kind::Pixels) && _pass->operation == Operation::Pixels)
+        {
+            return normalize_pixels(invocation, workers);
+        }
         !is_built(Kind::LocalResponse) || _normalization ? _normalization->run(invocation, workers)
                                                          : normalize_local_response(invocation, *_slicing, workers);
     }
@@ -99,6 +109,8 @@ class CpuBackend final : public Backend
 {
 public:
     std::unique_ptr<Runner> make_runner() const override { return std::make_unique<CpuRunner>(_kernels); }
+    /// With its input and output, a slab takes about 100 KB, which any L2 holds.
+    size_t slab_elements() const override { return 16 << 10; }
     size_t alignment() const override { return host_alignment; }
     void lend_workspace(size_t size, void * /*queue*/, const Callback<Location> &use) const override
     {

@@ -78,7 +78,7 @@ Tiling::Tiling(const Pass &pass)
     !_is_across ? cut_items() : _period != 1 ? cut_planes() : cut_columns(element_size);
 
     size_t bytes = 0;
-    for (const Operand stream : OperandsIn(pass.operands & stream_operands))
+    for (const Operand stream : OperandsIn(pass.operands & stream_operands & ~set_of(InputBias)))
     {
         bytes += size_of(pass.encodings[stream].storage);
     }
@@ -97,7 +97,8 @@ void Tiling::take_samples_as_packs()
                         _pass.rows.rank <= 1 && 2 * _lanes <= max_slots &&
                         2 * _lanes * rows.size <= gathered_elements &&
                         (rows.size < 2 * min_folded_rows || rows.step.parameter != 0);
-    if (_has_tiny_samples && _items->rank == 1 && samples.step.parameter == 0 &&
+    // A bias is spread over the lanes of one sample only.
+    if (_has_tiny_samples && _items->rank == 1 && samples.step.parameter == 0 && !_pass.has(InputBias) &&
         samples.step.statistic * _slots_per_group == _lanes)
     {
         _slots_per_sample = _lanes;
@@ -116,7 +117,8 @@ void Tiling::take_rows()
     // The packs of a plane follow each other, so they are one long row along which the coefficients repeat.
     const Axis &plane = rows.axes[0];
     const bool is_packed = has_image_layers && (_lanes == 4 || _lanes == 8) && _lanes * plane.size >= max_width &&
-                           _pass.operation == Operation::Normalize && _pass.lanes.reaches(plane, _lanes) &&
+                           _pass.operation == Operation::Normalize && _pass.norm == Norm::L2 &&
+                           _pass.lanes.reaches(plane, _lanes) &&
                            (_is_across ? !_has_row_parameters : _lane_step.parameter != 0 && plane.step.parameter == 0);
     const size_t taken = is_packed ? 1 : 0;
     _rows.rank = rows.rank - taken;

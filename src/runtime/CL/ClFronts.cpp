@@ -96,7 +96,10 @@ void ClFunction::bind(const Context &context, const LayerDescriptor &layer, cons
 {
     with_cl_errors(
         [&]
-        { _bound = std::make_shared<BoundOperator>(layer, tensors, cl_operators(context, layer), _memory_manager); });
+        {
+            _bound = std::make_shared<BoundOperator>(layer, Tensors(layer, tensors), cl_operators(context, layer),
+                                                     _memory_manager);
+        });
 }
 
 void ClFunction::run()
@@ -106,7 +109,7 @@ void ClFunction::run()
 
 void ClOperator::bind(const Context &context, const LayerDescriptor &layer, const Operands<ITensorInfo> &infos)
 {
-    with_cl_errors([&] { _operator = configure_operator(layer, infos, cl_operators(context, layer)); });
+    with_cl_errors([&] { _operator = configure_operator(layer, {layer, infos}, cl_operators(context, layer)); });
 }
 
 experimental::MemoryRequirements ClOperator::workspace() const
@@ -133,8 +136,11 @@ void CLBatchNormalizationLayerKernel::configure(const CLCompileContext &compile_
 {
     const auto tensors = with_statistics<ITensor>(operands<ITensor>(input, output, gamma, beta), mean, var);
     const LayerDescriptor layer{LayerKind::Batch, epsilon, act_info};
-    with_cl_errors([&]
-                   { _bound = std::make_shared<BoundOperator>(layer, tensors, cl_operators(compile_context, layer)); });
+    with_cl_errors(
+        [&] {
+            _bound =
+                std::make_shared<BoundOperator>(layer, Tensors(layer, tensors), cl_operators(compile_context, layer));
+        });
     IKernel::configure(Window());
 }
 

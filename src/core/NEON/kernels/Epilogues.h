@@ -90,24 +90,58 @@ inline Pack<N> silu(const Pack<N> &x)
 /// The normal distribution's tail beyond |x| is 1 / P(|x|)^16. GELU is then within 1.8e-6.
 struct GeluFit
 {
+    static constexpr size_t squarings = 4;
     static constexpr float leading = 0.000100694419f;
     static constexpr float addends[] = {-0.000125006137f, 0.00368002601f, 0.0218834683f, 0.0521384578f, 1.04426733f};
 };
 
-template <size_t N>
+/// Each squaring doubles the rounding errors, so this one is 1 / P(|x|)^8. It is within 2.4e-8 before them.
+struct PreciseGeluFit
+{
+    static constexpr size_t squarings = 3;
+    static constexpr float leading = 2.40180697e-07f;
+    static constexpr float addends[] = {-2.64494219e-07f, 2.26022871e-06f, 4.15239992e-05f,
+                                        0.000240134992f,  0.00094211445f,  0.00944632199f,
+                                        0.0488189273f,    0.10876175f,     1.09050775f};
+};
+
+template <size_t N, typename Fit = GeluFit>
 inline Pack<N> gelu(const Pack<N> &x)
 {
-    using Constants = Addends<Vector, GeluFit>;
+    constexpr size_t degree = sizeof(Fit::addends) / sizeof(float);
     auto size = pack_of<N>([&](size_t i) { return abs(x[i]); });
-    Pack<N> divisor = squared<4>(Constants::polynomial<0, 5>(size, GeluFit::leading));
+    Pack<N> divisor = squared<Fit::squarings>(Addends<Vector, Fit>::template polynomial<0, degree>(size, Fit::leading));
     return pack_of<N>([&](size_t i) { return max(splat(0.f), x[i]) - quotient(size[i], divisor[i]); });
+}
+
+/// 2^x within 1e-7 for |x| up to 1/2, as in `Exponential`, and then the 1 that a logistic function adds.
+struct GateFit
+{
+    static constexpr float leading = 0.00132647333f;
+    static constexpr float addends[] = {0.00967151264f, 0.0555073372f, 0.240222421f, 0.693146978f, 1.f, 1.f};
+};
+
+/// y * SiLU(z). What a gate multiplies may be large, or be normalized afterwards, so this SiLU has a small relative
+/// error, which `silu` has not.
+template <size_t N>
+inline Pack<N> gated(const Pack<N> &y, const Pack<N> &z)
+{
+    using Constants = Addends<Vector, GateFit>;
+    Vector bias = splat(rounder + 127.f);
+    // At these limits the power of two is infinite, or too small to matter.
+    auto exponent = pack_of<N>([&](size_t i) { return clamp(z[i], splat(-88.5f), splat(32.f)); });
+    auto biased = pack_of<N>([&](size_t i) { return fma(exponent[i], splat(-log2_e), bias); });
+    auto fraction = pack_of<N>([&](size_t i) { return fma(exponent[i], splat(-log2_e), bias - biased[i]); });
+    auto power = pack_of<N>([&](size_t i) { return from_bits(bits_of(biased[i]) << 23); });
+    Pack<N> divisor = Constants::add_to_product<5>(Constants::polynomial<0, 5>(fraction, GateFit::leading), power);
+    return pack_of<N>([&](size_t i) { return y[i] * quotient(z[i], divisor[i]); });
 }
 
 /// numerator / (1 + 2^exponent)
 inline Vector sigmoid(Vector numerator, Vector exponent)
 {
     const Exponential parts(clamp(exponent, splat(-127.f), splat(128.f)));
-    return quotient(numerator, fma(parts.rough_factor(), parts.power, splat(1.f)));
+    return quotient(numerator, fma(parts.factor_less_one() + splat(1.f), parts.power, splat(1.f)));
 }
 
 inline Vector tanh(Vector x)
@@ -197,6 +231,14 @@ inline Pack<N, V> epilogue(const Pack<N, V> &y, [[maybe_unused]] const Pack<N, V
     else if constexpr (E == Epilogue::Gelu)
     {
         return gelu(y);
+    }
+    else if constexpr (E == Epilogue::PreciseGelu)
+    {
+        return gelu<N, PreciseGeluFit>(y);
+    }
+    else if constexpr (E == Epilogue::Gated)
+    {
+        return gated(y, z);
     }
     else
     {
