@@ -61,9 +61,13 @@ private:
     {
         // A view's signature is all the members before the pointers.
         static_assert(sizeof(view.signature) == offsetof(normkit_tensor, shape));
-        using Pair = uint64_t __attribute__((vector_size(16), aligned(alignof(uint32_t)), may_alias));
-        const auto *own = reinterpret_cast<const Pair *>(view.signature.data());
-        const auto *given = reinterpret_cast<const Pair *>(&tensor);
+        // Copies, since neither side is aligned to a vector, and Clang ignores a lower alignment on an alias.
+        using Pair = uint64_t __attribute__((vector_size(16)));
+        Pair own[2];
+        Pair given[2];
+        static_assert(sizeof(own) == sizeof(view.signature));
+        __builtin_memcpy(own, view.signature.data(), sizeof(own));
+        __builtin_memcpy(given, &tensor, sizeof(given));
         const Pair difference = (own[0] ^ given[0]) | (own[1] ^ given[1]);
         if ((difference[0] | difference[1]) != 0)
         {
