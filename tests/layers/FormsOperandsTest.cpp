@@ -201,6 +201,30 @@ TEST_P(Forms, InputBiasAlongEveryAxis)
     check_sample(cases);
 }
 
+/// The CPU takes such rows one at a time, until it meets one that is not ordinary.
+TEST_P(Forms, ManyLongRows)
+{
+    const Data one_huge{"one huge group", [](const Point &p) { return p.noise * (p.group == 7 ? 1e25 : 1); }};
+    Cases cases;
+    Draw draw(1);
+    for (size_t index = 0; index < 120; ++index)
+    {
+        Case spec = (index % 2 == 0 ? layer : rms).shaped({2051, 5, 3}).types(F32, F32, draw.float_type());
+        spec.layer.broadcasts_parameters = true;
+        const Sizes sizes = spec.sizes_along(draw.below(8) | 1);
+        spec = index % 4 == 0 ? spec.with(Gamma, sizes).with(Beta, sizes) : spec.with(Gamma, sizes);
+        spec.layer.unit_offset = draw.one_in(2);
+        spec = draw.one_in(2) ? spec.filled(one_huge) : spec;
+        spec = draw.one_in(2) ? spec.with({ResidualBefore}) : spec;
+        if (draw.one_in(2))
+        {
+            spec = with_any_sum(spec.with(InputBias, spec.sizes_along(draw.below(8))).typed(InputBias, F32), draw);
+        }
+        cases.push_back(draw.one_in(3) ? spec.strided({Input, Output}) : spec);
+    }
+    check_all(cases);
+}
+
 TEST_P(Forms, ResidualsOfAnotherType)
 {
     sweep(

@@ -1,6 +1,7 @@
 #include "src/core/NEON/Normalize.h"
 
 #include "src/core/NEON/Applier.h"
+#include "src/core/plan/Build.h"
 
 namespace normkit::cpu
 {
@@ -115,8 +116,19 @@ void Normalization::run(const Invocation &invocation, const Workers &workers) co
         return workers.run(_single_rows.count(), invocation.pass.num_elements(),
                            [&](Range rows, void *scratch)
                            {
-                               if (const SingleRows::Rest rest = _single_rows.normalize(invocation.locations, rows);
-                                   rest.rows.count != 0)
+                               SingleRows::Rest rest{};
+                               if (has_image_layers && _single_rows.is_walked())
+                               {
+                                   run_in_workspace(scratch,
+                                                    [&](const Workspace &workspace) {
+                                                        rest = _single_rows.walk(invocation, _method, workspace, rows);
+                                                    });
+                               }
+                               else
+                               {
+                                   rest = _single_rows.normalize(invocation.locations, rows);
+                               }
+                               if (rest.rows.count != 0)
                                {
                                    finish_rows(invocation, rest, scratch);
                                }

@@ -1,12 +1,13 @@
 #pragma once
 
 #include "src/core/NEON/ApplyMethod.h"
+#include "src/core/NEON/Workspace.h"
 
 namespace normkit::cpu
 {
-/// Normalizes plain rows one at a time, with two kernel calls for each and no workspace. That suits a few rows, as in a
-/// decode step, and long ones, which are then read again from L1 while the last one's writes drain. The bits are those
-/// that the general driver gives, to which it leaves the rows from the first that is not ordinary.
+/// Normalizes plain rows one at a time, with two kernel calls for each and seldom a workspace. That suits a few rows,
+/// as in a decode step, and long ones, which are then read again from L1 while the last one's writes drain. The bits
+/// are those that the general driver gives, to which it leaves the rows from the first that is not ordinary.
 class SingleRows
 {
 public:
@@ -15,6 +16,8 @@ public:
     bool is_possible() const { return _write != nullptr; }
     /// Whether one thread and the stack will do.
     bool is_few() const { return _count <= max_few_rows; }
+    /// Whether the rows must be walked, since they have a bias, several axes, or parameters that vary or are converted.
+    bool is_walked() const { return _is_walked; }
     size_t count() const { return _count; }
 
     /// What is left to do. Nothing of it is written, but some of its first rows have had their residual added.
@@ -24,6 +27,7 @@ public:
         size_t added;
     };
     Rest normalize(const Locations &locations, Range rows) const;
+    Rest walk(const Invocation &invocation, const ApplyMethod &method, const Workspace &workspace, Range rows) const;
 
     /// Returns false if it leaves the row, with its residual added.
     bool normalize_first(const Locations &locations) const { return write(locations, 0, sum(locations, 0)); }
@@ -53,5 +57,7 @@ private:
     size_t _count;
     const Offsets *_step;
     Operand _values = Input; ///< Where the input's sum with the residual goes, or the input.
+    bool _is_walked = false;
+    MapKernel _add_bias = nullptr;
 };
 } // namespace normkit::cpu
