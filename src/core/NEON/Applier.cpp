@@ -137,6 +137,19 @@ Affine Applier::parameters(size_t first, size_t lanes, size_t rows, size_t step)
     return {gamma, skips_beta ? gamma : _beta.read(first, lanes, rows, step), rows > 1 ? lanes : 0};
 }
 
+/// The same for an Along block, whose rows may go on into further samples.
+Affine Applier::row_parameters(size_t first, size_t lanes, size_t rows, size_t step)
+{
+    if (_tiling.slots_per_sample() == 0 || step == 0)
+    {
+        return parameters(first, lanes, rows, step);
+    }
+    const size_t each = _invocation.pass.num_parameters;
+    // Two copies or more come from the buffer, which is padded.
+    const Affine all = parameters(0, each, std::max<size_t>(divide_up(first % each + lanes * rows, each), 2), 0);
+    return {floats_of(all.scale) + first % each, floats_of(all.shift) + first % each, step};
+}
+
 void Applier::compose(Coefficients &floats, const Affine &by, size_t count, size_t array) const
 {
     float *const scale = _workspace.slots(array);
@@ -174,7 +187,8 @@ void Applier::prepare(const TileStatistics &statistics)
     if (_method.composes())
     {
         const bool varies = _invocation.pass.lanes.step.parameter != 0;
-        by = parameters(tile.at.parameter, varies ? tile.slots : 1, varies ? _tiling.fold() : count, 0);
+        const size_t lanes = !varies ? 1 : _tiling.slots_per_sample() != 0 ? _tiling.slots_per_sample() : tile.slots;
+        by = parameters(tile.at.parameter, lanes, count / lanes, 0);
     }
     Coefficients halves;
     if (_may_use_halves && make_halves(_by_slot, by, count, halves))
@@ -210,10 +224,12 @@ void Applier::apply(Share part)
         }
         const auto apply_piece = [&](const Block &piece, size_t /*row*/, size_t /*lane*/)
         { _tiling.is_across() ? apply_lanes(piece) : apply_rows(piece); };
-        block.lanes <= max_lanes &&block.rows <= max_rows
-            ? apply_piece(block, 0, 0)
-            : _tiling.for_each_piece(
-                  block, max_lanes, [&](size_t) { return max_rows; }, apply_piece);
+        if (block.lanes <= max_lanes && block.rows <= max_rows)
+        {
+            return apply_piece(block, 0, 0);
+        }
+        _tiling.for_each_piece(
+            block, max_lanes, [&](size_t) { return max_rows; }, apply_piece);
     };
     _tiling.for_each_block(_statistics->tile(), part, false, apply_block);
 }
@@ -239,10 +255,11 @@ void Applier::apply_rows(const Block &block)
                           : block.row_step->statistic != 0 ? block.rows
                                                            : 1;
     const size_t rows = groups > 1 || period != 1 || (step != 0 && _method.composes()) ? block.rows : 1;
-    Coefficients floats =
-        spread({block.at.statistic - _statistics->tile().at.statistic, groups}, rows / groups * period, 1);
+    const size_t distinct = std::min(groups, _statistics->num_groups());
+    Coefficients floats = spread({block.at.statistic - _statistics->tile().at.statistic, distinct},
+                                 rows / groups * period, groups / distinct);
     floats.first.step = rows > 1 || period != 1 ? period : 0;
-    const Affine by = _method.composes() ? parameters(block.at.parameter, period, rows, step) : Affine{};
+    const Affine by = _method.composes() ? row_parameters(block.at.parameter, period, rows, step) : Affine{};
     const bool follows_by_lane = _method.kernel_form == Form::RowThenLane;
     const size_t parameter_rows = step != 0 ? block.rows : 1;
 
@@ -302,7 +319,6 @@ void Applier::write_each_run(const Block &block, const Coefficients &floats, con
         if (way == Way::InHalves && floats.factors == nullptr && floats.first.step != 0)
         {
             // The usual case: one of many channels is not fit.
-
             const size_t count = block.rows * floats.first.step;
             end = find_unfit(halves->first.scale, end * floats.first.step, count) / floats.first.step;
         }
@@ -368,7 +384,7 @@ void Applier::write_flattened(const Block &block, const Coefficients &coefficien
             false};
         if (follows_by_lane)
         {
-            compose(flat, parameters(piece.at.parameter, piece.lanes, piece.rows, piece.row_step->parameter), count,
+            compose(flat, row_parameters(piece.at.parameter, piece.lanes, piece.rows, piece.row_step->parameter), count,
                     SecondSet);
         }
         write(_invocation.flatten(piece), flat);
@@ -446,85 +462,11 @@ void Applier::write_in_pieces(const Block &block, Coefficients coefficients) con
         }
         map.streams = _streams && piece.run_lanes == 0 &&
                       is_streamable(map.output, piece.lanes * size_of(_invocation.storage(Output)));
-        run_steps(map, own, piece);
+        const MapKernel kernel = kernel_for(own);
+        kernel != nullptr ? kernel(map) : run_steps(map, own, piece);
         _invocation.scatter(Output, piece, map.output);
     };
     _tiling.for_each_piece(
         block, capacity, [&](size_t lanes) { return capacity / lanes; }, write_piece);
-}
-
-/// The map fits the staging buffer. The block has the later residual, if a gate is the map's second input.
-void Applier::run_steps(const Map &whole, const Coefficients &coefficients, const Block &block) const
-{
-    if (const MapKernel kernel = kernel_for(coefficients))
-    {
-        return kernel(whole);
-    }
-    const Kernels &kernels = _invocation.kernels;
-    const Pass &pass = _invocation.pass;
-    const Form form = _method.kernel_form;
-    const KernelActivation &activation = _method.activation;
-    const Encoding &output = pass.encodings[Output];
-    Storage storage = _prologue.storage();
-    Map step = whole;
-    const auto run = [&](MapKernel kernel, bool is_last)
-    {
-        step.output = is_last ? whole.output : rows_of(_workspace.staged(Stage::Values), whole.lanes * sizeof(float));
-        step.streams = whole.streams && is_last;
-        kernel(step);
-        step.input = step.output;
-        step.ahead = 0;
-        storage = Storage::F32;
-    };
-
-    if (coefficients.factors != nullptr)
-    {
-        step.first = {coefficients.factors, coefficients.pivots, whole.first.step};
-        run(kernels.widen[at(storage)][at(starts_by_lane(form)   ? Form::Lane
-                                          : form == Form::Packed ? form
-                                                                 : Form::Row)],
-            false);
-        step.first = whole.first;
-    }
-    const bool is_float_output = output.storage == Storage::F32;
-    const bool is_done = is_float_output && activation.epilogue == Epilogue::None && !pass.has(ResidualAfter);
-    const bool gates = _method.other == Gate;
-    run(kernels.widen[at(storage)][at(form)], is_done && !gates);
-    if (gates)
-    {
-        run(kernels.gate[at(_invocation.storage(Gate))], is_done);
-    }
-    if (is_done)
-    {
-        return;
-    }
-    if (pass.has(ResidualAfter))
-    {
-        const Encoding &residual = pass.encodings[ResidualAfter];
-        step.other = gates ? _invocation.gather(ResidualAfter, block, _workspace.staged(Stage::Other)) : step.other;
-        step.a = residual.scale;
-        step.b = -residual.offset;
-        run(kernels.add_decoded[at(residual.storage)], false);
-    }
-    const bool clamps = is_clamp(activation.epilogue);
-    if (!clamps)
-    {
-        step.a = activation.a;
-        step.b = activation.b;
-        run(kernels.activate[at(activation.epilogue)], is_float_output);
-        if (is_float_output)
-        {
-            return;
-        }
-    }
-
-    // A clamp is left until here, where it costs no step of its own.
-    const bool encodes = !is_float(output.storage) && !_method.encodes_by_parameters;
-    const float encoding[] = {1.f / output.scale, output.offset};
-    const auto encoded = [&](float value) { return encodes ? value / output.scale + output.offset : value; };
-    step.first = encodes ? Affine{encoding, encoding + 1, 0} : identity;
-    step.a = clamps ? encoded(activation.a) : -__builtin_inff();
-    step.b = clamps ? encoded(activation.b) : __builtin_inff();
-    run(kernels.narrow[at(output.storage)], true);
 }
 } // namespace normkit::cpu

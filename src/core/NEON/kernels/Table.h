@@ -12,14 +12,14 @@
 #pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
 #endif
 #include "src/core/NEON/kernels/Bias.h"
-#include "src/core/NEON/kernels/Norms.h"
 #include "src/core/NEON/kernels/Pixels.h"
+#include "src/core/NEON/kernels/Quantization.h"
 #include "src/core/NEON/kernels/SingleRow.h"
 #include "src/core/NEON/kernels/Windows.h"
-#ifdef __aarch64__
+#ifdef NORMKIT_HAS_NEON_BANKS
 #include "src/core/NEON/kernels/Bytes.h"
 #endif
-#ifdef __ARM_FEATURE_FP16_VECTOR_ARITHMETIC
+#if defined(NORMKIT_HAS_NEON_BANKS) && defined(__ARM_FEATURE_FP16_VECTOR_ARITHMETIC)
 #include "src/core/NEON/kernels/FastMath.h"
 #endif
 #ifdef __clang__
@@ -127,6 +127,11 @@ constexpr void add_fused_operands(Kernels &kernels)
                 kernels.add_bias[storage_of<T>][is_by_lane.value][1] = map<T, T, Bias, Epilogue::Add>;
             });
     }
+    if constexpr (sizeof(T) == 1)
+    {
+        kernels.quantize_rows[storage_of<T>][0] = quantize_rows<T, std::is_unsigned_v<T>>;
+        kernels.quantize_rows[storage_of<T>][1] = quantize_rows<T, true>;
+    }
     if constexpr (is_built(Kind::Pixels))
     {
         kernels.normalize_pixels[storage_of<T>][0] = normalize_pixels<T, false>;
@@ -134,20 +139,25 @@ constexpr void add_fused_operands(Kernels &kernels)
     }
 }
 
-/// The maps that write T.
-template <typename T>
+/// The maps that write T. `OnlyShort` leaves out those with pivots or a long epilogue.
+template <typename T, bool OnlyShort = false>
 constexpr void add_writing_kernels(Kernels &kernels)
 {
     for_each_fusion(
         [&](auto form, auto centring, auto last)
         {
-            if constexpr (is_fused<T>(Form(form.value), Centring(centring.value), Epilogue(last.value)))
+            constexpr bool is_short = Centring(centring.value) != Centring::Pivoted && !is_long(Epilogue(last.value));
+            if constexpr (is_fused<T>(Form(form.value), Centring(centring.value), Epilogue(last.value)) &&
+                          (is_short || !OnlyShort))
             {
                 kernels.fused[storage_of<T>][form.value][centring.value][last.value] =
                     map<T, T, Scaler<Form(form.value), Centring(centring.value)>, Epilogue(last.value)>;
             }
         });
-    add_fused_operands<T>(kernels);
+    if constexpr (!OnlyShort)
+    {
+        add_fused_operands<T>(kernels);
+    }
     kernels.narrow[storage_of<T>] = map<float, T, Scaler<Form::Row, Centring::Folded>, Epilogue::Clamp>;
     if constexpr (!std::is_integral_v<T>)
     {
@@ -288,7 +298,7 @@ constexpr void add_kernels(Kernels &kernels)
             add_local_response_kernels<T>(kernels);
         }
     }
-#ifdef __aarch64__
+#ifdef NORMKIT_HAS_NEON_BANKS
     else
     {
         kernels.look_up = look_up;
