@@ -4,6 +4,12 @@
 
 #include "arm_compute/core/CL/CLCompileContext.h"
 
+namespace normkit
+{
+template <typename T>
+union Immortal;
+} // namespace normkit
+
 namespace arm_compute
 {
 /// The compile context of every `configure` that is given none. Initialising CLScheduler initialises it too.
@@ -27,6 +33,8 @@ public:
     static void set_cache_folder(const std::string &folder);
 
 private:
+    friend normkit::Immortal<CLKernelLibrary>;
+
     CLKernelLibrary() = default;
 
     CLCompileContext _compile_context;

@@ -6,6 +6,12 @@
 #include "arm_compute/core/CL/ICLKernel.h"
 #include "arm_compute/runtime/CL/ICLTuner.h"
 
+namespace normkit
+{
+template <typename T>
+union Immortal;
+} // namespace normkit
+
 namespace arm_compute
 {
 class CLGEMMHeuristicsHandle;
@@ -56,6 +62,8 @@ private:
         cl::CommandQueue queue;
         cl::Device device;
     };
+
+    friend normkit::Immortal<CLScheduler>;
 
     CLScheduler() = default;
 

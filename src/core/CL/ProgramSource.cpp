@@ -1,6 +1,7 @@
 #include "src/core/CL/ProgramSource.h"
 
 #include "src/core/CL/BinaryCache.h"
+#include "src/core/threads/Immortal.h"
 
 #include <algorithm>
 
@@ -31,8 +32,8 @@ std::string checksum_of_files()
 
 std::string ProgramSource::key() const
 {
-    static const std::string &version = *new std::string(checksum_of_files());
-    return std::string(files.back()) + " " + version + " " + options() + "\n" + definitions;
+    static const Immortal<std::string> version(checksum_of_files());
+    return std::string(files.back()) + " " + version.value + " " + options() + "\n" + definitions;
 }
 
 std::string ProgramSource::text() const

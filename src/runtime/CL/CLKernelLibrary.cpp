@@ -2,6 +2,7 @@
 
 #include "src/core/CL/BinaryCache.h"
 #include "src/core/CL/Queues.h"
+#include "src/core/threads/Immortal.h"
 #include "src/runtime/CL/Errors.h"
 
 namespace arm_compute
@@ -31,8 +32,8 @@ void CLCompileContext::clear_programs_cache()
 CLKernelLibrary &CLKernelLibrary::get()
 {
     // Never destroyed: OpenCL calls from static destructors may find the driver gone.
-    static CLKernelLibrary &library = *new CLKernelLibrary;
-    return library;
+    static normkit::Immortal<CLKernelLibrary> library;
+    return library.value;
 }
 
 void CLKernelLibrary::init(const std::string & /*kernel_path*/, cl::Context context, const cl::Device &device)

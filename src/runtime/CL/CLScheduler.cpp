@@ -54,8 +54,8 @@ opencl::LaunchShape ask_tuner(const std::string &model, const std::string &key, 
 CLScheduler &CLScheduler::get()
 {
     // Never destroyed: OpenCL calls from static destructors may find the driver gone.
-    static CLScheduler &scheduler = *new CLScheduler;
-    return scheduler;
+    static normkit::Immortal<CLScheduler> scheduler;
+    return scheduler.value;
 }
 
 void CLScheduler::default_init(ICLTuner *tuner, CLGEMMHeuristicsHandle * /*heuristics*/, CLBackendType /*type*/)
