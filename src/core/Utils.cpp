@@ -53,12 +53,14 @@ size_t data_size_from_type(DataType type)
 const std::string &string_from_data_type(DataType type)
 {
     using Names = std::array<std::string, type_facts.size()>;
-    static const normkit::Immortal<Names> names([]
-    {
-        Names all;
-        std::transform(type_facts.begin(), type_facts.end(), all.begin(), [](TypeFacts facts) { return facts.name; });
-        return all;
-    }());
+    static const normkit::Immortal<Names> names(
+        []
+        {
+            Names all;
+            std::transform(type_facts.begin(), type_facts.end(), all.begin(),
+                           [](TypeFacts facts) { return facts.name; });
+            return all;
+        }());
     return look_up(names.value, type);
 }
 
