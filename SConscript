@@ -107,9 +107,9 @@ if env["benchmark_tests"]:
         env.Append(CCFLAGS=["-isystem", folder.Dir("include")], CPPDEFINES=["BENCHMARK_STATIC_DEFINE"])
         sources = [source for source in folder.glob("src/*.cc") if source.name != "benchmark_main.cc"]
         google_benchmark = env.StaticLibrary("benchmark", foreign_objects("google-benchmark", sources))
-    macros = [*env.get("CPPDEFINES", []), ("NORMKIT_WORKLOADS", rf"\"{workloads.path}\"")]
+    macros = [*env.get("CPPDEFINES", []), ("NORMKIT_BENCHMARK_FOLDER", rf"\"{workloads.dir.path}\"")]
     benchmark_objects = env.Object(files("benchmark/program/*.cpp"), CPPDEFINES=macros)
-    env.Depends(benchmark_objects, workloads)
+    env.Depends(benchmark_objects, workloads.dir.glob("*.txt"))
     program("normkit_benchmark", benchmark_objects, [common, *static, google_benchmark])
     if env["opencl"]:
         program("normkit_gpu_benchmark", files("benchmark/gpu/*.cpp"), [common, *static])
