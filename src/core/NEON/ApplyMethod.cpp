@@ -145,6 +145,7 @@ void ApplyMethod::fuse(const Kernels &kernels, const Pass &pass, const Tiling &t
             // Nothing keeps y from overflowing where a * y does not. So the map makes a * y, and gets y from that.
             int exponent = 0;
             const float fraction = std::frexp(1 / activation.a, &exponent);
+            // NOLINTNEXTLINE(bugprone-incorrect-roundings): the fraction is positive.
             half_divisor = std::ldexp(static_cast<float>(static_cast<int>(fraction * 0x1p11f + 0.5f)), exponent - 11);
         }
     }

@@ -32,11 +32,13 @@ bool lists_old_samsung_core(std::FILE *cpuinfo)
     unsigned part = 0;
     for (char line[128]; std::fgets(line, sizeof(line), cpuinfo) != nullptr;)
     {
+        // NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): the kernel writes three digits at most.
         if (std::sscanf(line, "CPU implementer : %x", &implementer) != 1 &&
             std::sscanf(line, "CPU part : %x", &part) == 1 && implementer == samsung && part <= exynos_m3)
         {
             return true;
         }
+        // NOLINTEND(bugprone-unchecked-string-to-number-conversion)
     }
     return false;
 }

@@ -219,7 +219,7 @@ void Measurer::sum_block(const Block &block, float *sums, float *squares) const
         std::fill_n(squares, round_up(block.lanes, max_width), 0.f);
     }
     const bool is_staged_here = is_staged(block);
-    if (!is_staged_here && !(_stores_sum && !adds_while_summing()))
+    if (!is_staged_here && (!_stores_sum || adds_while_summing()))
     {
         return sum_piece(block, sums, squares);
     }

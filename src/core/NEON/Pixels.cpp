@@ -51,6 +51,7 @@ private:
         const Encoding &input = pass.encodings[Input];
         const Encoding &output = pass.encodings[Output];
         const double mean_code = mean / input.scale + input.offset;
+        // NOLINTNEXTLINE(bugprone-incorrect-roundings): the value is positive.
         const double pivot = mean_code > 0 ? static_cast<int>(std::min(mean_code, 255.0) + 0.5) : 0;
         const double scale = input.scale / deviation / output.scale;
         const auto shift = static_cast<float>((pivot - mean_code) * scale + output.offset);

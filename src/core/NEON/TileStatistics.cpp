@@ -275,6 +275,7 @@ void TileStatistics::move_all_pivots(size_t terms)
     for (size_t group = 0; group != _count; ++group)
     {
         const float moved = _pivots[group] + _sums[group] * weight;
+        // NOLINTNEXTLINE(misc-redundant-expression): this is isfinite, in fewer instructions.
         _pivots[group] = moved - moved == 0.f ? moved : _pivots[group];
     }
 }

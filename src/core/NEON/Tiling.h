@@ -150,12 +150,14 @@ void Tiling::for_each_piece(const Block &block, size_t max_lanes, const MaxRows 
         {
             piece.rows = std::min(height, block.rows - row);
             visit(piece, row, lane);
-            if ((row += piece.rows) == block.rows)
+            row += piece.rows;
+            if (row == block.rows)
             {
                 break;
             }
         }
-        if ((lane += column.lanes) == block.lanes)
+        lane += column.lanes;
+        if (lane == block.lanes)
         {
             return;
         }

@@ -189,7 +189,7 @@ template <typename T, typename V>
 inline V splat_and_move(const T *&from, size_t bytes, As<V> /*type*/)
 {
     Register x;
-    if constexpr (sizeof(T) == sizeof(float))
+    if constexpr (sizeof(T) == sizeof(float)) // NOLINT(bugprone-branch-clone): the assembly differs.
     {
         asm("ld1r {%0.4s}, [%1], %2" : "=w"(x), "+r"(from) : "r"(bytes), "Q"(*from));
     }
