@@ -40,6 +40,7 @@ void TileStatistics::begin(const Tile &tile)
 void TileStatistics::take_given(const Tile &tile)
 {
     begin(tile);
+    _count = _tiling.slots_per_sample() != 0 ? _tiling.slots_per_sample() : _count;
     if (_pass.statistics == Statistics::None)
     {
         std::fill_n(_scale, round_up(_count, max_width), identity_coefficients[0]);
@@ -274,6 +275,7 @@ void TileStatistics::move_all_pivots(size_t terms)
     for (size_t group = 0; group != _count; ++group)
     {
         const float moved = _pivots[group] + _sums[group] * weight;
+        // NOLINTNEXTLINE(misc-redundant-expression): this is isfinite, in fewer instructions.
         _pivots[group] = moved - moved == 0.f ? moved : _pivots[group];
     }
 }
