@@ -56,7 +56,8 @@ protected:
 TEST_F(MobileDrivers, ProgramsUseNoExtensionReservedWordOrKnownCrash)
 {
     run_layers();
-    const std::regex forbidden("EXTENSION|.*sub_group.*|.*atomic.*|double\\d*|half\\d+|"
+    // A dynamic output's atomic_max, on 32 bits of local memory, needs no extension since OpenCL 1.1.
+    const std::regex forbidden("EXTENSION|.*sub_group.*|(?!atomic_max$).*atomic.*|double\\d*|half\\d+|"
                                // OpenCL C 1.2's reserved data types, and later versions' keywords.
                                "bool\\d+|quad\\d*|complex|imaginary|(float|double)\\d+x\\d+|ulonglong\\d*|pipe|generic|"
                                // Adreno's compiler is reported to crash on mul_hi of this and an argument.

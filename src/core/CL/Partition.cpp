@@ -86,7 +86,8 @@ private:
     /// For a tile that reads `bytes`, residuals included.
     size_t streamed_depth(size_t bytes) const
     {
-        size_t for_each_element = _pass.operation == Operation::Pixels ? 2 : 0; // A pixel has two more channels.
+        // A pixel has two more channels. Interleaved ones are faster in tiles half as deep.
+        size_t for_each_element = _pass.operation != Operation::Pixels ? 0 : is_interleaved(_pass) ? 5 : 2;
         for (const Operand stream : OperandsIn(_pass.operands & set_of(Input, ResidualBefore, ResidualAfter, Gate)))
         {
             for_each_element += size_of(_pass.encodings[stream].storage);

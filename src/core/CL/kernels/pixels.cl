@@ -53,13 +53,10 @@ FUNCTION Floats converted(const Arguments *a, const Map *maps, const uint *words
     return in_output_units(a, y);
 }
 
-FUNCTION void write_converted(const Arguments *a, const WorkItem *item, uint vector, uint i, Floats y)
+FUNCTION void write_converted(const Arguments *a, Position pixels, uint i, Floats y)
 {
-    if (vector < item->end)
-    {
-        const Position at = position_of(a, item, vector) + (Position)i * a->step[CHANNEL_LOOP];
-        STORE_VECTOR(OUTPUT, at.OUTPUT_INDEX, y, false);
-    }
+    const Position at = pixels + (Position)i * a->step[CHANNEL_LOOP];
+    STORE_VECTOR(OUTPUT, at.OUTPUT_INDEX, y, false);
 }
 
 #if EXCHANGES
@@ -80,7 +77,11 @@ FUNCTION void exchange_and_write(const Arguments *a, const WorkItem *item, const
     REPEAT(i, CHANNELS)
     {
         const uint index = i * MEMBERS + item->member;
-        write_converted(a, item, start + index / CHANNELS, index % CHANNELS, exchanged[index]);
+        const uint vector = start + index / CHANNELS;
+        if (vector < item->end)
+        {
+            write_converted(a, position_of(a, item, vector), index % CHANNELS, exchanged[index]);
+        }
     }
 }
 #endif
@@ -115,10 +116,14 @@ kernel void compute(PARAMETERS)
 #if EXCHANGES
             exchange_and_write(a, &item, maps, &words[k * MAX_PIXEL_WORDS], vector_in_tile(a, start, k), exchanged);
 #else
-            REPEAT(i, CHANNELS)
+            const uint vector = vector_in_tile(a, first, k);
+            if (vector < item.end)
             {
-                write_converted(a, &item, vector_in_tile(a, first, k), i,
-                                converted(a, maps, &words[k * MAX_PIXEL_WORDS], i));
+                const Position at = position_of(a, &item, vector);
+                REPEAT(i, CHANNELS)
+                {
+                    write_converted(a, at, i, converted(a, maps, &words[k * MAX_PIXEL_WORDS], i));
+                }
             }
 #endif
         }

@@ -11,8 +11,10 @@ typedef struct
 } Quantizer;
 
 #if QUANTIZES
+// Work-items that only pad the work-group take none.
 #define EACH_PEAK(index)                                                                                               \
-    ROLLED for (uint index = get_local_id(0); index < a->scales_per_work_group; index += get_local_size(0))
+    ROLLED for (uint index = get_local_id(0) < a->work_group ? (uint)get_local_id(0) : UINT_MAX;                       \
+                index < a->scales_per_work_group; index += a->work_group)
 
 FUNCTION uint first_scale(const Arguments *a)
 {
