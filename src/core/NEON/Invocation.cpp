@@ -141,9 +141,9 @@ void map_narrow_rows(const Map &map, MapKernel kernel, MapSizes sizes)
     Map padded = map;
     padded.lanes = sizes.width;
     padded.streams = false;
-    padded.input = rows_of(input, map.lanes * sizes.input);
-    padded.other = rows_of(other, map.lanes * sizes.other);
-    padded.output = rows_of(output, map.lanes * sizes.output);
+    padded.input = {reinterpret_cast<uint8_t *>(input), map.lanes * sizes.input};
+    padded.other = {reinterpret_cast<uint8_t *>(other), map.lanes * sizes.other};
+    padded.output = {reinterpret_cast<uint8_t *>(output), map.lanes * sizes.output};
     const auto pad = [](const Rows &from, const Rows &to, size_t rows)
     {
         std::memset(to.data + rows * to.stride, 0, max_width * sizeof(float));
