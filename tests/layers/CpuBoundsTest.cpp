@@ -247,6 +247,7 @@ TEST_P(CpuLayers, NeitherForecastsNorSingleRowsChangeTheBits)
             {
                 write_values(row_tensors[Input], Values(&inputs[row * length], &inputs[row * length] + length));
                 const Values alone = run(target(), single, row_tensors);
+                // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the promise is about bits.
                 ASSERT_EQ(std::memcmp(alone.data(), &outputs[row * length], length * sizeof(double)), 0)
                     << "row " << row << " of " << whole.text();
             }

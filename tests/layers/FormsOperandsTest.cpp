@@ -201,15 +201,31 @@ TEST_P(Forms, InputBiasAlongEveryAxis)
     check_sample(cases);
 }
 
+/// The CPU keeps such a sum in a buffer between its sweeps, beside one that it pads for narrow groups.
+TEST_P(Forms, NarrowGroupsOfASumThatTheOutputCannotHold)
+{
+    Cases cases;
+    for (size_t length = 2; length < 16; ++length)
+    {
+        for (const size_t samples : {53, 57, 65})
+        {
+            const Case narrow = instance.image(NCHW, samples, 2, 1, length).types(F16, F16);
+            cases.push_back(narrow.with({ResidualBefore}).typed(ResidualBefore, F32));
+        }
+    }
+    check_sample(cases);
+}
+
 /// The CPU takes such rows one at a time, until it meets one that is not ordinary.
 TEST_P(Forms, ManyLongRows)
 {
     const Data one_huge{"one huge group", [](const Point &p) { return p.noise * (p.group == 7 ? 1e25 : 1); }};
+    const std::initializer_list<size_t> shape = {2051, by_level(2, 5, 5, 5), by_level(1, 3, 3, 3)};
     Cases cases;
     Draw draw(1);
     for (size_t index = 0; index < 120; ++index)
     {
-        Case spec = (index % 2 == 0 ? layer : rms).shaped({2051, 5, 3}).types(F32, F32, draw.float_type());
+        Case spec = (index % 2 == 0 ? layer : rms).shaped(shape).types(F32, F32, draw.float_type());
         spec.layer.broadcasts_parameters = true;
         const Sizes sizes = spec.sizes_along(draw.below(8) | 1);
         spec = index % 4 == 0 ? spec.with(Gamma, sizes).with(Beta, sizes) : spec.with(Gamma, sizes);

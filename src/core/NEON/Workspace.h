@@ -40,9 +40,9 @@ struct Capacities
 
 enum class Stage
 {
-    Values, ///< F32. If streams are staged too, it may be read past its padding, by as much again.
-    Input,
+    Values, ///< F32. If streams are staged too, it may be read and cleared past its padding, into `Other`.
     Other,
+    Input, ///< The only one that keeps its contents from one sweep to the next.
     Output
 };
 

@@ -104,8 +104,8 @@ void check_pair(const Description &layer, const Locations &locations, const View
     const uintptr_t start = locations[written.operand].address;
     const uintptr_t other_start = locations[other.operand].address;
     const bool could_be_same = (replaceable_roles(layer, written.operand) & set_of(other.operand)) != 0;
-    if (!(could_be_same && start == other_start && have_same_elements(written, other)) &&
-        OverlapSearch(written, other).reaches(other_start + other.span - 1 - start))
+    const bool is_same = could_be_same && start == other_start && have_same_elements(written, other);
+    if (!is_same && OverlapSearch(written, other).reaches(other_start + other.span - 1 - start))
     {
         layer.refuse("%s overlaps %s; they must be apart%s", layer.name_of(written.operand),
                      layer.name_of(other.operand), could_be_same ? ", or exactly the same elements" : "");
