@@ -393,7 +393,8 @@ struct HalfKernels
 /// Indexed by the enumerations above, with `Storage` first.
 struct Kernels
 {
-    size_t width; ///< Floats in a vector.
+    size_t width;       ///< Floats in the widest vector that any kernel uses.
+    size_t pixel_width; ///< And in those of `normalize_pixels`, which an extension may inherit.
 
     /// Within one type. Any may be null: the drivers then take several steps, with the kernels that follow.
     FusedMaps fused[num_storages];

@@ -18,7 +18,7 @@ public:
     explicit PixelWriter(const Invocation &invocation)
         : _pixel_bytes(invocation.pass.lanes.step.bytes[Input]), _element_size(size_of(invocation.storage(Output))),
           _output_step(invocation.pass.lanes.step.bytes[Output]), _plane_bytes(invocation.pass.pixels.channel_step),
-          _width(invocation.kernels.width), _has_planes(_output_step == _element_size),
+          _width(invocation.kernels.pixel_width), _has_planes(_output_step == _element_size),
           _kernel(invocation.kernels.normalize_pixels[at(invocation.storage(Output))][_has_planes])
     {
         float means[channels];

@@ -134,6 +134,7 @@ constexpr void add_fused_operands(Kernels &kernels)
     }
     if constexpr (is_built(Kind::Pixels))
     {
+        kernels.pixel_width = width;
         kernels.normalize_pixels[storage_of<T>][0] = normalize_pixels<T, false>;
         kernels.normalize_pixels[storage_of<T>][1] = normalize_pixels<T, true>;
     }
