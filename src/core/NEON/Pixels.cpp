@@ -72,12 +72,13 @@ private:
     void write_through_copies(const uint8_t *input, uint8_t *output, size_t count) const
     {
         uint8_t pixels[max_batch * 4 + max_width] = {};
-        float results[channels][max_batch];
+        constexpr size_t plane_bytes = max_batch * sizeof(float);
+        alignas(float) uint8_t results[channels * plane_bytes];
         std::memcpy(pixels, input, (count - 1) * _pixel_bytes + channels);
-        _kernel({&_recipe, pixels, _pixel_bytes, rows_of(results, 0).data, sizeof(results[0]), 1});
+        _kernel({&_recipe, pixels, _pixel_bytes, results, plane_bytes, 1});
         for (size_t plane = 0; plane != (_has_planes ? channels : 1); ++plane)
         {
-            std::memcpy(output + plane * _plane_bytes, results + plane, count * _output_step);
+            std::memcpy(output + plane * _plane_bytes, results + plane * plane_bytes, count * _output_step);
         }
     }
 
