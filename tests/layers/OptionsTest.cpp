@@ -211,8 +211,13 @@ TEST_P(Layers, TheInputMayAlsoBeAResidualOrTheSecondFactor)
 
 TEST_P(Layers, EveryActivationAlone)
 {
-    const Data powers{"powers of 2",
-                      [](const Point &p) { return std::ldexp(p.noise, static_cast<int>(p.index % 240) - 120); }};
+#ifdef __arm__
+    constexpr int lowest = -100; // ARMv7's NEON reads subnormal floats as zero, so they are outside its contract.
+#else
+    constexpr int lowest = -120;
+#endif
+    const Data powers{"powers of 2", [](const Point &p)
+                      { return std::ldexp(p.noise, lowest + static_cast<int>(p.index % (120 - lowest))); }};
     const Data ramp{"-100 to 100", [](const Point &p) { return 200.0 * p.index / p.count - 100; }};
     Cases cases;
     for (const ActivationLayerInfo &function : all_activations())
