@@ -5,6 +5,12 @@
 
 namespace
 {
+#ifdef __arm__
+constexpr float least_magnitude = 1e-30F; // ARMv7's NEON reads subnormal floats as zero in every mode.
+#else
+constexpr float least_magnitude = 1e-39F;
+#endif
+
 void flush_subnormals_to_zero()
 {
 #if defined(__x86_64__)
@@ -32,7 +38,7 @@ int main()
         {"toward zero", [] { std::fesetround(FE_TOWARDZERO); }},
         {"traps", [] { feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW); }}};
     CHECK(normkit_set_num_threads(2) == NORMKIT_OK);
-    for (const float magnitude : {1.F, 1e-39F, 1e30F})
+    for (const float magnitude : {1.F, least_magnitude, 1e30F})
     {
         for (probe::Call &call : probe::every_kind(probe::Library::linked(), magnitude))
         {
