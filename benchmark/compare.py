@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import argparse
 import math
 import os
 import re
@@ -160,14 +161,20 @@ def draw_chart(chosen: list[Times]) -> str:
     return chart.draw("Time over a copy on x86-64: geometric means, shorter is faster", LIBRARIES, bars)
 
 
-def main() -> None:
-    parser = project.make_parser(__doc__)
-    parser.add_argument("--threads", type=int, help="only with this many; by default 1, and for the models all too")
-    parser.add_argument("--seed", type=int, default=1, help="of the new shapes; 0 for none")
+def make_parser(description: str | None) -> argparse.ArgumentParser:
+    """A parser with the options of every timed comparison."""
+    parser = project.make_parser(description)
     parser.add_argument("--summary", action="store_true", help="print only the tables of docs/performance.md")
-    parser.add_argument("--chart", type=Path, help="draw the models' chart in this SVG file")
     parser.add_argument("--save", type=Path, help="write every way's time to this file")
     parser.add_argument("--load", type=Path, help="report such a file, and time nothing")
+    return parser
+
+
+def main() -> None:
+    parser = make_parser(__doc__)
+    parser.add_argument("--threads", type=int, help="only with this many; by default 1, and for the models all too")
+    parser.add_argument("--seed", type=int, default=1, help="of the new shapes; 0 for none")
+    parser.add_argument("--chart", type=Path, help="draw the models' chart in this SVG file")
     options = parser.parse_args()
 
     if options.load:

@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 
 import compare
 from common import project
@@ -62,11 +61,8 @@ def print_targets(chosen: list[Times]) -> None:
 
 
 def main() -> None:
-    parser = project.make_parser(__doc__)
+    parser = compare.make_parser(__doc__)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--summary", action="store_true", help="print only the tables of docs/performance.md")
-    parser.add_argument("--save", type=Path, help="write every way's time to this file")
-    parser.add_argument("--load", type=Path, help="report such a file, and time nothing")
     options = parser.parse_args()
 
     if options.load:

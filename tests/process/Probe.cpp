@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <dlfcn.h>
@@ -190,6 +191,21 @@ std::vector<pid_t> workers()
         }
     }
     return ids;
+}
+
+void await_signals_around(Call &call, const std::vector<int> &signals)
+{
+    for (const int signal : signals)
+    {
+        sigset_t awaited;
+        sigemptyset(&awaited);
+        sigaddset(&awaited, signal);
+        pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
+        kill(getpid(), signal);
+        CHECK(call.works());
+        const timespec limit{20, 0};
+        CHECK(sigtimedwait(&awaited, nullptr, &limit) == signal);
+    }
 }
 
 bool eventually(const std::function<bool()> &condition)

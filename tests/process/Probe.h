@@ -84,6 +84,8 @@ std::vector<Call> every_kind(const Library &library, float magnitude = 1);
 
 /// The ids of the process's threads that are named `normkit`.
 std::vector<pid_t> workers();
+/// Blocks each signal, sends it to the process and makes the call. No other thread may take it meanwhile.
+void await_signals_around(Call &call, const std::vector<int> &signals);
 /// Waits for the condition. The limit only turns a hang into a failure.
 bool eventually(const std::function<bool()> &condition);
 /// Runs @p body in the child of a fork, which then calls `exit`. @return Its wait status; 0 is success.

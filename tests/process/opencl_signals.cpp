@@ -3,7 +3,6 @@
 
 #include <csignal>
 #include <pthread.h>
-#include <unistd.h>
 
 namespace
 {
@@ -11,17 +10,7 @@ void wait_for_signals_after_the_first_call()
 {
     probe::Call call = probe::opencl_call();
     call.remember();
-    for (const int signal : {SIGTERM, SIGINT, SIGHUP})
-    {
-        sigset_t awaited;
-        sigemptyset(&awaited);
-        sigaddset(&awaited, signal);
-        pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
-        kill(getpid(), signal);
-        CHECK(call.works());
-        const timespec limit{20, 0};
-        CHECK(sigtimedwait(&awaited, nullptr, &limit) == signal);
-    }
+    probe::await_signals_around(call, {SIGTERM, SIGINT, SIGHUP});
 }
 
 void cancel_the_first_caller()

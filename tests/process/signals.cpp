@@ -10,21 +10,6 @@ namespace
 {
 std::atomic<int> interruptions{0};
 
-void wait_for_signals_after_the_first_call(probe::Call &call)
-{
-    for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGPIPE, SIGRTMIN + 1})
-    {
-        sigset_t awaited;
-        sigemptyset(&awaited);
-        sigaddset(&awaited, signal);
-        pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
-        kill(getpid(), signal);
-        CHECK(call.works());
-        int received = 0;
-        CHECK(sigwait(&awaited, &received) == 0 && received == signal);
-    }
-}
-
 void interrupt_the_caller(probe::Call &call)
 {
     struct sigaction action = {}; // Without SA_RESTART.
@@ -52,6 +37,6 @@ int main()
     sigset_t own;
     pthread_sigmask(SIG_BLOCK, nullptr, &own);
     CHECK(sigismember(&own, SIGALRM) == 0);
-    wait_for_signals_after_the_first_call(call);
+    probe::await_signals_around(call, {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGPIPE, SIGRTMIN + 1});
     interrupt_the_caller(call);
 }

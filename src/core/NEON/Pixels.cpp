@@ -16,9 +16,9 @@ class PixelWriter
 {
 public:
     explicit PixelWriter(const Invocation &invocation)
-        : _pixel_bytes(invocation.pass.lanes.step.bytes[Input]), _element_size(size_of(invocation.storage(Output))),
-          _output_step(invocation.pass.lanes.step.bytes[Output]), _plane_bytes(invocation.pass.pixels.channel_step),
-          _width(invocation.kernels.pixel_width), _has_planes(_output_step == _element_size),
+        : _pixel_bytes(invocation.pass.lanes.step.bytes[Input]), _output_step(invocation.pass.lanes.step.bytes[Output]),
+          _plane_bytes(invocation.pass.pixels.channel_step), _width(invocation.kernels.pixel_width),
+          _has_planes(_output_step == size_of(invocation.storage(Output))),
           _kernel(invocation.kernels.normalize_pixels[at(invocation.storage(Output))][_has_planes])
     {
         float means[channels];
@@ -83,7 +83,6 @@ private:
     }
 
     size_t _pixel_bytes;
-    size_t _element_size;
     size_t _output_step;
     size_t _plane_bytes;
     size_t _width;
