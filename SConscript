@@ -1,6 +1,7 @@
 """The targets. SConstruct has read the options and sources.txt."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 from SCons.Script import Glob, Import
@@ -16,18 +17,20 @@ def files(*patterns):
 
 def embed_kernels(target, source, env):
     """Writes what cmake/EmbedKernels.cmake does."""
-    entries = (f'{{"{kernel.name}", R"normkit_cl({kernel.get_text_contents()})normkit_cl"}},\n' for kernel in source)
+    texts = {kernel.name: re.sub("  +", " ", re.sub(" *//.*", "", kernel.get_text_contents())) for kernel in source}
+    entries = (f'{{"{name}", R"normkit_cl({text})normkit_cl"}},\n' for name, text in texts.items())
     Path(target[0].abspath).write_text("".join(entries), encoding="utf-8")
 
 
 def compile_part(part):
+    more_flags = defaultdict(list, {file: flags for pattern, flags in parts["also"] for file in Glob(pattern)})
     library = env.Clone()
     library.Append(CPPPATH=["."], CPPDEFINES={"NORMKIT_VERSION": rf"\"{version}\""})
     for option in ["layers", "types", "cpu_paths"]:
         if env[option] != "all":
             library.Append(CPPDEFINES={f"NORMKIT_{option.upper()}": rf"\"{env[option].lower()}\""})
     return [
-        library.SharedObject(file, CXXFLAGS=env["CXXFLAGS"] + env["library_flags"] + flags)
+        library.SharedObject(file, CCFLAGS=env["CCFLAGS"] + env["library_flags"] + flags + more_flags[file])
         for pattern, flags in parts[part]
         for file in Glob(pattern)
     ]
@@ -61,7 +64,7 @@ c_objects = c_front + engine
 
 c_static = env.StaticLibrary("normkit_c", c_objects)
 static = [*c_static, *env.StaticLibrary("normkit", acl_front + engine)]
-shared_library("normkit", acl_front + engine, 2, [])
+shared_library("normkit", acl_front + engine, 2, [flag for _, flags in parts["shared"] for flag in flags])
 exports = env.File("#cmake/exports.map")
 env.Depends(shared_library("normkit_c", c_objects, 1, [f"-Wl,--version-script={exports.path}"]), exports)
 

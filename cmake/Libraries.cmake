@@ -59,6 +59,9 @@ if(NORMKIT_OPENMP)
     target_link_libraries(normkit_acl_objects PRIVATE OpenMP::OpenMP_CXX)
     target_link_libraries(normkit PRIVATE OpenMP::OpenMP_CXX)
 endif()
+if(BUILD_SHARED_LIBS)
+    target_link_options(normkit PRIVATE ${normkit_shared})
+endif()
 # The C++ interface may change with each minor version. The C interface only grows.
 set_target_properties(normkit PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
