@@ -101,18 +101,8 @@ if env["validation_tests"]:
             env.SharedLibrary(f"bin/mocks/{name}", mock, RPATH=env.Literal(r"\$$ORIGIN"))
 
 if env["benchmark_tests"]:
-    workloads = env.File("#benchmark/workloads.txt")
     reference = [f"tests/support/{name}.cpp" for name in ["Activations", "Contract", "Formulas", "Grouping", "Values"]]
     common = env.StaticLibrary("benchmark_common", files("benchmark/common/*.cpp", *reference))
-    google_benchmark = ["benchmark"]
-    if env["benchmark_dir"]:
-        folder = env.Dir(env["benchmark_dir"])
-        env.Append(CCFLAGS=["-isystem", folder.Dir("include")], CPPDEFINES=["BENCHMARK_STATIC_DEFINE"])
-        sources = [source for source in folder.glob("src/*.cc") if source.name != "benchmark_main.cc"]
-        google_benchmark = env.StaticLibrary("benchmark", foreign_objects("google-benchmark", sources))
-    macros = [*env.get("CPPDEFINES", []), ("NORMKIT_BENCHMARK_FOLDER", rf"\"{workloads.dir.path}\"")]
-    benchmark_objects = env.Object(files("benchmark/program/*.cpp"), CPPDEFINES=macros)
-    env.Depends(benchmark_objects, workloads.dir.glob("*.txt"))
-    program("normkit_benchmark", benchmark_objects, [common, *static, google_benchmark])
+    program("normkit_benchmark", files("benchmark/program/*.cpp"), [common, *static])
     if env["opencl"]:
         program("normkit_gpu_benchmark", files("benchmark/gpu/*.cpp"), [common, *static])

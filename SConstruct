@@ -66,7 +66,7 @@ def read_options():
         BoolVariable("examples", "Build the examples", True),
         BoolVariable("tools", "Build the command line (needs CLI11)", False),
         BoolVariable("validation_tests", "Build the tests (needs GoogleTest and RapidCheck)", False),
-        BoolVariable("benchmark_tests", "Build the benchmarks (needs Google Benchmark)", False),
+        BoolVariable("benchmark_tests", "Build the benchmarks", False),
         ("layers", "The layers to build, such as rms,layer", "all"),
         ("types", "The element types to build, such as f32,f16", "all"),
         ("cpu_paths", "The CPU paths to build, such as neon", "all"),
@@ -76,7 +76,7 @@ def read_options():
         ("android_api", "Oldest Android API level to run on", "24"),
         ("include_dir", "Folder with the headers that the toolchain lacks: CL/, CLI/", ""),
         ("googletest_dir", "GoogleTest's sources, for cross builds", "/usr/src/googletest/googletest"),
-        ("benchmark_dir", "Google Benchmark's sources, for cross builds", ""),
+        ("benchmark_dir", "Ignored", ""),
         ("extra_cxx_flags", "More compiler flags", ""),
         ("extra_link_flags", "More linker flags", ""),
     )

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the model workloads, and new shapes like them, on x86-64 beside oneDNN, PyTorch and ONNX Runtime."""
+"""Times workloads on the CPU beside a copy, and on x86-64 beside oneDNN, PyTorch and ONNX Runtime."""
 
 from __future__ import annotations
 
@@ -15,16 +15,14 @@ from statistics import geometric_mean
 
 from common import project
 from common.case import Case
-from common.report import Targets, number, print_table, ratio
+from common.report import number, print_table, ratio
+from common.shapes import draw, vary
 from peers import chart
-from shapes.cases import SMOOTH_ACTIVATIONS, vary
 
 PEERS = ["oneDNN", "PyTorch", "ONNX Runtime"]
 LIBRARIES = ["normkit", *PEERS]
-# A reduction is short if its elements, read and written in F32, fit a 32 KiB L1 cache.
-SHORT_REDUCTION = 4096
-COPY_LIMITS = {"batch norm and short reductions": 1.25, "long reductions": 1.6, "LRN": 2.5}
-NEW_SHAPES = "New shapes"
+# With --quick, larger tensors are left out.
+QUICK_ELEMENTS = 3e6
 
 
 @dataclass
@@ -37,38 +35,31 @@ class Times:
     def seconds(self, library: str) -> float:
         return self.best[library][0]
 
-    def fastest_peer(self) -> str:
-        return min((peer for peer in PEERS if peer in self.best), key=self.seconds)
+    def rival(self) -> str:
+        """The fastest peer, or without any the copy."""
+        return min((peer for peer in PEERS if peer in self.best), key=self.seconds, default="copy")
 
     def speed_up(self, library: str = "normkit") -> float:
-        return self.seconds(self.fastest_peer()) / self.seconds(library)
+        return self.seconds(self.rival()) / self.seconds(library)
 
     def over_copy(self, library: str = "normkit") -> float:
         return self.seconds(library) / self.seconds("copy")
 
 
-def reduction_of(case: Case) -> int:
-    """How many elements are normalized together."""
-    if case.layer in ("group", "instance"):
-        return math.prod(case.shape[1:]) // int(case.options.get("groups", case.channels))
-    return case.channels
+Sets = dict[str, list[Times]]
 
 
-def copy_limit_of(case: Case, l2_bytes: int) -> float | None:
-    """Only F32 past L2, without an exponential, can be near a copy."""
-    if case.type != "f32" or case.options.get("act") in SMOOTH_ACTIVATIONS or 4 * case.elements <= l2_bytes:
-        return None
-    return [*COPY_LIMITS.values()][2 if case.layer == "lrn" else reduction_of(case) > SHORT_REDUCTION]
-
-
-def measure(cases: list[Case], threads: Iterable[int], budget: float) -> str:
-    program = project.build("benchmark", ["normkit_peers"], f"-DNORMKIT_PEERS_PREFIX={project.fetch('peers')}")
+def measure(lines: Iterable[str], threads: Iterable[int], options: argparse.Namespace) -> str:
+    target = "normkit_benchmark" if options.no_peers else "normkit_peers"
+    prefix = [] if options.no_peers else [f"-DNORMKIT_PEERS_PREFIX={project.fetch('peers')}"]
+    program = options.program or project.build("benchmark", [target], *prefix) / "bin" / target
     # OpenMP's workers then spin between back-to-back calls, but soon sleep when another library's turn comes.
     os.environ.setdefault("KMP_BLOCKTIME", "2")
-    return project.output_of(program / "bin/normkit_peers", str(budget), " ".join(map(str, threads)), *map(str, cases))
+    budget = "0.01" if options.quick else "0.08"
+    return project.output_of(program, "time", budget, " ".join(map(str, threads)), *lines)
 
 
-def parse(output: str) -> tuple[list[str], dict[str, list[Times]]]:
+def parse(output: str) -> tuple[list[str], Sets]:
     """The libraries' versions, and the times in each set of cases."""
     versions = {}
     sets: dict[str, dict[str, Times]] = defaultdict(dict)
@@ -77,40 +68,35 @@ def parse(output: str) -> tuple[list[str], dict[str, list[Times]]]:
             versions[fields[0]] = " ".join(fields)
         elif kind == "time":
             workload, threads, library, way, seconds = fields
-            title = (NEW_SHAPES if workload.startswith("new-") else "Models") + f", {threads} threads" * (
-                threads != "1"
-            )
+            title = "New shapes" if workload.startswith("new-") else "1 thread"
+            title = title if threads == "1" else title.replace("1 thread", f"{threads} threads")
             best = sets[title].setdefault(workload, Times(Case.parse(workload))).best
             best[library] = min(best.get(library, (math.inf, "")), (float(seconds), way))
             # A peer that starts its threads for a small tensor would do better if its user knew not to give it any.
-            if library in PEERS and workload in sets.get("Models", {}):
-                best[library] = min(best[library], sets["Models"][workload].best.get(library, best[library]))
+            if library in PEERS and workload in sets.get("1 thread", {}):
+                best[library] = min(best[library], sets["1 thread"][workload].best.get(library, best[library]))
     return [*versions.values()], {title: [*by_workload.values()] for title, by_workload in sets.items()}
 
 
-def print_machine(versions: list[str]) -> None:
-    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
-    print(f"Timed: {'; '.join(processor + versions)}. The speed-up is over each case's fastest peer.\n")
-
-
 def print_cases(title: str, chosen: list[Times]) -> None:
-    rows = [
-        [
-            times.case.description,
-            f"{times.fastest_peer()}, {times.best[times.fastest_peer()][1]}",
-            *(number(times.seconds(name) * 1e6) if name in times.best else "none" for name in ("copy", *LIBRARIES)),
-            ratio(times.over_copy()),
-            ratio(times.speed_up()),
-        ]
-        for times in chosen
-    ]
-    print_table(f"{title}, in µs", ["Case", "Fastest peer", "Copy", *LIBRARIES, "Over copy", "Speed-up"], rows, 2)
+    """Without peers, a case is also set against the first of its name, per element."""
+    names = [name for name in ("copy", *LIBRARIES) if any(name in times.best for times in chosen)]
+    firsts: dict[str, float] = {}
+    rows = []
+    for times in chosen:
+        own = times.seconds("normkit") / times.case.elements
+        rival = f"{times.rival()}, {times.best[times.rival()][1]}"
+        cells = [number(times.seconds(name) * 1e6) if name in times.best else "none" for name in names]
+        last = [ratio(times.speed_up()), rival] if names[2:] else [ratio(own / firsts.setdefault(times.case.name, own))]
+        rows.append([str(times.case), *cells, ratio(times.over_copy()), *last])
+    last = ["Speed-up", "Fastest peer"] if names[2:] else ["Over its name's first"]
+    print_table(f"{title}, in µs", ["Case", *names, "Over copy", *last], rows)
 
 
-def by_layer_and_type(chosen: list[Times]) -> dict[str, list[Times]]:
+def by_layer_and_type(chosen: list[Times]) -> Sets:
     groups = defaultdict(list)
     for times in chosen:
-        if times.case.layer != "fold" and times.case.type != "s8":
+        if times.case.layer != "fold" and times.case.type in ("f32", "f16", "bf16"):
             groups[f"{times.case.layer}, {'F32' if times.case.type == 'f32' else '16-bit'}"].append(times)
     return dict(sorted(groups.items()))
 
@@ -119,36 +105,30 @@ def mean(chosen: Iterable[Times], measure: Callable[[Times], float] = Times.spee
     return geometric_mean(map(measure, chosen))
 
 
-def print_summary(sets: dict[str, list[Times]]) -> None:
-    groups = [by_layer_and_type(chosen) for chosen in sets.values()]
-    rows = (
-        [f"{name} ({len(first)})", ratio(mean(first, Times.over_copy)), *(ratio(mean(each[name])) for each in groups)]
-        for name, first in groups[0].items()
-    )
-    print_table("Speed-up by layer and type", ["Cases", "Over copy", *sets], rows)
-    everything = ((title, times) for title, chosen in sets.items() for times in chosen)
-    rows = (
-        [times.case.description, title, times.fastest_peer(), ratio(times.over_copy()), ratio(times.speed_up())]
-        for title, times in sorted(everything, key=lambda entry: entry[1].speed_up())[:5]
-    )
-    print_table("The worst cases", ["Case", "Among", "Fastest peer", "Over copy", "Speed-up"], rows, text_columns=3)
+def print_summary(sets: Sets, worst: int) -> None:
+    def cell(chosen: list[Times]) -> str:
+        return f"{ratio(mean(chosen))} ({ratio(mean(chosen, Times.over_copy))})" if chosen else ""
 
+    def row(name: str, chosen: list[Times], others: Iterable[list[Times]]) -> list[str]:
+        floats = [times for times in chosen if times.case.type == "f32"]
+        narrow = [times for times in chosen if times.case.type != "f32"]
+        return [name, cell(floats), cell(narrow), *(ratio(mean(each)) if each else "" for each in [chosen, *others])]
 
-def print_targets(sets: dict[str, list[Times]]) -> None:
-    targets = Targets()
-    for title, chosen in sets.items():
-        ceiling = ratio(mean(chosen, lambda times: times.speed_up("copy")))
-        targets.at_least(f"{title}: speed-up on {len(chosen)} cases, where a copy's is {ceiling}", mean(chosen), 3.5)
-        if floats := [times for times in chosen if times.case.type == "f32"]:
-            targets.at_least(f"The {len(floats)} of those in F32", mean(floats), 2)
-        targets.at_least("The worst of all those", min(map(Times.speed_up, chosen)), 1)
-    l2_bytes = int(project.output_of("getconf", "LEVEL2_CACHE_SIZE"))
-    single = sets.get("Models", []) + sets.get(NEW_SHAPES, [])
-    for what, limit in COPY_LIMITS.items():
-        if chosen := [times for times in single if copy_limit_of(times.case, l2_bytes) == limit]:
-            share = f"{sum(times.over_copy() <= limit for times in chosen)} of {len(chosen)} within"
-            targets.at_most(f"F32 past L2 over a copy: {what} ({share})", mean(chosen, Times.over_copy), limit)
-    targets.print("Targets")
+    rows = []
+    for layer in sorted({times.case.layer for chosen in sets.values() for times in chosen}):
+        first, *rest = ([times for times in chosen if times.case.layer == layer] for chosen in sets.values())
+        rows.append(row(layer, first, rest))
+    first, *rest = sets.values()
+    rows.append(row(f"All {len(first)}", first, rest))
+    print_table("Speed-up (and time over a copy)", ["Layer", "F32", "Narrower", *sets], rows)
+    # A case is listed once, where it does worst.
+    ranked = sorted(((title, times) for title in sets for times in sets[title]), key=lambda each: each[1].speed_up())
+    lines: dict[str, list[str]] = {}
+    for title, times in ranked:
+        cells = [times.case.description, title, times.rival(), ratio(times.over_copy()), ratio(times.speed_up())]
+        lines.setdefault(str(times.case), cells)
+    header = ["Case", "Among", "Rival", "Over copy", "Speed-up"]
+    print_table("The worst cases", header, [*lines.values()][:worst], text_columns=3)
 
 
 def draw_chart(chosen: list[Times]) -> str:
@@ -164,39 +144,56 @@ def draw_chart(chosen: list[Times]) -> str:
 def make_parser(description: str | None) -> argparse.ArgumentParser:
     """A parser with the options of every timed comparison."""
     parser = project.make_parser(description)
+    parser.add_argument("--quick", action="store_true", help="take fewer samples, and of the models only the smaller")
+    parser.add_argument("--no-peers", action="store_true", help="time only normkit and the copy, on any CPU")
+    parser.add_argument("--program", type=Path, help="a normkit_peers or normkit_benchmark that is already built")
+    parser.add_argument("--threads", type=int, action="append", help="1 by default; may be repeated")
     parser.add_argument("--summary", action="store_true", help="print only the tables of docs/performance.md")
     parser.add_argument("--save", type=Path, help="write every way's time to this file")
     parser.add_argument("--load", type=Path, help="report such a file, and time nothing")
     return parser
 
 
-def main() -> None:
-    parser = make_parser(__doc__)
-    parser.add_argument("--threads", type=int, help="only with this many; by default 1, and for the models all too")
-    parser.add_argument("--seed", type=int, default=1, help="of the new shapes; 0 for none")
-    parser.add_argument("--chart", type=Path, help="draw the models' chart in this SVG file")
-    options = parser.parse_args()
-
-    if options.load:
-        output = options.load.read_text()
-    else:
-        cases = [*map(Case.parse, project.select(project.lines_of("workloads.txt"), options.filter))]
-        if options.quick:
-            cases = [case for case in cases if case.elements < 3e6] or cases
-        budget = 0.01 if options.quick else 0.08
-        counts = [options.threads] if options.threads else sorted({1, len(os.sched_getaffinity(0))})
-        output = measure(cases, counts, budget)
-        if options.seed:
-            output += measure([vary(case, options.seed) for case in cases], counts[:1], budget)
+def report(options: argparse.Namespace, run: Callable[[], str]) -> Sets:
+    """Prints the times that `run` takes, or those that the options load."""
+    output = options.load.read_text() if options.load else run()
     if options.save:
         options.save.write_text(output)
-
     versions, sets = parse(output)
-    print_machine(versions)
-    for title in () if options.summary else sets:
-        print_cases(title, sets[title])
-    print_summary(sets)
-    print_targets(sets)
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
+    print(f"Timed: {'; '.join(processor + versions)}.\n")
+    for title, chosen in () if options.summary else sets.items():
+        print_cases(title, chosen)
+    print_summary(sets, worst=3 if options.summary else 10)
+    for title, chosen in () if options.summary else sets.items():
+        figures = f"{ratio(mean(chosen, Times.over_copy))} a copy's time on {len(chosen)} cases"
+        if chosen[0].rival() != "copy":
+            ceiling = ratio(mean(chosen, lambda times: times.speed_up("copy")))
+            figures += f"; {ratio(mean(chosen))} as fast as the fastest peer, where a copy is {ceiling}"
+            figures += f"; slower on {sum(times.speed_up() < 1 for times in chosen)}"
+        print(f"{title}: {figures}.")
+    return sets
+
+
+def main() -> None:
+    parser = make_parser(__doc__)
+    parser.add_argument("--workloads", default="workloads.txt", help="a list of them, such as neighbours.txt")
+    parser.add_argument("--random", type=int, metavar="COUNT", help="random awkward shapes in place of the list")
+    parser.add_argument("--new-shapes", action="store_true", help="also each case at another size, on one thread")
+    parser.add_argument("--seed", type=int, default=1, help="of the new and the random shapes")
+    parser.add_argument("--chart", type=Path, help="draw the first set's chart in this SVG file")
+    options = parser.parse_args()
+
+    def run() -> str:
+        drawn = [str(draw(options.seed, index)) for index in range(options.random or 0)]
+        lines = project.choose(drawn or project.lines_of(options.workloads), options)
+        lines = [line for line in lines if not options.quick or Case.parse(line).elements < QUICK_ELEMENTS] or lines
+        output = measure(lines, options.threads or [1], options)
+        if options.new_shapes:
+            output += measure((str(vary(Case.parse(line), options.seed)) for line in lines), [1], options)
+        return output
+
+    sets = report(options, run)
     if options.chart:
         options.chart.write_text(draw_chart(next(iter(sets.values()))))
 

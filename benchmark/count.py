@@ -29,13 +29,13 @@ def listed_cases() -> list[str]:
 
 def report(build: qemu.Build, cases: list[Case], options: argparse.Namespace) -> None:
     is_aarch64 = options.toolchain.startswith("aarch64")
-    has_cycles = is_aarch64 and not (options.no_cycles or options.quick or options.cpu)
+    has_cycles = is_aarch64 and not (options.no_cycles or options.cpu)
     if is_aarch64:
         project.script("need", "llvm-19", "python3-pip")
     result = Report(build, [INSTRUCTIONS, *(cycles.CORES if has_cycles else [])])
     if options.ways:
         result.ways([case for case in cases if case.name in ("mobile", "far", "decode")])
-    elif options.cpu or not is_aarch64 or cases[0].name == "alone":
+    elif options.cpu or options.backward or not is_aarch64 or cases[0].name == "alone":
         result.alone(cases, options.cpu or build.usual_cpu)
     else:
         tables = (result.mobile, result.far, result.decode, result.narrow, result.run, result.acl, result.call)
@@ -66,9 +66,8 @@ def main() -> None:
     parser.add_argument("--toolchain", choices=qemu.TOOLCHAINS, default="aarch64-gcc")
     parser.add_argument("--build", type=Path, help="a configured release build of that toolchain, to use as it is")
     parser.add_argument("--cpu", choices=qemu.CPUS, help="count or profile normkit alone, on this emulated CPU")
-    parser.add_argument("--case", action="append", help="instead of the listed ones: LAYER SHAPE LAYOUT TYPE OPTION...")
     parser.add_argument("--table", default="alone", choices=("alone", "mobile", "acl"), help="where --case goes")
-    parser.add_argument("--no-cycles", action="store_true", help="count instructions only, as --quick does")
+    parser.add_argument("--no-cycles", "--quick", action="store_true", help="count instructions only")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--summary", action="store_true", help="print only the tables of docs/performance.md")
     mode.add_argument("--ways", action="store_true", help="list every way of every mobile runtime")
@@ -79,16 +78,14 @@ def main() -> None:
     options = parser.parse_args()
 
     listed = listed_cases()
-    lines = project.select(
-        [f"{options.table} {case}" for case in options.case] if options.case else listed, options.filter
-    )
+    # No mobile runtime has gradients, so those of their cases are counted alone.
+    offered = [line for line in listed if line.startswith("mobile ")] if options.backward else listed
+    lines = project.choose(offered, options, options.table)
     build = qemu.build_normkit(options.toolchain, options.build)
     traces = zip(lines, build.trace(options.cpu or build.usual_cpu, lines))
     if options.profile or options.listing:
         for line, trace in traces:
-            hotspots.print_profile(
-                Case.parse(line), trace, build.programs / "normkit_traced", build.triple, options.listing
-            )
+            hotspots.print_profile(Case.parse(line), trace, build.program, build.triple, options.listing)
     elif options.record or options.check:
         counts = {line: trace.instructions() for line, trace in traces}
         path = project.BENCHMARK / f"neon/counts-{options.toolchain}.json"

@@ -73,7 +73,7 @@ need_pocl() {
 # What the tests are built with. ccache lets builds that differ only in how they link share their objects.
 need_test_tools() {
     need_compiler
-    need ccache libgtest-dev googletest librapidcheck-dev libbenchmark-dev
+    need ccache libgtest-dev googletest librapidcheck-dev
     export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root
 }
 

@@ -5,6 +5,7 @@
 #include "tests/support/Formulas.h"
 
 #include <algorithm>
+#include <limits>
 #include <stdexcept>
 
 namespace bench
@@ -21,6 +22,8 @@ constexpr size_t huge_part = 100'000;
 constexpr size_t probe_step = 509;
 /// The contract's 2e-3, times the largest gamma of a problem.
 constexpr double fast_math_tolerance = 2e-3 * 1.5;
+/// oneDNN's vector code for LRN's gradient is off by 3e-3.
+constexpr double approximate_gradient = 1e-2;
 
 /// A sample, a channel and a position.
 using Point = std::array<size_t, 3>;
@@ -145,7 +148,32 @@ double peer_tolerance(const Problem &problem)
         return buffer.is_quantized() ? std::max<double>(buffer.scale(), by_float_type[0])
                                      : by_float_type[static_cast<size_t>(buffer.type())];
     };
-    return std::max(of(Role::Input), of(Role::Output));
+    return std::max(of(Role::Input), of(problem.workload.is_backward ? Role::OutputGradient : Role::Output));
+}
+
+/// All of a small buffer, and a share of a large one.
+std::vector<float> probe(const Buffer &buffer)
+{
+    std::vector<float> values;
+    for (size_t i = 0; i<buffer.size(); i += buffer.size()> huge_part ? probe_step : 1)
+    {
+        values.push_back(buffer.get(i));
+    }
+    return values;
+}
+
+/// The length of the difference over that of `right`. Single elements differ by far more where a peer rounds its way
+/// across an activation's kink.
+double distance(const std::vector<float> &actual, const std::vector<float> &right)
+{
+    double difference = 0;
+    double length = std::numeric_limits<double>::min();
+    for (size_t i = 0; i < right.size(); ++i)
+    {
+        difference += std::pow(actual[i] - right[i], 2);
+        length += std::pow(right[i], 2);
+    }
+    return std::sqrt(difference / length);
 }
 } // namespace
 
@@ -255,6 +283,18 @@ Checker::Checker(const Problem &problem) : _problem(problem)
     CDescription(problem).validate();
 
     const Workload &whole = problem.workload;
+    if (whole.is_backward)
+    {
+        c_call(problem)();
+        for (const auto &[role, buffer] : problem.buffers)
+        {
+            if (is_output(role))
+            {
+                _cpu_gradients[role] = probe(buffer);
+            }
+        }
+        return;
+    }
     const Workload part = part_of(whole);
     const size_t count = part.elements() == whole.elements() ? 1 : part.elements() > huge_part ? 2 : usual_parts;
     const size_t unit = whole.layer == Layer::Group ? whole.channels() / whole.groups : 1;
@@ -282,13 +322,19 @@ void Checker::check(Strictness strictness) const
             _parts[i]->check(entry.first, tolerance);
         }
     }
-    const Buffer &output = _problem[Role::Output];
-    for (size_t i = 0; i < output.size(); i += probe_step)
+    for (const auto &[role, right] : _cpu_gradients)
     {
-        if (std::isnan(output.get(i)))
+        const double apart = distance(probe(_problem[role]), right);
+        if (!(apart <= peer_tolerance(_problem) + (is_peer ? approximate_gradient : 0)))
         {
-            throw std::runtime_error(_problem.workload.description + ": output " + std::to_string(i) + " is NaN");
+            throw std::runtime_error(w.description + ": the " + normkit::operand_rules[operand_of(role)].name +
+                                     " is off by " + std::to_string(apart) + " of the length of normkit's on the CPU");
         }
+    }
+    const std::vector<float> probes = probe(_problem[w.is_backward ? Role::InputGradient : Role::Output]);
+    if (std::any_of(probes.begin(), probes.end(), [](float value) { return std::isnan(value); }))
+    {
+        throw std::runtime_error(w.description + ": a result is NaN");
     }
 }
 

@@ -12,7 +12,8 @@ enum class Strictness
 
 /// Compares a problem's outputs with the tests' float64 reference. A small tensor is compared whole. Of a large one,
 /// the first, the last and a few other parts are, each made of whole groups or windows, and the rest is probed for
-/// elements that were never written.
+/// elements that were never written. Gradients are also compared with those of normkit's CPU back end, since a
+/// parameter's sums over more than a part.
 class Checker
 {
 public:
@@ -30,5 +31,6 @@ private:
 
     const Problem &_problem;
     std::vector<std::unique_ptr<Part>> _parts;
+    std::map<Role, std::vector<float>> _cpu_gradients;
 };
 } // namespace bench

@@ -13,7 +13,7 @@ namespace bench
 {
 namespace
 {
-constexpr size_t cache_line = 64;
+constexpr std::align_val_t cache_line{64};
 
 /// Long streams repeat after this many elements, which keeps set-up short under an emulator. It is a prime, so
 /// neighbouring rows and planes differ.
@@ -25,8 +25,11 @@ float half_range(Type type)
     return size_of(type) == 1 ? 128.f : 32768.f;
 }
 
-/// Fills a buffer from a bell-shaped distribution between `low` and `high`.
-void fill(Buffer &buffer, Role role, float low, float high)
+/// As small as a loss's gradients are, so that their sums fit F16.
+constexpr float gradient_size = 1.f / 64;
+
+/// Fills a buffer from a bell-shaped distribution between `low` and `high`, plus `weight` times another's values.
+void fill(Buffer &buffer, Role role, float low, float high, const Buffer *other = nullptr, float weight = 0)
 {
     std::minstd_rand random(static_cast<unsigned>(role) + 1);
     const auto uniform = [&] { return static_cast<float>(random()) / static_cast<float>(std::minstd_rand::max()); };
@@ -37,7 +40,7 @@ void fill(Buffer &buffer, Role role, float low, float high)
         {
             total += uniform();
         }
-        const float value = low + (high - low) * total / 3;
+        const float value = low + (high - low) * total / 3 + (other != nullptr ? weight * other->get(i) : 0);
         buffer.set(i, is_stream(role) ? value : std::round(value * 64) / 64);
     }
     for (size_t done = period * size_of(buffer.type()); done < buffer.bytes(); done *= 2)
@@ -97,20 +100,16 @@ std::vector<size_t> stored_shape(const Workload &w, Role role)
     }
     else if (!is_stream(role))
     {
-        const bool is_flat = extent_of(w, role) == Extent::Channel && role != Role::InputBias;
+        const bool is_flat = extent_of(w, role) == Extent::Channel && primal(role) != Role::InputBias;
         shape = is_flat ? std::vector<size_t>{w.channels()} : w.shape_of(extent_of(w, role));
     }
     return shape;
 }
 
 Buffer::Buffer(Type type, size_t size, float scale)
-    : _type(type), _size(size), _scale(scale),
-      _data(static_cast<uint8_t *>(aligned_alloc(cache_line, (bytes() / cache_line + 1) * cache_line)), std::free)
+    : _type(type), _size(size), _scale(scale), _data(static_cast<uint8_t *>(operator new(bytes(), cache_line)),
+                                                     [](void *data) { operator delete(data, cache_line); })
 {
-    if (!_data)
-    {
-        throw std::bad_alloc();
-    }
 }
 
 float Buffer::get(size_t index) const
@@ -119,7 +118,7 @@ float Buffer::get(size_t index) const
     return (stored - static_cast<float>(zero_point())) * scale();
 }
 
-void Buffer::set(size_t index, float value)
+void Buffer::set(size_t index, float value) const
 {
     if (is_quantized())
     {
@@ -151,12 +150,25 @@ Problem::Problem(Workload description) : workload(std::move(description))
     add_stream(Role::Input, w.input_type,
                w.layer == Layer::Pixels ? w.samples() * w.positions() * w.pixel_bytes
                                         : w.shape[0] * w.stored_strides(true)[0]);
-    add(Role::Output, w.output_type, w.elements(), w.layer == Layer::L2 ? 1.f : 4.f);
+    if (w.is_backward)
+    {
+        // It follows the input in part. Otherwise the gradient's term for the variance would be too small to check.
+        fill(add(Role::OutputGradient, w.output_type, w.elements()), Role::OutputGradient, -2 * gradient_size,
+             3 * gradient_size, &buffers.at(Role::Input), gradient_size / w.deviation / (2 + w.mean));
+    }
+    else
+    {
+        add(Role::Output, w.output_type, w.elements(), w.layer == Layer::L2 ? 1.f : 4.f);
+    }
     if (w.adds_before() || w.layer == Layer::Multiply)
     {
         add_stream(Role::ResidualBefore, w.residual_type, w.elements());
     }
-    if (w.residual == Residual::BeforeWithSum)
+    if (w.residual == Residual::BeforeWithSum && w.is_backward)
+    {
+        fill(add(Role::SumGradient, w.input_type, w.elements()), Role::SumGradient, -gradient_size, gradient_size);
+    }
+    else if (w.residual == Residual::BeforeWithSum)
     {
         add(Role::Sum, w.residual_type == w.input_type ? w.input_type : Type::F32, w.elements());
     }
@@ -200,6 +212,13 @@ Problem::Problem(Workload description) : workload(std::move(description))
     if (w.layer == Layer::Fold)
     {
         add(Role::FusedBias, w.input_type, w.channels());
+    }
+    for (const auto &[gradient, operand] : differentiated)
+    {
+        if (w.is_backward && has(operand))
+        {
+            add(gradient, buffers.at(operand).type(), is_stream(operand) ? w.elements() : buffers.at(operand).size());
+        }
     }
     spoil_outputs();
 }

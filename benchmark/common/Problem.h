@@ -30,25 +30,46 @@ enum class Role
     Gate = 16,
     InputScales = 17,
     OutputScales = 18,
-    Scales = 19
+    Scales = 19,
+    OutputGradient = 20,
+    SumGradient = 21,
+    InputGradient = 22,
+    ResidualAfterGradient = 24,
+    InputBiasGradient = 25,
+    GateGradient = 26,
+    GammaGradient = 27,
+    BetaGradient = 28
 };
+
+/// Each gradient that a backward workload writes, and its operand.
+inline const std::map<Role, Role> differentiated = {
+    {Role::InputGradient, Role::Input},         {Role::ResidualAfterGradient, Role::ResidualAfter},
+    {Role::InputBiasGradient, Role::InputBias}, {Role::GateGradient, Role::Gate},
+    {Role::GammaGradient, Role::Gamma},         {Role::BetaGradient, Role::Beta}};
+
+/// The operand of a written gradient, or else the role itself.
+inline Role primal(Role role)
+{
+    return role >= Role::InputGradient ? differentiated.at(role) : role;
+}
 
 /// Whether the tensor has the input's shape. The others have an `Extent`, but for a dynamic output's scales.
 inline bool is_stream(Role role)
 {
-    return role <= Role::ResidualAfter || role == Role::Gate;
+    return primal(role) <= Role::ResidualAfter || primal(role) == Role::Gate || primal(role) >= Role::OutputGradient;
 }
 
 inline bool is_output(Role role)
 {
-    return role == Role::Output || role == Role::Sum || role == Role::FusedBias || role == Role::Scales;
+    return role == Role::Output || role == Role::Sum || role == Role::FusedBias || role == Role::Scales ||
+           role >= Role::InputGradient;
 }
 
 inline Extent extent_of(const Workload &w, Role role)
 {
-    return role == Role::Gamma || role == Role::Beta ? w.parameter_extent
-           : role == Role::InputBias                 ? w.bias_extent
-                                                     : Extent::Channel;
+    return primal(role) == Role::Gamma || primal(role) == Role::Beta ? w.parameter_extent
+           : primal(role) == Role::InputBias                         ? w.bias_extent
+                                                                     : Extent::Channel;
 }
 
 /// A tensor's shape in the order of memory, slowest first.
@@ -72,7 +93,7 @@ public:
     /// The real value of an element.
     float get(size_t index) const;
     /// Stores the nearest value that the type has.
-    void set(size_t index, float value);
+    void set(size_t index, float value) const;
 
 private:
     Type _type;

@@ -103,6 +103,7 @@ void read_option(const std::string &option, Workload &w)
         {"out=", name(w.output_type, type_names)},
         {"outside=", name(w.epsilon_outside, {"0", "1"})},
         {"params=", name(w.parameters, {"none", "gamma", "both"})},
+        {"pass=", name(w.is_backward, {"forward", "backward"})},
         {"per=", name(w.parameter_extent, extent_names)},
         {"ptype=", name(w.parameter_type, type_names)},
         {"reverse=", name(w.reverses_channels, {"0", "1"})},
@@ -129,13 +130,29 @@ void check_form(const Workload &w)
 {
     const auto require = [](bool holds, const char *rule) { holds ? void() : throw std::invalid_argument(rule); };
     const bool is_rows = w.layout == Layout::Rows;
-    require(w.interface != Interface::Cpp || !w.is_fused_form(), "this form runs through C");
+    require(w.interface != Interface::Cpp || !(w.is_fused_form() || w.is_backward), "this form runs through C");
+    require(!w.is_backward || std::max(w.input_type, w.output_type) < Type::S8, "only floats have gradients");
     require(w.block == 0 || (is_rows && w.channels() % w.block == 0), "blocks divide rows");
     require(w.parameter_extent != Extent::Head || is_rows, "only rows have heads");
     require(w.parameter_extent != Extent::Group || w.layer == Layer::Group, "only group normalization has groups");
     require(w.parameter_extent != Extent::Sample || w.layer != Layer::BatchTraining, "training spans the samples");
     require(w.layer != Layer::Pixels || (!is_rows && !w.is_packed() && w.token_stride == 0),
             "pixels become nchw or nhwc, and are bytes=3 or 4 apart");
+}
+
+/// Leaves out what a backward pass does not need: it is given the stored sum, and with no activation the gradient of
+/// a later residual is the output's own.
+void keep_what_gradients_need(Workload &w)
+{
+    if (w.residual == Residual::Before || w.residual == Residual::BeforeWithSum)
+    {
+        w.input_type = w.residual_type = w.residual_type == w.input_type ? w.input_type : Type::F32;
+        w.bias_extent = Extent::None;
+    }
+    if (w.residual == Residual::Before || (w.residual == Residual::After && w.activation == Activation::Identity))
+    {
+        w.residual = Residual::None;
+    }
 }
 
 Workload read_words(const std::vector<std::string> &words)
@@ -160,7 +177,11 @@ Workload read_words(const std::vector<std::string> &words)
     w.parameters = usual_parameters(w.layer);
     w.deviation = w.is_local_response() ? lrn_deviation : 1.f;
     std::for_each(words.begin() + first_option, words.end(), [&](const std::string &word) { read_option(word, w); });
-    if ((w.is_packed() || w.is_fused_form()) && w.description.find(" via=") == std::string::npos)
+    if (w.is_backward)
+    {
+        keep_what_gradients_need(w);
+    }
+    if ((w.is_packed() || w.is_fused_form() || w.is_backward) && w.description.find(" via=") == std::string::npos)
     {
         w.interface = Interface::C;
     }

@@ -42,7 +42,7 @@ enum class Interface
 {
     Cpp,
     C,
-    Loop ///< What someone without a library would write.
+    Loop ///< What someone without a library would write for RGBA pixels.
 };
 
 /// The shapes that a traced layer has run on before.
@@ -183,6 +183,8 @@ struct Workload
     float lrn_beta = 0.75f;
     Interface interface = Interface::Cpp;
     History history = History::Same;
+    /// Then a residual that is added before stands for the stored sum's own gradient, and the input is that sum.
+    bool is_backward = false;
 
     /// Every tensor is samples x channels x positions. Rows are samples with one position.
     size_t samples() const { return elements() / channels() / positions(); }
@@ -210,7 +212,8 @@ struct Workload
 
     /// Whether it has one of the forms that the benchmarks run through C alone.
     bool is_fused_form() const;
-    bool adds_before() const { return residual == Residual::Before || residual == Residual::BeforeWithSum; }
+    bool adds_before() const { return !is_backward && residual != Residual::None && residual != Residual::After; }
+    bool is_over_channels() const { return layer >= Layer::Layer && layer <= Layer::MeanStdDev; }
     bool has_given_statistics() const
     {
         return layer == Layer::Batch || layer == Layer::Fold || layer == Layer::PlanarYUV || layer == Layer::Pixels;

@@ -38,6 +38,14 @@ class Case:
     def channels(self) -> int:
         return self.shape[-1 if self.layout == "rows" else 1]
 
+    def backward(self) -> list[Case]:
+        """Its backward passes, if it has any. Batch normalization has one with frozen statistics and one without."""
+        is_float = {self.type, self.options.get("out", self.type)} <= {"f32", "f16", "bf16"}
+        if not is_float or self.layer in ("fold", "yuv", "multiply", "lrn-ex"):
+            return []
+        case = self.with_options(**{"pass": "backward", "via": None, "fast_math": None})
+        return [case, replace(case, layer="training")] if self.layer == "batch" else [case]
+
     def with_options(self, **changes: str | int | None) -> Case:
         """A copy with other options. None removes one."""
         merged = {**self.options, **changes}

@@ -9,6 +9,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from common.case import Case
+
 ROOT = Path(__file__).resolve().parents[2]
 BENCHMARK = ROOT / "benchmark"
 
@@ -29,7 +31,7 @@ def script(function: str, *arguments: str | Path) -> None:
 
 def build(name: str, targets: Iterable[str], *options: str) -> Path:
     """Builds targets in build/`name`, a release build of the CPU back end, and returns that folder."""
-    script("need", "g++", "cmake", "ninja-build", "libbenchmark-dev")
+    script("need", "g++", "cmake", "ninja-build")
     parts_off = (f"-DNORMKIT_{part}=OFF" for part in ("OPENCL", "TESTS", "TOOLS"))
     script("configure", name, "-DCMAKE_BUILD_TYPE=Release", "-DNORMKIT_BENCHMARKS=ON", *parts_off, *options)
     script("build", name, *targets)
@@ -42,11 +44,20 @@ def fetch(what: str) -> Path:
 
 
 def make_parser(description: str | None) -> argparse.ArgumentParser:
-    """A parser with the options that every command has."""
+    """A parser with the options of `choose`."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("filter", nargs="?", default="", help="only the cases that match this regular expression")
-    parser.add_argument("--quick", action="store_true", help="take fewer samples")
+    parser.add_argument("--case", action="append", help="instead of the listed ones: LAYER SHAPE LAYOUT TYPE OPTION...")
+    parser.add_argument("--backward", action="store_true", help="the cases' backward passes")
     return parser
+
+
+def choose(lines: Iterable[str], options: argparse.Namespace, name: str = "case") -> list[str]:
+    """The workloads that the options ask for. Those of `--case` get `name`."""
+    chosen = select([f"{name} {case}" for case in options.case] if options.case else lines, "")
+    if options.backward:
+        chosen = [*dict.fromkeys(str(case) for line in chosen for case in Case.parse(line).backward())]
+    return select(chosen, options.filter)
 
 
 def lines_of(name: str) -> list[str]:

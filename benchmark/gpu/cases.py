@@ -7,7 +7,7 @@ import math
 
 from common.case import Case
 from common.project import BENCHMARK, select
-from shapes.cases import draw
+from common.shapes import draw
 
 LARGE_BYTES = 32 << 20
 ELEMENT_BYTES = {"f32": 4, "f16": 2, "bf16": 2, "s8": 1, "u8": 1, "s16": 2, "u16": 2}
@@ -30,9 +30,9 @@ def form_cases() -> list[str]:
 
 def random_cases(seed: int, count: int) -> list[str]:
     """The CPU sweep's shapes, raised to 32, 64 or 128 MiB. Weights have no batch, and the composed LRN is the CPU's."""
-    drawn = (draw("native", seed, index) for index in itertools.count())
+    drawn = (draw(seed, index) for index in itertools.count())
     chosen = itertools.islice((case for case in drawn if case.layer not in ("fold", "lrn-ex")), count)
-    return [raised(str(case).replace("native", "random"), LARGE_BYTES << i % 3) for i, case in enumerate(chosen)]
+    return [raised(str(case), LARGE_BYTES << i % 3) for i, case in enumerate(chosen)]
 
 
 def all_cases(seed: int, count: int) -> list[str]:

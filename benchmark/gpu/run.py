@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import argparse
 import math
 import os
 import sys
@@ -16,7 +15,7 @@ from statistics import geometric_mean
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from common.case import Case
-from common.project import build, output_of, script, select
+from common.project import build, choose, make_parser, output_of, script
 from common.report import Targets, number, print_table, ratio
 
 from gpu.cases import ELEMENT_BYTES, LARGE_BYTES, all_cases, form_cases, model_workloads
@@ -118,8 +117,7 @@ def print_targets(title: str, results: list[Result]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("filter", nargs="?", default="", help="only the cases that match this regular expression")
+    parser = make_parser(__doc__)
     parser.add_argument("--program", type=Path, help="a normkit_gpu_benchmark that is already built")
     parser.add_argument("--no-peers", action="store_true", help="leave out PyTorch, which needs CUDA")
     parser.add_argument("--tune", metavar="FILE", help="also time each case after tuning, and save the choices")
@@ -130,13 +128,13 @@ def main() -> None:
 
     program = options.program or build_program()
     if options.forms:
-        forms = measure(program.resolve(), select(form_cases(), options.filter), options.tune)
+        forms = measure(program.resolve(), choose(form_cases(), options), options.tune)
         rows = ([r.line, str(r.launches), cell(r.copy), cell(r.time), ratio(r.time / r.copy)] for r in forms)
         print_table("Fused forms, in \N{MICRO SIGN}s", ["Case", "Launches", "Copy", "normkit", "To copy"], rows)
         return
-    results = measure(program.resolve(), select(all_cases(options.seed, options.random), options.filter), options.tune)
+    results = measure(program.resolve(), choose(all_cases(options.seed, options.random), options), options.tune)
     large = [result for result in results if result.bytes >= LARGE_BYTES]
-    if not options.no_peers:
+    if not (options.no_peers or options.backward):
         from gpu.pytorch import time_all
 
         times = time_all([result.line for result in large])

@@ -4,18 +4,17 @@ for the same case, and prints what the compilers report. Nothing runs. It fails 
 
 from __future__ import annotations
 
-import argparse
 import re
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from common.project import BENCHMARK, fetch, output_of, script, select
+from common.project import BENCHMARK, choose, fetch, make_parser, output_of, script
 from common.report import number, print_table, ratio
 from gpu.cases import model_workloads
 from gpu.run import build_program
@@ -130,8 +129,7 @@ def summary(device: str, kernels: list[Kernel], ours: list[Statistics], plain: l
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("filter", nargs="?", default="", help="only the workloads that match this regular expression")
+    parser = make_parser(__doc__)
     parser.add_argument("--device", action="append", choices=ENTRIES, help="only this one; may be repeated")
     parser.add_argument("--program", type=Path, help="a normkit_gpu_benchmark that is already built")
     parser.add_argument("--workloads", type=Path, action="append", help="a file of them, in place of the models'")
@@ -140,7 +138,7 @@ def main() -> None:
 
     program = (options.program or build_program()).resolve()
     given = [line for file in options.workloads or [] for line in file.read_text().splitlines()]
-    lines = select(given or model_workloads(), options.filter)
+    lines = choose(given or model_workloads(), options)
     summaries = []
     failures = []
     with tempfile.TemporaryDirectory() as temporary:
@@ -151,11 +149,22 @@ def main() -> None:
             kernels, compiler = sources[ENTRIES[device]], build_compiler(device, folder)
             ours = compile_all(device, compiler, [kernel.source for kernel in kernels])
             failures += [(device, k, own) for k, own in zip(kernels, ours) if own.private_bytes + own.spills > 0]
-            if not options.check:
+            if not (options.check or options.backward):
                 plain = compile_all(device, compiler, [kernel.plain for kernel in kernels])
                 print_kernels(device, kernels, ours, plain)
                 summaries.append(summary(device, kernels, ours, plain))
             else:
+                rows = ([*k.cells, *(f"{n:,g}" for n in astuple(own))] for k, own in zip(kernels, ours))
+                header = [
+                    "First workload",
+                    "Stage",
+                    "Instructions",
+                    "Registers",
+                    "Private bytes",
+                    "Spills",
+                    "Load/store",
+                ]
+                print_table(f"{device}, compiled", header, [] if options.check else rows, 2)
                 print(f"{device}: compiled {len(kernels)} kernels")
     header = ["Device", "Kernels", "With private memory", "Instructions", "To plain", "Load/store to plain"]
     title = "Geometric means; to the plain kernel also the worst, and how many are over 1.5"

@@ -1,6 +1,6 @@
 """Runs one runtime's ways for the plugin: `python -m mobile.guest DRIVER FOLDER WORKLOAD...`.
 
-Each way gives two marked regions, the idle call and the real one; an output for neon/Verify.cpp; and a line of
+Each way gives two marked regions, the idle call and the real one; an output for program/Verify.cpp; and a line of
 ways.txt, with its workload's index and its name.
 """
 

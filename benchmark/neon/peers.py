@@ -107,11 +107,11 @@ def mobile_python(cpu: str, folder: Path) -> list[str | Path]:
 def count_mobile(build: qemu.Build, peer: str, cpu: str, tasks: Sequence[str]) -> Iterator[tuple[int, Count]]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        build.verify("inputs", folder, tasks)
+        build.run("inputs", folder, *tasks)
         guest = ("-m", "mobile.guest", MOBILE[peer][1], name, *tasks)
         regions = qemu.record(cpu, folder, *mobile_python(cpu, folder), *guest)
         ways = [line.split(" ", 1) for line in (folder / "ways.txt").read_text().splitlines()]
-        faults = build.verify("peer", folder, [tasks[int(index)] for index, _ in ways])
+        faults = build.run("verify", "peer", folder, *(tasks[int(index)] for index, _ in ways))
         for (index, way), fault, idle, run in zip(ways, faults, regions, regions):
             yield int(index), Count.of(peer, way, run.without(idle), fault)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from common import project
 
-TARGETS = ("normkit_traced", "normkit_verify")
+TARGET = "normkit_benchmark"
 TRIPLES = {"aarch64": "aarch64-linux-gnu", "armv7": "arm-linux-gnueabihf"}
 TOOLCHAINS = [f"{architecture}-{compiler}" for architecture in TRIPLES for compiler in ("gcc", "clang")]
 
@@ -76,10 +76,10 @@ def record(cpu: str, folder: Path, *command: str | Path) -> Iterator[Trace]:
 
 @dataclass
 class Build:
-    """The programs of one toolchain."""
+    """The program of one toolchain."""
 
     toolchain: str
-    programs: Path
+    program: Path
 
     @property
     def triple(self) -> str:
@@ -89,17 +89,15 @@ class Build:
     def usual_cpu(self) -> str:
         return "n1" if self.toolchain.startswith("aarch64") else "a15"
 
-    def verify(self, mode: str, folder: Path, workloads: Sequence[str]) -> list[str]:
-        """Runs neon/Verify.cpp, and returns each workload's fault or an empty string."""
-        program = self.programs / "normkit_verify"
-        return project.output_of(*CPUS[self.usual_cpu], program, mode, folder, *workloads).splitlines()
+    def run(self, *arguments: str | Path) -> list[str]:
+        return project.output_of(*CPUS[self.usual_cpu], self.program, *arguments).splitlines()
 
     def trace(self, cpu: str, workloads: Sequence[str], peer: Sequence[str | Path] = ()) -> Iterator[Trace]:
         """Traces normkit, or a peer's build of neon/Traced.cpp. A wrong output ends the program."""
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            regions = record(cpu, folder, *(peer or [self.programs / "normkit_traced"]), folder, *workloads)
-            if faults := [*filter(None, self.verify("peer" if peer else "contract", folder, workloads))]:
+            regions = record(cpu, folder, *(peer or [self.program, "trace"]), folder, *workloads)
+            if faults := [*filter(None, self.run("verify", "peer" if peer else "contract", folder, *workloads))]:
                 sys.exit("\n".join(f"error: on {cpu}, {fault}" for fault in faults))
             idle = next(regions)
             yield from (region.without(idle) for region in regions)
@@ -128,6 +126,6 @@ def cross_build(toolchain: str, targets: Sequence[str], *options: str) -> Path:
 def build_normkit(toolchain: str, folder: Path | None) -> Build:
     """Builds in `folder` if that is given."""
     if folder:
-        project.output_of("cmake", "--build", folder, "--target", *TARGETS)
+        project.output_of("cmake", "--build", folder, "--target", TARGET)
     build_plugin()
-    return Build(toolchain, (folder or cross_build(toolchain, TARGETS)) / "bin")
+    return Build(toolchain, (folder or cross_build(toolchain, [TARGET])) / "bin" / TARGET)

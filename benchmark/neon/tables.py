@@ -170,7 +170,7 @@ class Report:
         self.details.append(("Narrow types, instructions per element", ["Case", "Its own", "F32's", "Ratio"], rows))
 
     def run(self, cases: list[Case]) -> None:
-        kernels = hotspots.kernel_ranges(self.build.programs / "normkit_traced", self.build.triple)
+        kernels = hotspots.kernel_ranges(self.build.program, self.build.triple)
         rows, by_history = [], defaultdict(list)
         for case, trace in zip(cases, self.build.trace(self.build.usual_cpu, [*map(str, cases)])):
             runs = trace.runs_by_address().items()

@@ -319,6 +319,10 @@ private:
 std::vector<Way> ways(const Problem &problem, int threads)
 {
     const Workload &w = problem.workload;
+    if (w.is_backward)
+    {
+        return {};
+    }
     const bool has_plain_norm =
         !has_wide_parameters(w) && !w.epsilon_outside && w.gating == Gating::None && w.bias_extent != Extent::Sample;
     const std::tuple<Style, std::string, bool> styles[] = {

@@ -2,7 +2,8 @@
 
 /// @file
 /// The libraries that normkit is timed beside. Each starts from the problem's buffers, in their own layout and type,
-/// and ends with the outputs in theirs. What depends only on parameters is done beforehand.
+/// and ends with the outputs in theirs. What depends only on parameters is done beforehand, and so is the
+/// forward pass of a backward workload, which saves whatever the peer likes.
 
 #include "benchmark/common/Problem.h"
 
@@ -28,6 +29,9 @@ struct Peer
 Peer onednn_peer();
 Peer pytorch_peer();
 Peer onnxruntime_peer();
+
+std::vector<Way> onednn_backward_ways(const Problem &problem);
+std::vector<Way> pytorch_backward_ways(const Problem &problem);
 
 /// A parameter's values; for gamma, with the unit offset added. A missing one is 1 for gamma and 0 for beta.
 /// Those of groups and of the whole tensor are repeated for each channel.

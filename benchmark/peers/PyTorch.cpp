@@ -1,10 +1,9 @@
 /// @file
 /// PyTorch's eager operators, called from C++ so that no interpreter is timed.
 
-#include "benchmark/peers/Peer.h"
+#include "benchmark/peers/PyTorch.h"
 
 #include <ATen/Parallel.h>
-#include <ATen/core/Tensor.h>
 #include <ATen/ops/add.h>
 #include <ATen/ops/addcmul.h>
 #include <ATen/ops/div.h>
@@ -54,6 +53,7 @@ public:
 
     void run(Norm norm)
     {
+        const c10::InferenceMode no_autograd;
         _result = Tensor();
         Tensor x = _input;
         if (_problem[Role::Input].is_quantized())
@@ -74,13 +74,17 @@ public:
         {
             _result = _output.copy_(_result.div_(_problem[Role::Output].scale()).round_().clamp_(-128, 127));
         }
-        else if (!has_output_layout(_result))
+        else if (!has_layout(_result, _w))
         {
             _result = _output.copy_(_result);
         }
     }
 
-    void collect() { _output.copy_(_result); }
+    void collect()
+    {
+        const c10::InferenceMode no_autograd;
+        _output.copy_(_result);
+    }
 
     Tensor batch_norm(const Tensor &x)
     {
@@ -156,16 +160,7 @@ public:
     }
 
 private:
-    Tensor stream(Role role) const
-    {
-        const at::ScalarType types[] = {at::kFloat, at::kHalf, at::kBFloat16, at::kChar, at::kByte};
-        if (!_problem.has(role))
-        {
-            return {};
-        }
-        return at::from_blob(_problem[role].data(), std::vector<int64_t>(_w.shape.begin(), _w.shape.end()),
-                             logical_strides(_w, role), types[static_cast<size_t>(_problem[role].type())]);
-    }
+    Tensor stream(Role role) const { return tensor_of(_problem, role); }
 
     /// In the type that is computed in.
     Tensor vector(std::vector<float> values) const
@@ -182,13 +177,6 @@ private:
     }
 
     Tensor norm_of(const Tensor &x) const { return at::linalg_vector_norm(x, 2, _axis, true); }
-
-    bool has_output_layout(const Tensor &result) const
-    {
-        const auto channels_last =
-            result.dim() == 5 ? at::MemoryFormat::ChannelsLast3d : at::MemoryFormat::ChannelsLast;
-        return result.is_contiguous(_w.layout == Layout::ChannelsLast ? channels_last : at::MemoryFormat::Contiguous);
-    }
 
     void activate(Tensor &y) const
     {
@@ -231,9 +219,13 @@ private:
 
 std::vector<Way> ways(const Problem &problem, int threads)
 {
-    static const c10::InferenceMode no_autograd;
     at::set_num_threads(threads);
     const Workload &w = problem.workload;
+    if (w.is_backward)
+    {
+        return pytorch_backward_ways(problem);
+    }
+    const c10::InferenceMode no_autograd;
     const std::tuple<const char *, Model::Norm, bool> norms[] = {
         {"batch_norm", &Model::batch_norm, w.layer == Layer::Batch},
         {"folded", &Model::folded_batch_norm, w.layer == Layer::Batch},

@@ -1,6 +1,6 @@
-"""Times fused forms in PyTorch, eagerly and under torch.compile. It prints what peers/main.cpp does.
+"""Times fused forms in PyTorch, eagerly and under torch.compile. It prints what `normkit_benchmark time` does.
 
-Usage: python -m peers.with_torch VERIFY SECONDS THREADS WORKLOAD...
+Usage: python -m peers.with_torch PROGRAM SECONDS THREADS WORKLOAD...
 """
 
 from __future__ import annotations
@@ -160,7 +160,7 @@ def best_time(call: Callable[[], object], budget: float) -> float:
     return min(times)
 
 
-def main(verify: str, budget: str, threads: str, *workloads: str) -> None:
+def main(program: str, budget: str, threads: str, *workloads: str) -> None:
     if not pick_vec_isa():
         sys.exit("error: torch.compile cannot build vector code here, and its scalar code would be no fair peer")
     torch.set_num_threads(int(threads))
@@ -168,10 +168,10 @@ def main(verify: str, budget: str, threads: str, *workloads: str) -> None:
     for workload in workloads:
         with tempfile.TemporaryDirectory() as name, torch.inference_mode():
             folder = Path(name)
-            form = Form(Case.parse(workload), folder, project.output_of(verify, "inputs", folder, workload))
+            form = Form(Case.parse(workload), folder, project.output_of(program, "inputs", folder, workload))
             for way, call in form.ways().items():
                 form.save(call(), folder)
-                if fault := project.output_of(verify, "peer", folder, workload).strip():
+                if fault := project.output_of(program, "verify", "peer", folder, workload).strip():
                     sys.exit(f"error: PyTorch, {way}: {fault}")
                 print(f"time\t{workload}\t{threads}\tPyTorch\t{way}\t{best_time(call, float(budget))}", flush=True)
 

@@ -17,11 +17,7 @@ OVER_CHANNELS = ("layer", "rms", "l2")
 WITH_FUSIONS = ("batch", "training", "instance", "group", *OVER_CHANNELS)
 CENTRED = ("training", "instance", "group", "layer")
 OTHERS = ("meanstddev", "lrn", "lrn", "fold", "yuv", "activation", "multiply")
-LAYERS = {
-    "native": (*WITH_FUSIONS, *WITH_FUSIONS, *OTHERS, "lrn-ex"),
-    "cli": (*WITH_FUSIONS, *OTHERS),
-    "python": (*WITH_FUSIONS, "lrn"),
-}
+LAYERS = (*WITH_FUSIONS, *WITH_FUSIONS, *OTHERS, "lrn-ex")
 
 
 def log_uniform(random: Random, low: float, high: float) -> int:
@@ -37,7 +33,7 @@ def draw_extent(random: Random, awkward: tuple[int, ...], high: int) -> int:
 def draw_rows(random: Random, case: Case, elements: int) -> None:
     width = draw_extent(random, (3, 24, 32, 48, 96, 100, 128, 384, 768, 1152), 16384)
     case.shape = [max(1, elements // width), width]
-    if case.name == "native" and case.layer in OVER_CHANNELS and case.shape[0] >= 8 and random.random() < 0.2:
+    if case.layer in OVER_CHANNELS and case.shape[0] >= 8 and random.random() < 0.2:
         heads = random.choice((1, 4, 8))
         case.shape = [1, case.shape[0] // heads, heads, width]
         case.options["stride"] = random.choice((3 * heads * width, 2 ** (heads * width).bit_length()))
@@ -64,8 +60,6 @@ def draw_image(random: Random, case: Case, elements: int) -> None:
 def draw_fusions(random: Random, case: Case) -> None:
     if random.random() < 0.4:
         case.options["act"] = random.choice(ACTIVATIONS)
-    if case.name == "python":
-        return
     if random.random() < 0.15:
         case.type = random.choice(QUANTIZED)
     elif random.random() < 0.25:
@@ -79,24 +73,18 @@ def draw_fusions(random: Random, case: Case) -> None:
 
 
 def draw_window(random: Random, case: Case) -> None:
-    if case.name != "python":
-        case.options["window"] = random.choice(("channels", "channels", "width", "plane"))
+    case.options["window"] = random.choice(("channels", "channels", "width", "plane"))
     case.options["size"] = random.choice((3, 5, 5, 7, 9))
     case.options["beta"] = random.choice((0.75, 0.75, 0.5, 1, 0.6))
 
 
-def draw(interface: str, seed: int, index: int) -> Case:
-    """The case is named after its interface. It depends on the arguments alone, so longer sweeps include shorter."""
-    random = Random(f"{interface} {seed} {index}")
-    layer = random.choice(LAYERS[interface])
+def draw(seed: int, index: int) -> Case:
+    """It depends on the arguments alone, so longer lists include shorter ones."""
+    random = Random(f"native {seed} {index}")
+    layer = random.choice(LAYERS)
     layouts = ("rows",) if layer == "meanstddev" else ("nchw", "nhwc", *["rows", "rows"] * (layer in OVER_CHANNELS))
-    # NumPy has no BF16.
-    types = FLOATS if interface == "native" else FLOATS[:-1]
-    case = Case(interface, layer, [], random.choice(layouts), random.choice(types))
-    if interface == "python" and layer in ("layer", "rms"):
-        case.layout = "rows"
-    # A process takes about a millisecond to start, so the command line gets larger tensors.
-    elements = log_uniform(random, 30e3, 1.5e6) * (4 if interface == "cli" else 1)
+    case = Case("random", layer, [], random.choice(layouts), random.choice(FLOATS))
+    elements = log_uniform(random, 30e3, 1.5e6)
     (draw_rows if case.layout == "rows" else draw_image)(random, case, elements)
     if layer in WITH_FUSIONS:
         draw_fusions(random, case)

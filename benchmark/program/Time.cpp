@@ -1,12 +1,8 @@
-/// @file
-/// Times workloads in normkit and its peers, for benchmark/compare.py. It prints fields with tabs between them: a line
-/// `version LIBRARY VERSION` for each library, and a line `time WORKLOAD THREADS LIBRARY WAY SECONDS` for each way.
-
-#include "benchmark/common/Main.h"
 #include "benchmark/common/Calls.h"
 #include "benchmark/common/Check.h"
 #include "benchmark/common/Timing.h"
 #include "benchmark/peers/Peer.h"
+#include "benchmark/program/Commands.h"
 #include "src/core/NEON/CpuPaths.h"
 
 #include <algorithm>
@@ -104,14 +100,18 @@ void compare(const Problem &problem, const Checker &checker, const std::vector<P
     }
     std::fflush(stdout);
 }
+} // namespace
 
-void compare_all(const Arguments &arguments)
+void time_workloads(const Arguments &arguments)
 {
+#ifdef BENCHMARK_WITH_PEERS
     // Freed memory stays mapped, so a peer that allocates its results pays for no page faults.
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, -1);
-
     const std::vector<Peer> peers = {onednn_peer(), pytorch_peer(), onnxruntime_peer()};
+#else
+    const std::vector<Peer> peers;
+#endif
     std::printf("version\tnormkit\ton path %s\n", normkit::cpu::active_path().name);
     for (const Peer &peer : peers)
     {
@@ -128,10 +128,4 @@ void compare_all(const Arguments &arguments)
         }
     }
 }
-} // namespace
 } // namespace bench
-
-int main(int argc, char **argv)
-{
-    return bench::run_main(argc, argv, 3, "SECONDS 'THREADS...' WORKLOAD...", bench::compare_all);
-}

@@ -1,12 +1,12 @@
 /// @file
 /// Marks an empty call for the plugin, and then one run of each workload on one thread, after earlier runs as its
-/// history says. It saves the outputs for Verify.cpp. It builds against normkit and against ACL.
+/// history says. It saves the outputs for Verify.cpp. It also builds alone, against ACL.
 
 #include "arm_compute/runtime/Scheduler.h"
 #include "benchmark/common/Calls.h"
 #include "benchmark/common/CppCall.h"
-#include "benchmark/common/Main.h"
 #include "benchmark/neon/Marker.h"
+#include "benchmark/program/Commands.h"
 
 #include <deque>
 #include <sys/syscall.h>
@@ -45,6 +45,7 @@ Rehearsal rehearsal_of(const Problem &problem, std::deque<Problem> &others)
     }
     return rehearsal;
 }
+} // namespace
 
 void trace(const Arguments &arguments)
 {
@@ -64,10 +65,11 @@ void trace(const Arguments &arguments)
         problem.save(arguments[0] + "/" + std::to_string(i) + "-", true);
     }
 }
-} // namespace
 } // namespace bench
 
+#ifdef BENCHMARK_AGAINST_ACL
 int main(int argc, char **argv)
 {
     return bench::run_main(argc, argv, 2, "FOLDER WORKLOAD...", bench::trace);
 }
+#endif
