@@ -99,7 +99,20 @@ enum
     NORMKIT_OUTPUT_SCALES = 18,
     /// Makes an 8-bit output dynamic. It has the output's shape, but its last size says how many equal blocks a row
     /// has, and it receives each block's largest magnitude over 127.
-    NORMKIT_SCALES = 19
+    NORMKIT_SCALES = 19,
+
+    /// Makes the call a backward one. That takes the tensors that the forward call read, none of those that it wrote,
+    /// and any of the gradients that follow, which it overwrites. All are floats, and each gradient has the shape of
+    /// what it is the gradient of. This one may have any strides, 0 included, and so may the next.
+    NORMKIT_OUTPUT_GRADIENT = 20,
+    NORMKIT_SUM_GRADIENT = 21,   ///< Is read: what reaches the sum from its other uses.
+    NORMKIT_INPUT_GRADIENT = 22, ///< May be exactly the output's gradient.
+    NORMKIT_RESIDUAL_BEFORE_GRADIENT = 23,
+    NORMKIT_RESIDUAL_AFTER_GRADIENT = 24,
+    NORMKIT_INPUT_BIAS_GRADIENT = 25,
+    NORMKIT_GATE_GRADIENT = 26,
+    NORMKIT_GAMMA_GRADIENT = 27, ///< It needs no gamma, nor the next a beta.
+    NORMKIT_BETA_GRADIENT = 28
 };
 
 /// How elements are stored. Arithmetic is always F32.

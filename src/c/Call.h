@@ -103,11 +103,11 @@ private:
 
 [[noreturn]] void refuse_memory(const Description &layer, const View &view, const normkit_tensor &tensor);
 
-/// Where a tensor that is not empty has its first element.
+/// Where a tensor has its first element, if it has any.
 [[gnu::always_inline]] inline uintptr_t host_address(const Description &layer, const View &view,
                                                      const normkit_tensor &tensor)
 {
-    if (tensor.data == nullptr || tensor.offset > PTRDIFF_MAX)
+    if ((tensor.data == nullptr && view.count != 0) || tensor.offset > PTRDIFF_MAX)
     {
         refuse_memory(layer, view, tensor);
     }

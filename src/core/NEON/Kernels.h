@@ -373,6 +373,8 @@ using PixelKernel = void (*)(const PixelMap &);
 
 // ---- The table
 
+struct GradientKernels;
+
 using FusedMaps = MapKernel[num_forms][num_centrings][num_fused_epilogues];
 using PlainMaps = MapKernel[num_forms][num_centrings];
 /// By whether gamma and beta have the input's type, rather than F32.
@@ -442,6 +444,7 @@ struct Kernels
     RowWriteKernels write_row[num_float_storages];  ///< Any may be null.
 
     HalfKernels halves;
+    const GradientKernels *gradients; ///< Null in a build without backward passes.
 
     QuantizationKernel quantize_rows[num_storages][2]; ///< To 8 bits, by whether there is an offset.
     PixelKernel normalize_pixels[num_storages][2];     ///< By the output's type, and whether it has planes.

@@ -134,7 +134,7 @@ void check_locations(const Description &layer, const Locations &locations)
 {
     for (const View &view : layer.views())
     {
-        if ((locations[view.operand].address & (view.element_size - 1)) != 0)
+        if ((locations[view.operand].address & (view.element_size - 1)) != 0 && view.count != 0)
         {
             layer.refuse("%s is not aligned to its elements of %zu bytes", layer.name_of(view.operand),
                          view.element_size);
@@ -145,7 +145,9 @@ void check_locations(const Description &layer, const Locations &locations)
         const View &written = layer[operand];
         for (const View &other : layer.views())
         {
-            if (&other != &written && reaches_into(locations[operand], written.span, locations[other.operand], other))
+            // A backward layer with empty streams still writes its parameters' gradients.
+            if (&other != &written && written.count != 0 && other.count != 0 &&
+                reaches_into(locations[operand], written.span, locations[other.operand], other))
             {
                 check_pair(layer, locations, written, other);
             }

@@ -21,11 +21,11 @@ namespace normkit
 // The CPU paths include this, so it has internal linkage and uses nothing of the standard library.
 namespace
 {
-/// In the order of `Kind`, and as the command line calls them.
-constexpr const char *layer_option_names[] = {"batch",    "batch",      "instance", "group", "layer", "rms",
-                                              "l2",       "meanstddev", "yuv",      "fuse",  "lrn",   "activation",
-                                              "multiply", "grn",        "pixels",   "lrn"};
-static_assert(sizeof(layer_option_names) / sizeof(char *) == static_cast<size_t>(Kind::LocalResponseOfSquares) + 1);
+/// In the order of `Kind`, and as the command line calls them. The last adds the backward passes of the others.
+constexpr const char *layer_option_names[] = {"batch",    "batch",      "instance", "group", "layer",   "rms",
+                                              "l2",       "meanstddev", "yuv",      "fuse",  "lrn",     "activation",
+                                              "multiply", "grn",        "pixels",   "lrn",   "backward"};
+static_assert(sizeof(layer_option_names) / sizeof(char *) == static_cast<size_t>(Kind::LocalResponseOfSquares) + 2);
 /// In the order of `Storage`.
 constexpr const char *type_option_names[num_storages] = {"f32", "f16", "bf16", "s8", "u8", "s16", "u16"};
 
@@ -68,10 +68,13 @@ constexpr uint32_t selection(const char *list, const char *const (&names)[count]
     return selected;
 }
 
-constexpr uint32_t built_kinds = selection(NORMKIT_LAYERS, layer_option_names);
-static_assert(built_kinds != 0,
+constexpr bool has_backward = selects(NORMKIT_LAYERS, "backward");
+/// A gate's gradient takes a multiplication.
+constexpr uint32_t built_kinds = selection(NORMKIT_LAYERS, layer_option_names) |
+                                 (has_backward ? 1U << static_cast<size_t>(Kind::Multiplication) : 0);
+static_assert(selection(NORMKIT_LAYERS, layer_option_names) != 0,
               "NORMKIT_LAYERS is \"" NORMKIT_LAYERS "\"; it must be all, or some of batch, instance, "
-              "group, layer, rms, l2, meanstddev, yuv, fuse, lrn, activation, multiply, grn and pixels");
+              "group, layer, rms, l2, meanstddev, yuv, fuse, lrn, activation, multiply, grn, pixels and backward");
 constexpr uint32_t built_storages = selection(NORMKIT_TYPES, type_option_names);
 static_assert(built_storages != 0,
               "NORMKIT_TYPES is \"" NORMKIT_TYPES "\"; it must be all, or some of f32, f16, bf16, s8, u8, s16 and u16");

@@ -139,6 +139,7 @@ public:
         _views.clear();
         _present = given = 0;
         num_given = 0;
+        is_backward = false;
     }
     void reserve(size_t num_views) { _views.reserve(num_views); }
     /// A view for the front to fill. It lasts until the next is added.
@@ -195,6 +196,7 @@ public:
     // Set by validation:
     OperandSet given = 0; ///< The operands that the front added. Their views come first.
     size_t num_given = 0;
+    bool is_backward = false;
     Shape shape; ///< The output's.
 
 private:

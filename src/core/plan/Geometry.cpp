@@ -17,8 +17,9 @@ bool is_contiguous(const Axis &axis, const Description &layer)
 {
     const auto &steps = axis.step.bytes;
     const bool may_broadcast = layer.options.kind == Kind::Multiplication && steps[Input] != steps[Factor];
+    const OperandSet gathered = layer.is_backward ? set_of(Incoming, ResidualAfter) : 0;
     bool is_contiguous = true;
-    for (const Operand stream : OperandsIn(layer.present() & stream_operands))
+    for (const Operand stream : OperandsIn(layer.present() & stream_operands & ~gathered))
     {
         is_contiguous &= steps[stream] == layer[stream].element_size ||
                          (steps[stream] == 0 && (may_broadcast || stream == InputBias));
@@ -262,18 +263,41 @@ void Geometry::arrange_copy(Operand operand, bool is_inwards, Pass &pass) const
 {
     const size_t element_size = _layer[operand].element_size;
     Loops loops;
+    size_t count = 1;
     for (const Loop &loop : _loops)
     {
-        if (const size_t step = index_step(operand, loop))
+        if ((is_inwards ? index_step(operand, loop) : stride_of(operand, loop)) != 0)
         {
             Axis &axis = (loops.all[loops.count++] = {{loop.axis.size, {}, 0}, true, 0, 0}).axis;
             axis.step.bytes[is_inwards ? Input : Output] = stride_of(operand, loop);
-            axis.step.bytes[is_inwards ? Output : Input] = step * element_size;
+            axis.step.bytes[is_inwards ? Output : Input] = count * element_size;
+            count *= axis.size;
         }
     }
-    pass.group_size = staged_count(operand);
+    pass.group_size = count;
     pass.num_parameters = 1;
     nest(loops, loops.count != 0 && loops.all[0].axis.step.bytes == element_step(pass).bytes, pass);
+}
+
+void Geometry::arrange_sum(Operand gradient, Pass &pass) const
+{
+    Loops loops;
+    pass.num_parameters = 1;
+    for (const Loop &loop : _loops)
+    {
+        if (loop.axis.step.parameter != 0)
+        {
+            Axis &axis = (loops.all[loops.count++] = {{loop.axis.size, {}, 0}, true, 0, 0}).axis;
+            axis.step.bytes[Input] = axis.step.bytes[Incoming] = loop.axis.step.parameter * sizeof(float);
+            if (stride_of(gradient, loop) != 0)
+            {
+                axis.step.parameter = pass.num_parameters;
+                pass.num_parameters *= axis.size;
+            }
+        }
+    }
+    pass.group_size = _num_parameters;
+    nest(loops, true, pass);
 }
 
 void Geometry::arrange_per_group(Pass &pass) const
@@ -324,7 +348,7 @@ void Geometry::nest(const Loops &loops, bool may_have_lanes, Pass &pass) const
     for (const Loop &loop : loops)
     {
         Loop *last = merged.count > 0 ? merged.end() - 1 : nullptr;
-        const bool must_stay_apart = (loop.is_reduced && pass.operation == Operation::LocalResponse) ||
+        const bool must_stay_apart = (loop.is_reduced && _layer.rule().axes == KindRule::Window) ||
                                      (_pack_lanes != 0 && &loop == _loops.begin() + _num_leading);
         if (last != nullptr && last->is_reduced == loop.is_reduced && !must_stay_apart &&
             last->axis.is_continued_by(loop.axis))

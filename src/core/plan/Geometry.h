@@ -48,6 +48,9 @@ public:
     size_t staged_count(Operand operand) const;
     /// The same as `arrange`, for a pass that copies an operand into the workspace, or out of it.
     void arrange_copy(Operand operand, bool is_inwards, Pass &pass) const;
+    /// The same, for a pass that sums a staged gradient, in F32, along the loops where the caller's does not vary. A
+    /// copy out of the workspace starts from those sums.
+    void arrange_sum(Operand gradient, Pass &pass) const;
     /// The same, for a pass whose input and output are dense and hold an element for each group.
     void arrange_per_group(Pass &pass) const;
 

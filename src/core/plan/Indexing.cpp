@@ -127,6 +127,12 @@ Form statistics_form(const Description &layer)
     return {layer, layer.channels | layer.kept, layer.options.kind == Kind::Group ? Form::Grouped : Form::Flattened};
 }
 
+Form parameter_form(const Description &layer)
+{
+    const bool has_channels = layer.channels != 0;
+    return {layer, has_channels ? layer.channels : layer.reduced, has_channels ? Form::Flattened : Form::AsTheyAre};
+}
+
 bool broadcasts(const Description &layer, const View &view, Indexing &indexing)
 {
     indexing.per_channel = indexing.per_group = 0;
@@ -145,7 +151,8 @@ bool broadcasts(const Description &layer, const View &view, Indexing &indexing)
 bool fits_other_channel_form(const Description &layer, const View &view, Indexing &indexing)
 {
     const AxisSet per_sample = layer.channels | layer.kept;
-    const bool is_response_gamma = layer.options.kind == Kind::GlobalResponse && view.operand == Gamma;
+    const bool is_response_gamma =
+        layer.options.kind == Kind::GlobalResponse && (view.operand == Gamma || view.operand == GammaGradient);
     const auto fits = [&](AxisSet axes, Form::Channels channels)
     { return Form(layer, axes, channels).fits(view, false, indexing); };
     return fits(layer.channels, Form::AsTheyAre) ||
@@ -166,8 +173,7 @@ void index_parameter(const Description &layer, const View &view, Indexing &index
 {
     const bool has_channels = layer.channels != 0;
     const bool only_broadcasts = layer.style == ShapeStyle::AclBroadcasting;
-    const Form plain(layer, has_channels ? layer.channels : layer.reduced,
-                     has_channels ? Form::Flattened : Form::AsTheyAre);
+    const Form plain = parameter_form(layer);
     if (!only_broadcasts && plain.fits(view, true, indexing))
     {
         return;
@@ -200,6 +206,11 @@ size_t count_channels(const Description &layer)
 Shape statistics_shape(const Description &layer)
 {
     return statistics_form(layer).compact_shape();
+}
+
+Shape parameter_shape(const Description &layer)
+{
+    return parameter_form(layer).compact_shape();
 }
 
 void find_indexing(const Description &layer, const View &view, Indexing &indexing)

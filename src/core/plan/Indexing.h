@@ -23,7 +23,7 @@ public:
     const Indexing &operator[](Operand operand) const { return _all[operand - num_streams]; }
 
 private:
-    std::array<Indexing, num_operands - num_streams> _all;
+    std::array<Indexing, num_pass_operands - num_streams> _all;
 };
 
 // These need the description's `shape`.
@@ -32,6 +32,9 @@ size_t count_channels(const Description &layer);
 
 /// The sizes of the axes that tell groups apart.
 Shape statistics_shape(const Description &layer);
+
+/// The usual one of gamma and beta.
+Shape parameter_shape(const Description &layer);
 
 /// Refuses a parameter or statistic whose shape does not fit. Only a flat one is matched by its number of elements.
 void find_indexing(const Description &layer, const View &view, Indexing &indexing);

@@ -44,6 +44,7 @@ struct KindRule
         OnlyFloats = 2,    ///< Takes no 8-bit tensor.
         KeepsType = 4,     ///< The output has the input's type.
         HasNoEpilogue = 8, ///< Applies no scale and no activation.
+        HasNoBackward = 16
     };
     struct Renaming
     {
@@ -53,6 +54,8 @@ struct KindRule
 
     bool has(Trait trait) const { return (traits & trait) != 0; }
     OperandSet allowed() const { return required | optional | set_of(Input, Output); }
+    /// What it reads, and the gradients of that and of its results.
+    OperandSet allowed_backward() const;
 
     const char *name;
     Operation operation;

@@ -34,15 +34,28 @@ enum Operand : uint8_t
     // The scales of integers, which Composition.h turns into passes.
     InputScales,
     OutputScales,
-    Scales ///< Those of a dynamic output.
+    Scales, ///< Those of a dynamic output.
+            // The gradients of a backward layer, which is one that has the output's:
+    GammaGradient,
+    BetaGradient,
+    // Backward.h gives the rest to its passes in the streams' places.
+    OutputGradient,
+    SumGradient,
+    InputGradient,
+    ResidualBeforeGradient,
+    ResidualAfterGradient,
+    InputBiasGradient,
+    GateGradient
 };
 constexpr size_t num_streams = Gate + 1;
-constexpr size_t num_operands = Scales + 1;
-constexpr size_t num_pass_operands = InputScales;
+constexpr size_t num_forward_operands = GammaGradient;
+constexpr size_t num_operands = GateGradient + 1;
+constexpr size_t num_pass_operands = OutputGradient;
 
 // Layers that have no residual use its place for their own second input.
-constexpr Operand Factor = ResidualBefore;  ///< Of a multiplication.
-constexpr Operand Squares = ResidualBefore; ///< Of a local response normalization that is given them.
+constexpr Operand Factor = ResidualBefore;   ///< Of a multiplication.
+constexpr Operand Squares = ResidualBefore;  ///< Of a local response normalization that is given them.
+constexpr Operand Incoming = ResidualBefore; ///< The gradient that a backward pass starts from.
 
 /// One bit for each operand.
 using OperandSet = uint32_t;
@@ -110,12 +123,16 @@ struct OperandRule
     OperandSet needs = 0;    ///< Must come with it, if the layer takes them.
     OperandSet replaces = 0; ///< The inputs that it may be exactly.
     bool is_implied = false; ///< If it is missing, it is the first of those.
+    OperandSet primal = 0;   ///< What it is the gradient of.
 };
 
 /// In the order of `Operand`. The sum is written before the later residual is read, so it may not replace that.
 inline constexpr std::array<OperandRule, num_operands> operand_rules = []
 {
     using R = OperandRule;
+    const auto gradient = [](Operand of, const char *name, int role, int pack_id, R::Direction direction,
+                             R::Shape shape, OperandSet needs = 0, OperandSet replaces = 0)
+    { return R{name, role, pack_id, direction, shape, R::AnyFloat, needs, replaces, false, set_of(of)}; };
     // clang-format off
     return std::array<OperandRule, num_operands>{{
         {"input",            0,  0,  R::Read,    R::LikeOutput,     R::AnyType},
@@ -138,7 +155,17 @@ inline constexpr std::array<OperandRule, num_operands> operand_rules = []
         {"fused_bias",       14, 36, R::Written, R::LikeStatistics, R::AnyFloat, 0, set_of(Bias), true},
         {"input_scales",     17, 9,  R::Read,    R::LikeParameters, R::OnlyF32},
         {"output_scales",    18, 10, R::Read,    R::LikeParameters, R::OnlyF32},
-        {"scales_out",       19, 37, R::Written, R::LikeBlocks,     R::OnlyF32}}};
+        {"scales_out",       19, 37, R::Written, R::LikeBlocks,     R::OnlyF32},
+        gradient(Gamma,          "gamma_gradient",           27, 43, R::Written, R::LikeParameters),
+        gradient(Beta,           "beta_gradient",            28, 44, R::Written, R::LikeParameters),
+        gradient(Output,         "output_gradient",          20, 11, R::Read,    R::LikeOutput),
+        gradient(Sum,            "sum_gradient",             21, 12, R::Read,    R::LikeOutput),
+        gradient(Input,          "input_gradient",           22, 38, R::Written, R::LikeOutput,
+                                                             0, set_of(OutputGradient)),
+        gradient(ResidualBefore, "residual_before_gradient", 23, 39, R::Written, R::LikeOutput, set_of(ResidualBefore)),
+        gradient(ResidualAfter,  "residual_after_gradient",  24, 40, R::Written, R::LikeOutput, set_of(ResidualAfter)),
+        gradient(InputBias,      "input_bias_gradient",      25, 41, R::Written, R::Broadcast,  set_of(InputBias)),
+        gradient(Gate,           "gate_gradient",            26, 42, R::Written, R::LikeOutput, set_of(Gate))}};
     // clang-format on
 }();
 
@@ -155,9 +182,10 @@ constexpr OperandSet operands_where(Value OperandRule::*column, Value value)
 }
 
 constexpr OperandSet all_operands = (1U << num_operands) - 1;
-constexpr OperandSet stream_operands = operands_where(&OperandRule::shape, OperandRule::LikeOutput) |
-                                       operands_where(&OperandRule::shape, OperandRule::Broadcast);
-constexpr OperandSet scale_operands = all_operands & ~((1U << num_pass_operands) - 1);
+constexpr OperandSet stream_operands = (1U << num_streams) - 1;
+constexpr OperandSet scale_operands = set_of(InputScales, OutputScales, Scales);
+constexpr OperandSet gradient_operands = all_operands & ~operands_where(&OperandRule::primal, OperandSet{0});
+constexpr OperandSet parameter_gradients = set_of(GammaGradient, BetaGradient);
 constexpr OperandSet parameter_operands =
     operands_where(&OperandRule::shape, OperandRule::LikeParameters) & ~scale_operands;
 constexpr OperandSet written_operands = all_operands & ~operands_where(&OperandRule::direction, OperandRule::Read);
@@ -166,7 +194,6 @@ constexpr OperandSet implied_operands = operands_where(&OperandRule::is_implied,
 constexpr OperandSet given_statistics = set_of(Mean, Variance);
 constexpr OperandSet saved_statistics = set_of(SavedMean, SavedVariance);
 constexpr OperandSet running_statistics = set_of(RunningMean, RunningVariance);
-static_assert(stream_operands == (1U << num_streams) - 1, "The streams come first");
 
 /// Where a tensor's first element lies. Tensors in different spaces never overlap.
 struct Location

@@ -80,7 +80,24 @@ enum class Operation
     /// y = act(x * factor * gamma.offset). Either factor may be broadcast along any axis, the lanes included.
     Multiply,
     /// y = (x - mean) / variance for each of the three channels of U8 pixels: see `Pixels`.
-    Pixels
+    Pixels,
+    /// The gradients of `Normalize` for x = input and the `Incoming` gradient dy, all floats:
+    ///
+    ///     xh = (x - mean) * r;  dz = dy * act'(xh * gamma + beta);  h = dz * gamma
+    ///     output = r * (h - mean(h) - t * mean(h * xh) / gain) + residual_after
+    ///     gamma_gradient = gamma.scale * sum(dz * xh);  beta_gradient = beta.scale * sum(dz)
+    ///
+    /// The means are over the group. They are 0 unless the statistics are measured, and the first also unless the pass
+    /// is centred. With s = sqrt(variance + inside), or the other norm, t is n times its derivative: (x - mean) / s, or
+    /// sign(x) for L1, or for the max norm n * sign(x) / ties where |x| = s. It is 0 if s is 0 or below the floor. The
+    /// sums are over the elements with that parameter index, and do not depend on the threads.
+    ///
+    /// Each of the three results is optional, and the output may be exactly any stream that is read. Dy and the
+    /// residual may have any step along any loop, the lanes included. A pass with `BetaGradient` alone writes zeros.
+    NormalizeBackward,
+    /// The input's gradient of `LocalResponse`, from the `Incoming` one, which the output may be exactly. The three
+    /// streams have one type.
+    LocalResponseBackward
 };
 
 /// What a measured pass that is not centred takes in place of the root mean square.
@@ -137,7 +154,7 @@ struct Deviation
 };
 
 /// The value to use for gamma or beta is (tensor[index] + offset) * scale, formed in that order, since the sum may
-/// cancel. Without a tensor it is `offset`, and the scale is 1.
+/// cancel. Without a tensor it is offset * scale, and in a forward pass that scale is 1.
 struct Parameter
 {
     float scale = 1.f;

@@ -1,5 +1,7 @@
 #include "src/core/plan/PassPlanner.h"
 
+#include "src/core/plan/Build.h"
+
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
@@ -86,8 +88,8 @@ size_t PassPlanner::plan(const char *name)
         if (_geometry.is_staged(operand))
         {
             staged |= set_of(operand);
-            own[operand] = std::exchange(
-                _places[operand], _steps.allocate(_geometry.staged_count(operand) * _layer[operand].element_size));
+            const size_t size = is_summed(operand) ? sizeof(float) : _layer[operand].element_size;
+            own[operand] = std::exchange(_places[operand], _steps.allocate(_geometry.staged_count(operand) * size));
         }
     }
     for (const Operand operand : OperandsIn(staged & read_operands))
@@ -108,7 +110,7 @@ size_t PassPlanner::plan(const char *name)
     }
     for (const Operand operand : OperandsIn(staged & written_operands))
     {
-        add_copy(operand, own[operand], _places[operand], false);
+        add_copy(operand, own[operand], is_summed(operand) ? add_sum(operand, position) : _places[operand], false);
         _steps.can_be_shared = false;
     }
     return position;
@@ -143,12 +145,36 @@ void PassPlanner::add_copy(Operand operand, Place own, Place staged, bool is_inw
     _geometry.arrange_copy(operand, is_inwards, step.pass);
 }
 
+/// A staged gradient has an element for each parameter index, which may be more than the caller's tensor has.
+bool PassPlanner::is_summed(Operand staged) const
+{
+    return has_backward && (parameter_gradients & set_of(staged)) != 0 &&
+           _layer[staged].count != _geometry.staged_count(staged);
+}
+
+/// Has the step at `position` write its gradient in F32, and returns where the sums of that go.
+Place PassPlanner::add_sum(Operand gradient, size_t position)
+{
+    _steps.all[position].pass.encodings[gradient] = {};
+    Step &step = add(operand_rules[gradient].name, gradient, gradient);
+    Pass &pass = step.pass;
+    pass.operation = Operation::NormalizeBackward;
+    pass.operands = set_of(Input, Incoming, BetaGradient);
+    pass.encodings[BetaGradient] = _layer[gradient].encoding;
+    pass.encodings[Input] = pass.encodings[Incoming] = {};
+    step.places[Incoming] = step.places[Input];
+    _geometry.arrange_sum(gradient, pass);
+    return step.places[BetaGradient] = _steps.allocate(_layer[gradient].count * _layer[gradient].element_size);
+}
+
 /// Gives a pass the layer's arithmetic, on some of its operands.
 void PassPlanner::take_operands(OperandSet operands, Step &step) const
 {
     const KindRule &rule = _layer.rule();
     Pass &pass = step.pass;
-    pass.operation = rule.operation;
+    pass.operation = !_layer.is_backward                          ? rule.operation
+                     : rule.operation == Operation::LocalResponse ? Operation::LocalResponseBackward
+                                                                  : Operation::NormalizeBackward;
     pass.operands = operands;
     for (const Operand operand : OperandsIn(operands & ~set_of(Input, Output)))
     {
@@ -172,6 +198,12 @@ void PassPlanner::take_operands(OperandSet operands, Step &step) const
     pass.gamma =
         pass.has(Gamma) ? Parameter{scale, _options.unit_offset ? 1.f : 0.f} : Parameter{1.f, scale * _options.gamma};
     pass.beta = pass.has(Beta) ? Parameter{scale, 0.f} : Parameter{1.f, scale * _options.beta};
+    if (_layer.is_backward)
+    {
+        // Their gradients need the scale, tensors or not.
+        pass.gamma = pass.has(Gamma) ? pass.gamma : Parameter{scale, _options.gamma};
+        pass.beta = {scale, pass.has(Beta) ? 0.f : _options.beta};
+    }
     pass.activation = _options.activation;
     pass.allows_fast_math = _options.fast_math;
     pass.is_gate_first = _options.gate_first && pass.has(Gate);

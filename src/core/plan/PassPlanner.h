@@ -21,6 +21,8 @@ public:
 private:
     Step &add(const char *name, Operand input, Operand output);
     void add_copy(Operand operand, Place own, Place staged, bool is_inwards);
+    bool is_summed(Operand staged) const;
+    Place add_sum(Operand gradient, size_t position);
     void take_operands(OperandSet operands, Step &step) const;
     void add_main(const char *name, OperandSet operands);
     void add_folded_bias(OperandSet scaling);

@@ -1,5 +1,7 @@
 #include "src/core/plan/Steps.h"
 
+#include "src/core/plan/Backward.h"
+#include "src/core/plan/Build.h"
 #include "src/core/plan/Composition.h"
 #include "src/core/plan/Counting.h"
 #include "src/core/plan/PassPlanner.h"
@@ -25,6 +27,10 @@ void plan_steps(Description &layer, Steps &steps, size_t slab_elements, const De
     steps.can_be_shared = true;
     Indexings indexings;
     validate(layer, indexings, configured);
+    if (has_backward && layer.is_backward)
+    {
+        return compose_backward(layer, indexings, steps);
+    }
     if (layer[Output].count == 0)
     {
         return;

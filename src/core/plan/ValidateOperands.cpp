@@ -1,4 +1,5 @@
 #include "src/core/plan/Aliasing.h"
+#include "src/core/plan/Build.h"
 #include "src/core/plan/Validation.h"
 
 #include <algorithm>
@@ -19,10 +20,12 @@ public:
     {
         _layer.given = _layer.present();
         _layer.num_given = _layer.views().size();
+        _layer.is_backward = (_layer.given & gradient_operands) != 0;
         _configured != nullptr ? check_like_configured() : check_presence();
         check_input();
         // In the operands' order, an implied or open output comes after the one that it takes after.
-        for (const Operand operand : OperandsIn((_layer.given | implied_operands) & ~set_of(Input)))
+        const OperandSet implied = _layer.is_backward ? 0 : implied_operands;
+        for (const Operand operand : OperandsIn((_layer.given | implied) & ~set_of(Input)))
         {
             if (_layer.has(operand) || imply(operand))
             {
@@ -38,16 +41,21 @@ private:
     void check_presence() const
     {
         const OperandSet given = _layer.given;
-        OperandSet required = _rule.required | set_of(Input);
+        if (_layer.is_backward)
+        {
+            check_has_backward();
+        }
+        const OperandSet allowed = _layer.is_backward ? _rule.allowed_backward() : _rule.allowed();
+        OperandSet required = _rule.required | set_of(Input) | (allowed & set_of(OutputGradient));
         for (const Operand operand : OperandsIn(given))
         {
-            required |= operand_rules[operand].needs & _rule.allowed();
+            required |= operand_rules[operand].needs & allowed;
         }
         if (_layer.options.kind == Kind::BatchTraining && _layer.has(Mean))
         {
             required |= set_of(Variance);
         }
-        if (_layer.has(Sum) && !_layer.has(InputBias))
+        if ((given & allowed & set_of(Sum)) != 0 && !_layer.has(InputBias))
         {
             required |= set_of(ResidualBefore) & _rule.allowed();
         }
@@ -57,9 +65,14 @@ private:
             _layer.style == ShapeStyle::NumPy ? _layer.refuse("no tensor has the role %s; this layer needs it", operand)
                                               : _layer.refuse("%s is null; this call needs it", operand);
         }
-        if (const OperandSet extra = given & ~_rule.allowed())
+        if (const OperandSet extra = given & ~allowed)
         {
-            _layer.refuse("%s is given, but this form of the layer has no use for it", _layer.name_of(first_of(extra)));
+            _layer.refuse("%s is given, but %s has no use for it", _layer.name_of(first_of(extra)),
+                          _layer.is_backward ? "the layer's backward pass" : "this form of the layer");
+        }
+        if (_layer.is_backward && (given & written_operands) == 0)
+        {
+            _layer.refuse("output_gradient is given, but no gradient is asked for");
         }
         if (_layer.has(Variance) && (given & saved_statistics) != 0)
         {
@@ -74,6 +87,21 @@ private:
         if (_layer.options.kind == Kind::FuseBatch && (given & set_of(Bias, FusedBias)) == 0)
         {
             _layer.refuse("input_bias and fused_bias are both null; one of them must receive the bias");
+        }
+    }
+
+    void check_has_backward() const
+    {
+        const char *gradient = _layer.name_of(first_of(_layer.given & gradient_operands));
+        if (_rule.has(KindRule::HasNoBackward))
+        {
+            _layer.refuse("%s is given, but this layer has no backward pass", gradient);
+        }
+        if (!has_backward)
+        {
+            _layer.refuse("%s is given, but this build of normkit leaves the backward passes out; NORMKIT_LAYERS "
+                          "is " NORMKIT_LAYERS,
+                          gradient);
         }
     }
 
@@ -178,6 +206,10 @@ private:
     void close(View &view) const
     {
         const OperandRule &rule = operand_rules[view.operand];
+        if (rule.primal != 0)
+        {
+            return close_gradient(view, first_of(rule.primal));
+        }
         const View &like = _layer[rule.shape == OperandRule::LikeStatistics && _layer.has(Mean) ? Mean : Input];
         const bool is_f32 = rule.types == OperandRule::OnlyF32 || _rule.operation == Operation::Pixels ||
                             (rule.types == OperandRule::OfSum && _layer.sum_storage() == Storage::F32);
@@ -191,6 +223,28 @@ private:
         view.is_dense = true;
     }
 
+    void close_gradient(View &view, Operand primal) const
+    {
+        view.is_dense = true;
+        if (_layer.has(primal))
+        {
+            view.encoding = _layer[primal].encoding;
+            view.type_name = _layer[primal].type_name;
+        }
+        view.shape = _layer.has(primal) ? _layer[primal].shape : parameter_shape(_layer);
+    }
+
+    void check_like_primal(const View &view) const
+    {
+        const OperandSet primal = operand_rules[view.operand].primal & _layer.given;
+        if (primal != 0 && !(view.shape == _layer[first_of(primal)].shape))
+        {
+            _layer.refuse("%s has shape %s; it must have shape %s, as %s has", name(view),
+                          _layer.text_of(view.shape).c_str(), _layer.text_of(_layer[first_of(primal)].shape).c_str(),
+                          _layer.name_of(first_of(primal)));
+        }
+    }
+
     void check_operand(View &view)
     {
         if (view.is_open)
@@ -198,6 +252,10 @@ private:
             close(view);
         }
         measure(view);
+        if (has_backward && _layer.is_backward)
+        {
+            check_like_primal(view);
+        }
         check_shape(view);
         check_encoding(view);
         if (operand_rules[view.operand].direction != OperandRule::Read && !view.is_dense && may_overlap_itself(view))

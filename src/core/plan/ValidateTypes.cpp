@@ -30,7 +30,7 @@ void check_storage(const Description &layer, const View &view)
     {
         refuse_type(layer, view, "F32");
     }
-    if ((types != OperandRule::AnyType || kind.has(KindRule::OnlyFloats)) && !view.is_float())
+    if ((types != OperandRule::AnyType || kind.has(KindRule::OnlyFloats) || layer.is_backward) && !view.is_float())
     {
         refuse_type(layer, view, floats);
     }
