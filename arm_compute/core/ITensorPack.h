@@ -17,7 +17,7 @@ class ITensorPack
 {
 public:
     /// The most tensors that a pack holds; adding another throws.
-    static constexpr size_t capacity = 16;
+    static constexpr size_t capacity = 20;
 
     /// An id with its tensor, which is writable unless it was given as const.
     struct PackElement

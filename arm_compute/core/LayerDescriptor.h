@@ -16,7 +16,7 @@
 namespace arm_compute
 {
 /// The ids of a stateless operator's tensors in an `ITensorPack`, besides `ACL_SRC` and `ACL_DST`. They are named
-/// after the arguments of `configure` and the members of `NormalizationExtras`.
+/// after the arguments of `configure` and the members of `NormalizationExtras` and `NormalizationGradients`.
 enum NormalizationTensorType : int32_t
 {
     ACL_RESIDUAL_BEFORE = ACL_SRC_1,
@@ -29,13 +29,22 @@ enum NormalizationTensorType : int32_t
     ACL_GATE,
     ACL_INPUT_SCALES,
     ACL_OUTPUT_SCALES,
+    ACL_OUTPUT_GRADIENT,
+    ACL_SUM_GRADIENT,
     ACL_SUM = ACL_DST_1,
     ACL_SAVED_MEAN = ACL_DST_2,
     ACL_SAVED_VARIANCE,
     ACL_RUNNING_MEAN,
     ACL_RUNNING_VARIANCE,
     ACL_FUSED_BIAS,
-    ACL_SCALES_OUT
+    ACL_SCALES_OUT,
+    ACL_INPUT_GRADIENT,
+    ACL_RESIDUAL_BEFORE_GRADIENT,
+    ACL_RESIDUAL_AFTER_GRADIENT,
+    ACL_INPUT_BIAS_GRADIENT,
+    ACL_GATE_GRADIENT,
+    ACL_GAMMA_GRADIENT,
+    ACL_BETA_GRADIENT
 };
 
 namespace detail
@@ -74,6 +83,7 @@ struct LayerDescriptor
     bool gate_first = false;
     bool epsilon_outside = false;
     bool broadcasts_parameters = false; ///< Layer and RMS.
+    bool is_backward = false;           ///< Then the output's gradient must be given.
 
     unsigned int num_groups = 1; ///< Group.
     int64_t first_axis = 0;      ///< Layer, RMS and L2.
@@ -105,10 +115,78 @@ LayerDescriptor describe_normalization(LayerKind kind, const Info &info)
     return layer;
 }
 
-inline LayerDescriptor describe_local_response(const NormalizationLayerInfo &info)
+inline LayerDescriptor describe(const InstanceNormalizationLayerInfo &info)
+{
+    return describe_normalization(LayerKind::Instance, info);
+}
+
+inline LayerDescriptor describe(const GroupNormalizationLayerInfo &info)
+{
+    LayerDescriptor layer = describe_normalization(LayerKind::Group, info);
+    layer.num_groups = info.num_groups;
+    layer.scale = info.scale;
+    return layer;
+}
+
+inline LayerDescriptor describe(const LayerNormalizationLayerInfo &info)
+{
+    LayerDescriptor layer = describe_normalization(LayerKind::Layer, info);
+    layer.first_axis = info.first_axis;
+    layer.num_axes = info.num_axes;
+    layer.scale = info.scale;
+    layer.broadcasts_parameters = info.broadcasts_parameters;
+    return layer;
+}
+
+inline LayerDescriptor describe(const RMSNormalizationLayerInfo &info)
+{
+    LayerDescriptor layer = describe(static_cast<const LayerNormalizationLayerInfo &>(info));
+    layer.kind = LayerKind::RMS;
+    return layer;
+}
+
+inline LayerDescriptor describe(const L2NormalizeLayerInfo &info)
+{
+    LayerDescriptor layer = describe_normalization(LayerKind::L2, info);
+    layer.first_axis = info.axis;
+    layer.l2_rule = info.rule;
+    layer.norm = info.norm;
+    return layer;
+}
+
+inline LayerDescriptor describe(const GlobalResponseNormalizationLayerInfo &info)
+{
+    LayerDescriptor layer = describe_normalization(LayerKind::GlobalResponse, info);
+    layer.input_activation = info.input_act_info;
+    return layer;
+}
+
+inline LayerDescriptor describe(const NormalizationLayerInfo &info)
 {
     LayerDescriptor layer{LayerKind::LocalResponse};
     layer.local_response = info;
+    return layer;
+}
+
+inline LayerDescriptor describe(const ActivationLayerInfo &info)
+{
+    return {LayerKind::Activation, 0.f, info};
+}
+
+/// Only batch normalization's kind depends on its tensors.
+template <typename Info, typename T>
+LayerDescriptor describe(const Info &info, const NormalizationExtras<T> & /*extras*/)
+{
+    return describe(info);
+}
+
+template <typename T>
+LayerDescriptor describe(const BatchNormalizationLayerInfo &info, const NormalizationExtras<T> &extras)
+{
+    LayerDescriptor layer =
+        describe_normalization(extras.variance != nullptr ? LayerKind::Batch : LayerKind::BatchTraining, info);
+    layer.running = info.running;
+    layer.momentum = info.momentum;
     return layer;
 }
 
@@ -143,7 +221,7 @@ private:
         const T *tensor;
     };
 
-    std::array<Entry, 20> _entries{};
+    std::array<Entry, 27> _entries{};
     size_t _size = 0;
 };
 
@@ -176,6 +254,20 @@ Operands<T> operands(const T *input, const T *output, const T *gamma, const T *b
         .with(ACL_INPUT_SCALES, extras.input_scales)
         .with(ACL_OUTPUT_SCALES, extras.output_scales)
         .with(ACL_SCALES_OUT, extras.scales_out);
+}
+
+template <typename T, typename Extra>
+Operands<T> with_gradients(Operands<T> all, const NormalizationGradients<Extra> &gradients)
+{
+    return all.with(ACL_OUTPUT_GRADIENT, gradients.output)
+        .with(ACL_SUM_GRADIENT, gradients.sum)
+        .with(ACL_INPUT_GRADIENT, gradients.input)
+        .with(ACL_GAMMA_GRADIENT, gradients.gamma)
+        .with(ACL_BETA_GRADIENT, gradients.beta)
+        .with(ACL_RESIDUAL_BEFORE_GRADIENT, gradients.residual_before)
+        .with(ACL_RESIDUAL_AFTER_GRADIENT, gradients.residual_after)
+        .with(ACL_INPUT_BIAS_GRADIENT, gradients.input_bias)
+        .with(ACL_GATE_GRADIENT, gradients.gate);
 }
 
 /// Whether the layer accepts these tensors. The answer is the same on every back end.

@@ -163,4 +163,21 @@ struct NormalizationExtras
     /// has, and it receives each block's largest magnitude over 127, in F32.
     T *scales_out = nullptr;
 };
+
+/// The gradients of a loss, each named after the forward call's tensor whose shape it has. `T` is as in
+/// `NormalizationExtras`. The first two are read, and may have any strides. The others are overwritten, and each may be
+/// null, though not all. Each may have any float type.
+template <typename T>
+struct NormalizationGradients
+{
+    const T *output = nullptr;
+    const T *sum = nullptr; ///< Optional: what arrives through the forward call's `sum`.
+    T *input = nullptr;     ///< May be `output`.
+    T *gamma = nullptr;     ///< Allowed without a gamma, which is then 1.
+    T *beta = nullptr;      ///< Allowed without a beta.
+    T *residual_before = nullptr;
+    T *residual_after = nullptr;
+    T *input_bias = nullptr;
+    T *gate = nullptr;
+};
 } // namespace arm_compute

@@ -162,7 +162,7 @@ TEST_F(Habits, AnExtensionComposesLrnOfThePublicKernels)
             lrn.configure(&input, &output, info);
             output.allocator()->allocate();
             lrn.run();
-            EXPECT_TRUE(meets_contract(detail::describe_local_response(info), operands(&input, &output)));
+            EXPECT_TRUE(meets_contract(detail::describe(info), operands(&input, &output)));
         }
     }
 }

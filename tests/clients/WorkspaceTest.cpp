@@ -55,7 +55,7 @@ protected:
 
     testing::AssertionResult has_output_of(const NormalizationLayerInfo &window) const
     {
-        return meets_contract(detail::describe_local_response(window), operands(&input, &output));
+        return meets_contract(detail::describe(window), operands(&input, &output));
     }
 
     const NormalizationLayerInfo across{NormType::CROSS_MAP, 5, 0.5F};

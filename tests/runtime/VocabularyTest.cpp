@@ -90,7 +90,7 @@ TEST(ITensorPack, KeepsConstTensorsConstAndReplacesById)
     {
         pack.add_tensor(id, &first);
     }
-    EXPECT_ERROR(pack.add_tensor(ACL_INT, &first), "at most 16");
+    EXPECT_ERROR(pack.add_tensor(ACL_INT, &first), "at most 20");
 }
 } // namespace
 } // namespace arm_compute::test

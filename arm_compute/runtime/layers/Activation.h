@@ -19,17 +19,11 @@ public:
     void configure(const typename Front::Context &context, const T *input, T *output,
                    const ActivationLayerInfo &act_info)
     {
-        Front::bind(context, describe(act_info), detail::operands(input, output));
+        Front::bind(context, detail::describe(act_info), detail::operands(input, output));
     }
     static Status validate(const ITensorInfo *input, const ITensorInfo *output, const ActivationLayerInfo &act_info)
     {
-        return detail::validate_layer(describe(act_info), detail::operands(input, output));
-    }
-
-private:
-    static detail::LayerDescriptor describe(const ActivationLayerInfo &act_info)
-    {
-        return {detail::LayerKind::Activation, 0.f, act_info};
+        return detail::validate_layer(detail::describe(act_info), detail::operands(input, output));
     }
 };
 } // namespace arm_compute::layers

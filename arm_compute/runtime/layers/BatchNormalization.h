@@ -22,7 +22,7 @@ public:
                    const T *beta = nullptr, const T *gamma = nullptr, float epsilon = 0.001f,
                    ActivationLayerInfo act_info = {})
     {
-        Front::bind(context, describe({epsilon, act_info}, detail::LayerKind::Batch),
+        Front::bind(context, {detail::LayerKind::Batch, epsilon, act_info},
                     detail::with_statistics(detail::operands(input, output, gamma, beta), mean, var));
     }
     static Status validate(const ITensorInfo *input, const ITensorInfo *output, const ITensorInfo *mean,
@@ -30,7 +30,7 @@ public:
                            const ITensorInfo *gamma = nullptr, float epsilon = 0.001f,
                            ActivationLayerInfo act_info = {})
     {
-        return detail::validate_layer(describe({epsilon, act_info}, detail::LayerKind::Batch),
+        return detail::validate_layer({detail::LayerKind::Batch, epsilon, act_info},
                                       detail::with_statistics(detail::operands(input, output, gamma, beta), mean, var));
     }
 
@@ -44,27 +44,14 @@ public:
     void configure(const typename Front::Context &context, T *input, T *output, const T *gamma, const T *beta,
                    const BatchNormalizationLayerInfo &info, const NormalizationExtras<T> &extras = {})
     {
-        Front::bind(
-            context,
-            describe(info, extras.variance != nullptr ? detail::LayerKind::Batch : detail::LayerKind::BatchTraining),
-            detail::operands(input, output, gamma, beta, extras));
+        Front::bind(context, detail::describe(info, extras), detail::operands(input, output, gamma, beta, extras));
     }
     static Status validate(const ITensorInfo *input, const ITensorInfo *output, const ITensorInfo *gamma,
                            const ITensorInfo *beta, const BatchNormalizationLayerInfo &info,
                            const NormalizationExtras<const ITensorInfo> &extras = {})
     {
-        return detail::validate_layer(
-            describe(info, extras.variance != nullptr ? detail::LayerKind::Batch : detail::LayerKind::BatchTraining),
-            detail::operands(input, output, gamma, beta, extras));
-    }
-
-private:
-    static detail::LayerDescriptor describe(const BatchNormalizationLayerInfo &info, detail::LayerKind kind)
-    {
-        detail::LayerDescriptor layer = detail::describe_normalization(kind, info);
-        layer.running = info.running;
-        layer.momentum = info.momentum;
-        return layer;
+        return detail::validate_layer(detail::describe(info, extras),
+                                      detail::operands(input, output, gamma, beta, extras));
     }
 };
 } // namespace arm_compute::layers

@@ -20,22 +20,13 @@ public:
     void configure(const typename Front::Context &context, T *input, T *output, const T *gamma, const T *beta,
                    const GroupNormalizationLayerInfo &info, const NormalizationExtras<T> &extras = {})
     {
-        Front::bind(context, describe(info), detail::operands(input, output, gamma, beta, extras));
+        Front::bind(context, detail::describe(info), detail::operands(input, output, gamma, beta, extras));
     }
     static Status validate(const ITensorInfo *input, const ITensorInfo *output, const ITensorInfo *gamma,
                            const ITensorInfo *beta, const GroupNormalizationLayerInfo &info,
                            const NormalizationExtras<const ITensorInfo> &extras = {})
     {
-        return detail::validate_layer(describe(info), detail::operands(input, output, gamma, beta, extras));
-    }
-
-private:
-    static detail::LayerDescriptor describe(const GroupNormalizationLayerInfo &info)
-    {
-        detail::LayerDescriptor layer = detail::describe_normalization(detail::LayerKind::Group, info);
-        layer.num_groups = info.num_groups;
-        layer.scale = info.scale;
-        return layer;
+        return detail::validate_layer(detail::describe(info), detail::operands(input, output, gamma, beta, extras));
     }
 };
 } // namespace arm_compute::layers

@@ -38,20 +38,19 @@ public:
     void configure(const typename Front::Context &context, T *input, T *output, const T *gamma, const T *beta,
                    const InstanceNormalizationLayerInfo &info = {}, const NormalizationExtras<T> &extras = {})
     {
-        Front::bind(context, describe(info), detail::operands(input, output, gamma, beta, extras));
+        Front::bind(context, detail::describe(info), detail::operands(input, output, gamma, beta, extras));
     }
     static Status validate(const ITensorInfo *input, const ITensorInfo *output, const ITensorInfo *gamma,
                            const ITensorInfo *beta, const InstanceNormalizationLayerInfo &info = {},
                            const NormalizationExtras<const ITensorInfo> &extras = {})
     {
-        return detail::validate_layer(describe(info), detail::operands(input, output, gamma, beta, extras));
+        return detail::validate_layer(detail::describe(info), detail::operands(input, output, gamma, beta, extras));
     }
 
 private:
-    static detail::LayerDescriptor describe(const InstanceNormalizationLayerInfo &info, float gamma = 1.f,
-                                            float beta = 0.f)
+    static detail::LayerDescriptor describe(float epsilon, float gamma, float beta)
     {
-        detail::LayerDescriptor layer = detail::describe_normalization(detail::LayerKind::Instance, info);
+        detail::LayerDescriptor layer{detail::LayerKind::Instance, epsilon};
         layer.gamma = gamma;
         layer.beta = beta;
         return layer;

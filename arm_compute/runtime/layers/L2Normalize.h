@@ -20,12 +20,14 @@ public:
     void configure(const typename Front::Context &context, T *input, T *output, int axis,
                    float epsilon = Front::default_l2_epsilon)
     {
-        Front::bind(context, describe({(axis % 3 + 3) % 3, epsilon}), detail::operands(input, output));
+        Front::bind(context, detail::describe(L2NormalizeLayerInfo((axis % 3 + 3) % 3, epsilon)),
+                    detail::operands(input, output));
     }
     static Status validate(const ITensorInfo *input, const ITensorInfo *output, int axis,
                            float epsilon = Front::default_l2_epsilon)
     {
-        return detail::validate_layer(describe({(axis % 3 + 3) % 3, epsilon}), detail::operands(input, output));
+        return detail::validate_layer(detail::describe(L2NormalizeLayerInfo((axis % 3 + 3) % 3, epsilon)),
+                                      detail::operands(input, output));
     }
 
     /// With any axis and epsilon rule. Gamma and beta hold a value per position along the axis, and either may be null.
@@ -37,23 +39,13 @@ public:
     void configure(const typename Front::Context &context, T *input, T *output, const T *gamma, const T *beta,
                    const L2NormalizeLayerInfo &info, const NormalizationExtras<T> &extras = {})
     {
-        Front::bind(context, describe(info), detail::operands(input, output, gamma, beta, extras));
+        Front::bind(context, detail::describe(info), detail::operands(input, output, gamma, beta, extras));
     }
     static Status validate(const ITensorInfo *input, const ITensorInfo *output, const ITensorInfo *gamma,
                            const ITensorInfo *beta, const L2NormalizeLayerInfo &info,
                            const NormalizationExtras<const ITensorInfo> &extras = {})
     {
-        return detail::validate_layer(describe(info), detail::operands(input, output, gamma, beta, extras));
-    }
-
-private:
-    static detail::LayerDescriptor describe(const L2NormalizeLayerInfo &info)
-    {
-        detail::LayerDescriptor layer = detail::describe_normalization(detail::LayerKind::L2, info);
-        layer.first_axis = info.axis;
-        layer.l2_rule = info.rule;
-        layer.norm = info.norm;
-        return layer;
+        return detail::validate_layer(detail::describe(info), detail::operands(input, output, gamma, beta, extras));
     }
 };
 } // namespace arm_compute::layers

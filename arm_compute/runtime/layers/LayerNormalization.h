@@ -22,24 +22,13 @@ public:
                    const T *beta = nullptr, const LayerNormalizationLayerInfo &info = {},
                    const NormalizationExtras<T> &extras = {})
     {
-        Front::bind(context, describe(info), detail::operands(input, output, gamma, beta, extras));
+        Front::bind(context, detail::describe(info), detail::operands(input, output, gamma, beta, extras));
     }
     static Status validate(const ITensorInfo *input, const ITensorInfo *output, const ITensorInfo *gamma = nullptr,
                            const ITensorInfo *beta = nullptr, const LayerNormalizationLayerInfo &info = {},
                            const NormalizationExtras<const ITensorInfo> &extras = {})
     {
-        return detail::validate_layer(describe(info), detail::operands(input, output, gamma, beta, extras));
-    }
-
-private:
-    static detail::LayerDescriptor describe(const LayerNormalizationLayerInfo &info)
-    {
-        detail::LayerDescriptor layer = detail::describe_normalization(detail::LayerKind::Layer, info);
-        layer.first_axis = info.first_axis;
-        layer.num_axes = info.num_axes;
-        layer.scale = info.scale;
-        layer.broadcasts_parameters = info.broadcasts_parameters;
-        return layer;
+        return detail::validate_layer(detail::describe(info), detail::operands(input, output, gamma, beta, extras));
     }
 };
 } // namespace arm_compute::layers

@@ -20,11 +20,11 @@ public:
     void configure(const typename Front::Context &context, const T *input, T *output,
                    const NormalizationLayerInfo &norm_info)
     {
-        Front::bind(context, detail::describe_local_response(norm_info), detail::operands(input, output));
+        Front::bind(context, detail::describe(norm_info), detail::operands(input, output));
     }
     static Status validate(const ITensorInfo *input, const ITensorInfo *output, const NormalizationLayerInfo &norm_info)
     {
-        return detail::validate_layer(detail::describe_local_response(norm_info), detail::operands(input, output));
+        return detail::validate_layer(detail::describe(norm_info), detail::operands(input, output));
     }
 };
 } // namespace arm_compute::layers

@@ -66,6 +66,10 @@ Part part_of(Location &location, bool is_written)
 Location locate_operand(const Programs &programs, const Description &layer, Operand operand, cl_mem buffer,
                         size_t offset)
 {
+    if (layer[operand].count == 0)
+    {
+        return {};
+    }
     if (const char *problem =
             problem_of(programs, buffer, offset, layer[operand].span, (read_operands & set_of(operand)) != 0,
                        (layer.overwritten() & set_of(operand)) != 0))

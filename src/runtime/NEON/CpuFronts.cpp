@@ -30,7 +30,7 @@ private:
         for (size_t index = 0, count = tensors.count; index != count; ++index, ++view)
         {
             const auto buffer = reinterpret_cast<uintptr_t>(tensors.all[index]->buffer());
-            if (buffer == 0)
+            if (buffer == 0 && view->count != 0)
             {
                 layer.refuse(no_memory, layer.name_of(view->operand));
             }

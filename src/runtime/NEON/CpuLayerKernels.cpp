@@ -17,7 +17,7 @@ constexpr size_t max_reserved_workspaces = 16;
 
 LayerDescriptor describe_with_squares(const NormalizationLayerInfo &info)
 {
-    LayerDescriptor layer = describe_local_response(info);
+    LayerDescriptor layer = describe(info);
     layer.takes_squares = true;
     return layer;
 }

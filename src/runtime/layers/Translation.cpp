@@ -153,6 +153,11 @@ decltype(normkit::ResponseWindow::border) InfoCall::border() const
 void InfoCall::describe(Description &description) const
 {
     describe_options(description);
+    // Without it the engine would see a forward call, and overwrite the input.
+    if (_layer.is_backward && (_infos.given & normkit::set_of(normkit::OutputGradient)) == 0)
+    {
+        description.refuse("%s is null; this call needs it", description.name_of(normkit::OutputGradient));
+    }
     description.reserve(_infos.count + ((_infos.given & normkit::set_of(Output)) == 0 ? 1 : 0));
     const ITensorInfo *const *info = _infos.all.data();
     for (const Operand operand : normkit::OperandsIn(_infos.given))
