@@ -42,6 +42,12 @@ std::vector<HardInput> hard_inputs()
 Case placed(Case spec, Draw &draw)
 {
     spec.strided_operands = draw.one_in(3) ? draw.below(size_t{1} << num_operands) : 0;
+    if (spec.has(OutputGradient))
+    {
+        const bool fits = spec.has(InputGradient) && spec.type_of(InputGradient) == spec.type_of(OutputGradient) &&
+                          spec.own_strides.count(OutputGradient) == 0;
+        return fits && draw.one_in(3) ? spec.output_over(OutputGradient) : spec;
+    }
     const auto place = draw.one_of<Operand>({Input, Output, ResidualBefore, ResidualAfter});
     const Operand host = place == Output ? Input : place;
     const bool lacks_scales = place == Output && spec.has(InputScales) && !spec.has(OutputScales) && !spec.has(Scales);

@@ -56,4 +56,8 @@ protected:
     /// Checks a case, and that its output is within 1e-6 of answers that were worked out apart from the formulas.
     void expect_output(const Case &spec, const std::map<Operand, Values> &inputs, const Values &answers) const;
 };
+
+class Gradients : public Forms
+{
+};
 } // namespace arm_compute::test

@@ -324,6 +324,43 @@ TEST_P(Forms, OverlapsAreRefusedInRun)
          {frame.types(DataType::U8, U8), moved_into(Output, Input, 0), "output overlaps input"}});
 }
 
+TEST_P(Gradients, BadCallsAreRefused)
+{
+    const Case all = biased.with({ResidualAfter}).backward();
+    const Case plain = rows.backward();
+    const Spoiler nothing = [](Case &, HostTensors &) {};
+    expect_refusals(
+        target(), Stage::Configure,
+        {{plain, without(OutputGradient), "LayerNormalization: output_gradient is null"},
+         {rows.backward({}), nothing, "no gradient is asked for"},
+         {rows.backward({GateGradient}), nothing, "gate is null"},
+         {rows.backward({ResidualAfterGradient}), nothing, "residual_after is null"},
+         {plain.with({SavedMean}), nothing, "saved_mean is given"},
+         {all.with({Sum}), nothing, "sum is given"},
+         {training.backward().with({RunningMean}), nothing, "running_mean is given"},
+         {window.backward().with({GammaGradient}), nothing, "gamma_gradient is given"},
+         {response.backward().with({SumGradient}), nothing, "sum_gradient is given"},
+         {plain, option(&LayerDescriptor::epsilon, -1.f), "epsilon is -1"},
+         {plain, shape(OutputGradient, {6}), "output_gradient has shape (6); it must have shape (6, 3)"},
+         {plain, shape(InputGradient, {3, 6}), "input_gradient has shape (3, 6); it must have shape (6, 3)"},
+         {plain, shape(GammaGradient, {5}), "gamma_gradient has shape (5)"},
+         {groups.backward(), shape(BetaGradient, {4, 2}), "beta_gradient has shape (4, 2)"},
+         {all, shape(InputBiasGradient, {6, 3}), "input_bias_gradient has shape (6, 3)"},
+         {all, shape(SumGradient, {6}), "sum_gradient has shape (6)"},
+         {plain, strides(InputGradient, {4, 0}), "input_gradient has strides under which its elements overlap"},
+         {plain, strides(GammaGradient, Strides(0)), "gamma_gradient has strides under which its elements overlap"},
+         {plain, type(Input, S8), "input has type QASYMM8_SIGNED"},
+         {plain, type(OutputGradient, S8), "output_gradient has type QASYMM8_SIGNED"},
+         {plain, type(InputGradient, U8), "input_gradient has type QASYMM8"},
+         {all, type(ResidualAfter, S8), "residual_after has type QASYMM8_SIGNED"}});
+    expect_refusals(target(), Stage::Run,
+                    {{plain, moved_into(InputGradient, Input, 0), "input_gradient overlaps input"},
+                     {plain, moved_into(InputGradient, OutputGradient, 4), "input_gradient overlaps output_gradient"},
+                     {plain, moved_into(GammaGradient, Gamma, 0), "gamma_gradient overlaps gamma"},
+                     {plain, moved_into(GammaGradient, BetaGradient, 0), "gamma_gradient overlaps beta_gradient"},
+                     {all, moved_into(GateGradient, OutputGradient, 0), "gate_gradient overlaps output_gradient"}});
+}
+
 TEST_P(Layers, SizesThatOverflowAreRefused)
 {
     constexpr size_t huge = size_t{1} << (sizeof(size_t) * 4);

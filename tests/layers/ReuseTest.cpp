@@ -52,19 +52,45 @@ Cases shared_work()
             local_response({NormType::IN_MAP_2D, 3}).image(NHWC, 1, 30, 10, n / 300).output_over(Input)};
 }
 
-TEST_P(CpuLayers, ThreadsDoNotChangeTheBits)
+Cases shared_gradients()
 {
-    for (const Case &spec : shared_work())
+    const size_t n = by_level(300, 70'000, 400'000, 3'000'000);
+    Cases cases = {local_response({NormType::CROSS_MAP}).image(NCHW, 1, 50, 1, n / 50).backward()};
+    append(cases,
+           {layer.shaped({n}), layer.shaped({300, n / 300}), layer.shaped({n / 100, 100}).over(1),
+            rms.shaped({n / 3, 3}).with({Gate}).with(InputBias, sizes_from({n / 3})),
+            instance.image(NHWC, 3, 20, 1, n / 60), group(3).image(NCHW, 2, 6, 1, n / 12),
+            training.image(NCHW, n / 150, 3, 5, 10), batch.image(NHWC, 1, 3, n / 3, 1),
+            global_response.image(NHWC, 1, 40, 1, n / 40)},
+           [](const Case &c) {
+               return c.with({Gamma, Beta}).backward();
+           });
+    return cases;
+}
+
+void expect_the_same_bits_on_any_threads(const Target &target, const Cases &cases)
+{
+    for (const Case &spec : cases)
     {
         NEScheduler::get().set_num_threads(1);
-        const auto alone = bytes_after_run(target(), spec);
+        const auto alone = bytes_after_run(target, spec);
         for (const unsigned int num_threads : {2, 7})
         {
             NEScheduler::get().set_num_threads(num_threads);
-            EXPECT_TRUE(bytes_after_run(target(), spec) == alone) << num_threads << " threads: " << spec.text();
+            EXPECT_TRUE(bytes_after_run(target, spec) == alone) << num_threads << " threads: " << spec.text();
         }
     }
     NEScheduler::get().set_num_threads(0);
+}
+
+TEST_P(CpuLayers, ThreadsDoNotChangeTheBits)
+{
+    expect_the_same_bits_on_any_threads(target(), shared_work());
+}
+
+TEST_P(Gradients, HaveTheSameBitsInEachRunOnAnyThreads)
+{
+    expect_the_same_bits_on_any_threads(target(), thinned(shared_gradients()));
 }
 
 TEST_P(Layers, BitsRepeatFromRunToRun)

@@ -80,6 +80,7 @@ std::string test_name(const testing::TestParamInfo<Layers::ParamType> &info)
 
 INSTANTIATE_TEST_SUITE_P(, Layers, testing::ValuesIn(declared_targets()), test_name);
 INSTANTIATE_TEST_SUITE_P(, Forms, testing::ValuesIn(declared_targets()), test_name);
+INSTANTIATE_TEST_SUITE_P(, Gradients, testing::ValuesIn(declared_targets()), test_name);
 INSTANTIATE_TEST_SUITE_P(, CpuLayers, testing::ValuesIn(declared_cpu_targets()), test_name);
 INSTANTIATE_TEST_SUITE_P(, LongCpuLayers, testing::ValuesIn(by_level(0, 0, 0, 1) ? declared_cpu_targets() : Targets()),
                          test_name);

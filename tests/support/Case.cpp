@@ -2,6 +2,7 @@
 
 #include "tests/support/Reference.h"
 
+#include <algorithm>
 #include <sstream>
 #include <tuple>
 
@@ -185,6 +186,28 @@ Case Case::strided(const std::vector<Operand> &views) const
     return changed(*this, [&](Case &c) { c.strided_operands = bits_of(views); });
 }
 
+Case Case::strided(Operand operand, const Sizes &strides) const
+{
+    return changed(*this, [&](Case &c) { c.own_strides[operand] = strides; });
+}
+
+Case Case::backward() const
+{
+    std::vector<Operand> gradients;
+    std::copy_if(std::begin(written_gradients), std::end(written_gradients), std::back_inserter(gradients),
+                 [&](Operand gradient) { return has(primal_of(gradient)); });
+    return backward(gradients);
+}
+
+Case Case::backward(const std::vector<Operand> &gradients) const
+{
+    Case copy = with(gradients).with({OutputGradient, has(Sum) ? SumGradient : OutputGradient});
+    copy.operands &= ~bits_of({Output, Sum, SavedMean, SavedVariance, RunningMean, RunningVariance});
+    copy.output_place = Output;
+    copy.sum_place = Sum;
+    return copy;
+}
+
 Case Case::through(Front how) const
 {
     return changed(*this, [&](Case &c) { c.front = how; });
@@ -200,11 +223,21 @@ Case Case::filled(Operand operand, Data values) const
     return changed(*this, [&](Case &c) { c.own_data[operand] = std::move(values); });
 }
 
+Operand Case::place_of(Operand operand) const
+{
+    const bool is_placed = operand == (has(OutputGradient) ? InputGradient : Output) && output_place != Output;
+    return is_placed ? output_place : operand == Sum ? sum_place : operand;
+}
+
 DataType Case::type_of(Operand operand) const
 {
     if (own_types.count(operand) != 0)
     {
         return own_types.at(operand);
+    }
+    if (primal_of(operand) != operand)
+    {
+        return type_of(primal_of(operand));
     }
     switch (operand)
     {
@@ -263,13 +296,16 @@ std::string Case::text() const
     for (size_t index = 0; index < num_operands; ++index)
     {
         const auto operand = static_cast<Operand>(index);
-        const Operand place = operand == Output ? output_place : operand == Sum ? sum_place : operand;
+        const Operand place = place_of(operand);
         if (has(operand))
         {
             text << " " << name_of(operand) << (is_strided(operand) ? "(strided)" : "")
                  << (place != operand ? std::string("=") + name_of(place) : "")
                  << (own_types.count(operand) != 0 ? ":" + string_from_data_type(type_of(operand)) : "")
                  << (own_shapes.count(operand) != 0 ? string_from_shape(shape_of(own_shapes.at(operand))) : "")
+                 << (own_strides.count(operand) != 0
+                         ? " strides " + string_from_shape(shape_of(own_strides.at(operand)))
+                         : "")
                  << (own_data.count(operand) != 0 ? "[" + own_data.at(operand).name + "]" : "");
         }
     }

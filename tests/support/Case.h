@@ -60,12 +60,20 @@ struct Case
     Case with(const std::vector<Operand> &more) const;
     Case epsilon(float value) const;
     Case activated(const ActivationLayerInfo &activation) const;
-    /// Writes the output over another operand; `Output` passes a null output.
+    /// Writes the output over another operand; `Output` passes a null output. In a backward call, it is the input's
+    /// gradient that may go over `OutputGradient`.
     Case output_over(Operand operand) const;
     /// Adds the sum, and a residual unless there is a bias.
     Case sum_over(Operand operand) const;
     /// Gives these operands gaps, and at times another order of dimensions or a stride of 0, all drawn from the seed.
     Case strided(const std::vector<Operand> &views) const;
+    /// Gives one operand these strides, in elements.
+    Case strided(Operand operand, const Sizes &strides) const;
+    /// The backward call that writes the gradient of each tensor that this call reads, statistics aside. The output's
+    /// type becomes its gradient's.
+    Case backward() const;
+    /// The one that writes just these.
+    Case backward(const std::vector<Operand> &gradients) const;
     Case through(Front how) const;
     Case filled(Data input) const;
     /// For the others, all elements are one group.
@@ -73,6 +81,8 @@ struct Case
 
     bool has(Operand operand) const { return (operands >> operand & 1) != 0; }
     bool is_strided(Operand operand) const { return (strided_operands >> operand & 1) != 0; }
+    /// The operand whose tensor it is written over, or else itself.
+    Operand place_of(Operand operand) const;
     DataType type_of(Operand operand) const;
     /// The sizes, with ones in the dimensions whose bits are clear.
     Sizes sizes_along(size_t dimensions) const;
@@ -89,6 +99,7 @@ struct Case
     DataType parameter_type = DataType::F32;
     std::map<Operand, DataType> own_types;
     std::map<Operand, Sizes> own_shapes;
+    std::map<Operand, Sizes> own_strides;
     std::map<Operand, Data> own_data;
     uint32_t operands = 0;
     uint32_t strided_operands = 0;

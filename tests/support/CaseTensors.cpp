@@ -19,7 +19,8 @@ bool is_frame(const Case &spec, Operand operand)
 bool is_pure_output(Operand operand)
 {
     return operand == Output || operand == Sum || operand == SavedMean || operand == SavedVariance ||
-           operand == FusedBias || operand == Scales;
+           operand == FusedBias || operand == Scales ||
+           std::count(std::begin(written_gradients), std::end(written_gradients), operand) != 0;
 }
 
 Sizes sizes_of(const Case &spec, Operand operand)
@@ -27,6 +28,10 @@ Sizes sizes_of(const Case &spec, Operand operand)
     if (spec.own_shapes.count(operand) != 0)
     {
         return spec.own_shapes.at(operand);
+    }
+    if (primal_of(operand) != operand)
+    {
+        return sizes_of(spec, primal_of(operand));
     }
     Sizes sizes = spec.sizes;
     if (is_frame(spec, operand))
@@ -43,7 +48,8 @@ Sizes sizes_of(const Case &spec, Operand operand)
     if (operand >= num_streams)
     {
         const Grouping grouping(spec.layer, sizes, spec.layout);
-        const bool is_parameter = operand == Gamma || operand == Beta || operand >= InputScales;
+        const bool is_parameter =
+            operand == Gamma || operand == Beta || operand == InputScales || operand == OutputScales;
         return sizes_from({is_parameter ? grouping.num_parameters() : grouping.num_groups()});
     }
     if (operand == Input || spec.second_sizes[0] == 0)
@@ -94,16 +100,21 @@ Sizes view_strides(const Sizes &sizes, size_t num_dense, bool may_repeat, Random
 /// Pixels lie side by side in a row. At times a frame's three bytes are a view of four, whose last does not exist.
 Sizes view_strides(const Case &spec, Operand operand, Random &random)
 {
+    if (spec.own_strides.count(operand) != 0)
+    {
+        return spec.own_strides.at(operand);
+    }
     Sizes sizes = sizes_of(spec, operand);
     const bool is_interleaved =
         is_frame(spec, operand) || (spec.layer.kind == LayerKind::Pixels && dimension_of('C', spec.layout) == 0);
     sizes[0] = is_frame(spec, operand) && random.below(2) == 0 ? 4 : sizes[0];
     const bool is_only_read = !is_pure_output(operand) && operand != RunningMean && operand != RunningVariance &&
                               operand != spec.output_place && operand != spec.sum_place &&
-                              (operand != Input || spec.has(Output));
+                              (operand != Input || spec.has(Output) || spec.has(OutputGradient));
     // One gate for a whole group would leave a far mean in the product, which is formed in F32.
     const bool may_repeat = is_only_read && (operand != Gate || !spec.layer.gate_first);
-    return view_strides(sizes, is_interleaved ? 2 : 1, may_repeat, random);
+    const bool is_free = (operand == OutputGradient || operand == SumGradient) && is_only_read && random.below(2) == 0;
+    return view_strides(sizes, is_interleaved ? 2 : is_free ? 0 : 1, may_repeat, random);
 }
 
 Values stream_values(const Case &spec, Random &random)
@@ -147,6 +158,8 @@ double single_value(const Case &spec, Operand operand, size_t index, Random &ran
     }
     case Gamma:
         return random.between(0.5, 1.5) * (random.below(8) == 0 ? -1 : 1);
+    case OutputGradient:
+        return 0.3 + random.noise();
     case RunningVariance:
         return random.between(0.5, 2);
     default:
@@ -167,7 +180,7 @@ CaseTensors::CaseTensors(const Case &spec)
     for (size_t index = 0; index < num_operands; ++index)
     {
         const auto operand = static_cast<Operand>(index);
-        const Operand place = operand == Output ? spec.output_place : operand == Sum ? spec.sum_place : operand;
+        const Operand place = spec.place_of(operand);
         if (spec.has(operand) && _tensors[place] == nullptr)
         {
             add(spec, place);
@@ -183,11 +196,12 @@ void CaseTensors::add(const Case &spec, Operand operand)
     const size_t count = product(sizes);
     const size_t element_size = data_size_from_type(spec.type_of(operand));
     const Sizes view = view_strides(spec, operand, random);
+    const bool is_view = spec.is_strided(operand) || spec.own_strides.count(operand) != 0;
     Strides strides;
     size_t span = element_size;
     for (size_t dimension = 0; dimension < sizes.size(); ++dimension)
     {
-        strides.set(dimension, element_size * (spec.is_strided(operand) ? view[dimension] : product(sizes, dimension)));
+        strides.set(dimension, element_size * (is_view ? view[dimension] : product(sizes, dimension)));
         span += strides[dimension] * (sizes[dimension] - 1);
     }
     span = count == 0 ? 0 : span;
@@ -240,6 +254,11 @@ CaseTensors::Snapshot CaseTensors::snapshot() const
 
 bool CaseTensors::is_written(const BorrowedTensor *tensor) const
 {
+    const auto is_it = [&](Operand operand) { return _all[operand] == tensor; };
+    if (_all[OutputGradient] != nullptr)
+    {
+        return std::any_of(std::begin(written_gradients), std::end(written_gradients), is_it);
+    }
     const auto written = {_all[Output] != nullptr ? Output : Input,
                           _all[FusedBias] != nullptr ? FusedBias : Bias,
                           Sum,
@@ -248,7 +267,7 @@ bool CaseTensors::is_written(const BorrowedTensor *tensor) const
                           RunningMean,
                           RunningVariance,
                           Scales};
-    return std::any_of(written.begin(), written.end(), [&](Operand operand) { return _all[operand] == tensor; });
+    return std::any_of(written.begin(), written.end(), is_it);
 }
 
 std::string CaseTensors::changes_since(Snapshot before, bool spare_outputs) const

@@ -22,6 +22,8 @@ struct Expected
     {
         return {right, std::isfinite(right) ? 1e-5 * (unit + std::fabs(right)) : 0};
     }
+    /// The bound of a gradient, whose terms measure `size` before they cancel.
+    static Expected gradient(double right, double size) { return {right, 2e-5 * (std::fabs(right) + size)}; }
     static Expected exactly(double right) { return {right, 0}; }
     static Expected anything() { return {0, HUGE_VAL}; }
 

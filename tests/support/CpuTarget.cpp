@@ -12,6 +12,7 @@
 #include "arm_compute/runtime/experimental/operators/CpuMeanStdDevNormalization.h"
 #include "arm_compute/runtime/experimental/operators/CpuMul.h"
 #include "arm_compute/runtime/experimental/operators/CpuNormalization.h"
+#include "arm_compute/runtime/experimental/operators/CpuNormalizationBackward.h"
 #include "arm_compute/runtime/experimental/operators/CpuNormalizePixels.h"
 #include "arm_compute/runtime/experimental/operators/CpuNormalizePlanarYUV.h"
 #include "arm_compute/runtime/experimental/operators/CpuRMSNormalization.h"
@@ -39,6 +40,7 @@ struct Functions
     NEActivationLayer *activation;
     NEGlobalResponseNormalizationLayer *global_response;
     NENormalizePixelsLayer *pixels;
+    NENormalizationBackward *backward;
 };
 
 struct Operators
@@ -57,6 +59,7 @@ struct Operators
     experimental::op::CpuActivation *activation;
     experimental::op::CpuGlobalResponseNormalization *global_response;
     experimental::op::CpuNormalizePixels *pixels;
+    experimental::op::CpuNormalizationBackward *backward;
 };
 
 /// Memory as another function would leave it in a shared pool: fresh memory is zero, and would hide an unfilled border.

@@ -1,6 +1,6 @@
 #include "tests/support/Formulas.h"
 
-#include "tests/support/Activations.h"
+#include "tests/support/FormulaParts.h"
 
 #include <algorithm>
 
@@ -8,111 +8,6 @@ namespace arm_compute::test
 {
 namespace
 {
-double silu(double x)
-{
-    return x / (1 + std::exp(-x));
-}
-
-struct Statistics
-{
-    double mean = 0;
-    double variance = 0;
-    size_t count = 0;
-    bool has_nan = false;
-    double magnitudes = 0; ///< Their sum.
-    double largest = 0;
-
-    /// `value`, unless the group holds NaN, which must spread, or infinity, which may.
-    Expected expect(const Expected &value) const
-    {
-        return has_nan ? Expected::exactly(NAN) : std::isfinite(variance) ? value : Expected::anything();
-    }
-};
-
-/// Two passes, the first around an element of the group so that a constant group's mean is exact.
-std::vector<Statistics> measure(const Values &x, const std::vector<size_t> &groups, size_t num_groups, bool is_centred)
-{
-    std::vector<Statistics> statistics(num_groups);
-    Values first(num_groups);
-    for (size_t i = 0; i < x.size(); ++i)
-    {
-        Statistics &group = statistics[groups[i]];
-        if (group.count++ == 0)
-        {
-            first[groups[i]] = x[i];
-        }
-        group.mean += x[i] - first[groups[i]];
-        group.magnitudes += std::fabs(x[i]);
-        group.largest = std::max(group.largest, std::fabs(x[i]));
-        group.has_nan = group.has_nan || std::isnan(x[i]);
-    }
-    for (size_t group = 0; group < num_groups; ++group)
-    {
-        statistics[group].mean = is_centred ? first[group] + statistics[group].mean / statistics[group].count : 0;
-    }
-    for (size_t i = 0; i < x.size(); ++i)
-    {
-        Statistics &group = statistics[groups[i]];
-        group.variance += (x[i] - group.mean) * (x[i] - group.mean);
-    }
-    for (Statistics &group : statistics)
-    {
-        group.variance /= group.count;
-    }
-    return statistics;
-}
-
-/// What a group's centred elements are divided by.
-double divisor(const LayerDescriptor &layer, const Statistics &group)
-{
-    const double epsilon = layer.epsilon;
-    if (layer.kind == LayerKind::PlanarYUV || layer.kind == LayerKind::Pixels)
-    {
-        return group.variance;
-    }
-    if (layer.kind != LayerKind::L2)
-    {
-        return layer.epsilon_outside ? std::sqrt(group.variance) + epsilon : std::sqrt(group.variance + epsilon);
-    }
-    if (layer.norm != VectorNorm::L2)
-    {
-        const double norm = layer.norm == VectorNorm::L1 ? group.magnitudes : group.largest;
-        const bool adds = layer.l2_rule == L2EpsilonRule::ADD_SQUARES || layer.l2_rule == L2EpsilonRule::ADD_NORM;
-        return adds ? norm + epsilon : std::max(norm, epsilon);
-    }
-    const double squares = group.variance * group.count;
-    switch (layer.l2_rule)
-    {
-    case L2EpsilonRule::MAX_SQUARES:
-        return std::sqrt(std::max(squares, epsilon));
-    case L2EpsilonRule::ADD_SQUARES:
-        return std::sqrt(squares + epsilon);
-    case L2EpsilonRule::MAX_NORM:
-        return std::max(std::sqrt(squares), epsilon);
-    case L2EpsilonRule::ADD_NORM:
-        return std::sqrt(squares) + epsilon;
-    }
-    return NAN;
-}
-
-/// For each element, the sum of its neighbours along one dimension, itself included.
-Values window_sums(const Values &values, const Sizes &sizes, size_t dimension, size_t before, size_t after)
-{
-    const size_t step = product(sizes, dimension);
-    const size_t size = sizes[dimension];
-    Values sums(values.size());
-    for (size_t i = 0; i < values.size(); ++i)
-    {
-        const size_t position = i / step % size;
-        const size_t last = i + std::min(after, size - 1 - position) * step;
-        for (size_t neighbour = i - std::min(before, position) * step; neighbour <= last; neighbour += step)
-        {
-            sums[i] += values[neighbour];
-        }
-    }
-    return sums;
-}
-
 /// Turns a frame's bytes into the output's shape and order.
 void unpack_pixels(const LayerDescriptor &layer, PlainCall &call)
 {
@@ -156,22 +51,27 @@ std::vector<Expected> dynamic_scales(const std::vector<Expected> &outputs, size_
     return scales;
 }
 
-/// The formulas, over one call's inputs.
-class Formulas
+class Formulas : FormulaParts
 {
 public:
     Formulas(const LayerDescriptor &layer, PlainCall &call, Results &results)
-        : _layer(layer), _call(call), _values(call.values), _grouping(layer, call.sizes, call.layout), _results(results)
+        : FormulaParts(layer, call), _results(results)
     {
     }
 
     void normalize()
     {
-        const Values x = combine_inputs();
+        Values x = sum_inputs();
+        for (size_t i = 0; i < x.size(); ++i)
+        {
+            if (has(InputBias) || has(ResidualBefore))
+            {
+                _results[Sum].push_back(Expected::exactly(x[i]));
+            }
+            x[i] *= has(Gate) && _layer.gate_first ? silu(_values[Gate][i]) : 1;
+        }
         const std::vector<size_t> groups = _grouping.groups();
-        const bool is_centred = _layer.kind != LayerKind::RMS && _layer.kind != LayerKind::L2;
-        const std::vector<Statistics> statistics =
-            has(Variance) ? given_statistics() : measure(x, groups, _grouping.num_groups(), is_centred);
+        const std::vector<Statistics> statistics = statistics_of(x, groups);
         Values divisors;
         for (size_t group = 0; group < statistics.size(); ++group)
         {
@@ -195,7 +95,7 @@ public:
             // Given statistics can put the quotient past F32, though gamma would bring it back.
             const bool is_in_range = std::isfinite(y) && std::isfinite(static_cast<float>(normalized));
             // A block of zeros must have a scale of exactly 0. An integer's offset may leave a rounding of 0.
-            const bool stays_zero = !is_centred && x[i] == 0 && is_data_type_float(_call.input_type);
+            const bool stays_zero = !is_centred() && x[i] == 0 && is_data_type_float(_call.input_type);
             const bool is_zero = num_blocks != 0 && y == 0 && (is_constant || stays_zero);
             const Expected expected = (is_constant && keeps_beta) || is_zero ? Expected::exactly(y)
                                       : is_in_range || std::isnan(x[i])      ? Expected::near(y, unit)
@@ -272,18 +172,8 @@ public:
         {
             sums.push_back(x[i] * x[i]);
         }
-        const size_t longer = info.norm_size() / 2;
-        const size_t shorter = (info.norm_size() - 1) / 2;
-        const bool leans_back = info.even_window() == EvenWindow::BEFORE;
-        double coefficient = info.alpha();
-        for (const char letter : std::string(info.is_cross_map()                  ? "C"
-                                             : info.type() == NormType::IN_MAP_1D ? "W"
-                                                                                  : "WH"))
-        {
-            sums = window_sums(sums, _call.sizes, dimension_of(letter, _call.layout), leans_back ? longer : shorter,
-                               leans_back ? shorter : longer);
-            coefficient /= info.is_scaled() ? info.norm_size() : 1;
-        }
+        sums = sum_windows(std::move(sums));
+        const double coefficient = window_coefficient();
         for (size_t i = 0; i < x.size(); ++i)
         {
             const double base = info.kappa() + coefficient * sums[i];
@@ -320,80 +210,6 @@ public:
     }
 
 private:
-    bool has(Operand operand) const { return !_values[operand].empty(); }
-    double value_or(Operand operand, size_t index, double otherwise) const
-    {
-        return has(operand) ? _values[operand][index] : otherwise;
-    }
-    double gamma(size_t index) const
-    {
-        return value_or(Gamma, index, _layer.gamma) + (_layer.unit_offset && has(Gamma) ? 1 : 0);
-    }
-    double beta(size_t index) const { return value_or(Beta, index, _layer.beta); }
-
-    /// M in the contract's bound.
-    double unit_of(size_t index, double scale) const
-    {
-        return std::max({1.0, std::fabs(gamma(index) * scale), std::fabs(beta(index) * scale),
-                         std::fabs(value_or(ResidualAfter, index, 0))});
-    }
-
-    /// Gives an operand a value for each element.
-    void expand(Operand operand)
-    {
-        if (has(operand))
-        {
-            const Sizes &shape = _call.shapes[operand];
-            const auto indices = operand == InputBias ? blocks(_call.sizes, shape) : _grouping.parameters(shape);
-            Values values(indices.size());
-            std::transform(indices.begin(), indices.end(), values.begin(),
-                           [&](size_t index) { return _values[operand][index]; });
-            _values[operand] = std::move(values);
-        }
-    }
-
-    void expand_parameters()
-    {
-        for (const Operand operand : {Gamma, Beta, OutputScales})
-        {
-            expand(operand);
-        }
-    }
-
-    /// What is normalized. It writes the sum on the way.
-    Values combine_inputs()
-    {
-        expand(InputScales);
-        expand(InputBias);
-        const bool is_mixed = _call.residual_type != DataType::UNKNOWN && _call.residual_type != _call.input_type;
-        const ElementType f32;
-        const ElementType sum = is_mixed ? f32 : _call.input_type;
-        Values x = std::move(_values[Input]);
-        for (size_t i = 0; i < x.size(); ++i)
-        {
-            x[i] = has(InputScales) ? f32.round(x[i] * _values[InputScales][i]) : x[i];
-            if (has(InputBias) || has(ResidualBefore))
-            {
-                x[i] =
-                    sum.round(f32.round(f32.round(x[i] + value_or(InputBias, i, 0)) + value_or(ResidualBefore, i, 0)));
-                _results[Sum].push_back(Expected::exactly(x[i]));
-            }
-            x[i] *= has(Gate) && _layer.gate_first ? silu(_values[Gate][i]) : 1;
-        }
-        return x;
-    }
-
-    std::vector<Statistics> given_statistics() const
-    {
-        std::vector<Statistics> statistics;
-        statistics.reserve(_grouping.num_groups());
-        for (size_t group = 0; group < _grouping.num_groups(); ++group)
-        {
-            statistics.push_back({value_or(Mean, group, 0), _values[Variance][group]});
-        }
-        return statistics;
-    }
-
     void write_statistics(size_t index, const Statistics &group)
     {
         // A mean near 0 is known only as well as the data's spread allows.
@@ -421,10 +237,6 @@ private:
         }
     }
 
-    const LayerDescriptor &_layer;
-    const PlainCall &_call;
-    std::array<Values, num_operands> &_values;
-    const Grouping _grouping;
     Results &_results;
 };
 } // namespace

@@ -23,6 +23,12 @@ std::string_view letters_of(DataLayout layout)
 }
 } // namespace
 
+Operand primal_of(Operand operand)
+{
+    const normkit::OperandSet primal = normkit::operand_rules[operand].primal;
+    return primal != 0 ? normkit::first_of(primal) : operand;
+}
+
 std::vector<size_t> blocks(const Sizes &sizes, const Sizes &cuts)
 {
     return index_map(sizes, [&](size_t dimension, size_t coordinate)

@@ -9,28 +9,45 @@ namespace arm_compute::test
 using detail::LayerDescriptor;
 using detail::LayerKind;
 using normkit::Beta;
+using normkit::BetaGradient;
 using normkit::Bias;
 using normkit::FusedBias;
 using normkit::Gamma;
+using normkit::GammaGradient;
 using normkit::Gate;
+using normkit::GateGradient;
 using normkit::Input;
 using normkit::InputBias;
+using normkit::InputBiasGradient;
+using normkit::InputGradient;
 using normkit::InputScales;
 using normkit::Mean;
 using normkit::num_operands;
 using normkit::num_streams;
 using normkit::Operand;
 using normkit::Output;
+using normkit::OutputGradient;
 using normkit::OutputScales;
 using normkit::ResidualAfter;
+using normkit::ResidualAfterGradient;
 using normkit::ResidualBefore;
+using normkit::ResidualBeforeGradient;
 using normkit::RunningMean;
 using normkit::RunningVariance;
 using normkit::SavedMean;
 using normkit::SavedVariance;
 using normkit::Scales;
 using normkit::Sum;
+using normkit::SumGradient;
 using normkit::Variance;
+
+/// The gradients that a backward call may write.
+constexpr Operand written_gradients[] = {InputGradient,     ResidualBeforeGradient, ResidualAfterGradient,
+                                         InputBiasGradient, GateGradient,           GammaGradient,
+                                         BetaGradient};
+
+/// The operand whose gradient this is, and whose shape it has. For any other, the operand itself.
+Operand primal_of(Operand operand);
 
 /// The dimension that `letter` (W, H, D or C) names in a layout.
 size_t dimension_of(char letter, DataLayout layout);

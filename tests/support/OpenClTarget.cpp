@@ -14,6 +14,7 @@
 #include "arm_compute/runtime/experimental/operators/ClMeanStdDevNormalization.h"
 #include "arm_compute/runtime/experimental/operators/ClMul.h"
 #include "arm_compute/runtime/experimental/operators/ClNormalization.h"
+#include "arm_compute/runtime/experimental/operators/ClNormalizationBackward.h"
 #include "arm_compute/runtime/experimental/operators/ClNormalizePixels.h"
 #include "arm_compute/runtime/experimental/operators/ClNormalizePlanarYUV.h"
 #include "arm_compute/runtime/experimental/operators/ClRMSNormalization.h"
@@ -42,6 +43,7 @@ struct Functions
     CLActivationLayer *activation;
     CLGlobalResponseNormalizationLayer *global_response;
     CLNormalizePixelsLayer *pixels;
+    CLNormalizationBackward *backward;
 };
 
 struct Operators
@@ -60,6 +62,7 @@ struct Operators
     experimental::op::ClActivation *activation;
     experimental::op::ClGlobalResponseNormalization *global_response;
     experimental::op::ClNormalizePixels *pixels;
+    experimental::op::ClNormalizationBackward *backward;
 };
 
 /// A host tensor's info over a copy of its buffer on the device.

@@ -20,18 +20,27 @@ auto with_arguments(const Case &spec, const std::array<T *, num_operands> &t, Us
                                         t[Variance],        t[SavedMean], t[SavedVariance], t[RunningMean],
                                         t[RunningVariance], t[InputBias], t[Gate],          t[InputScales],
                                         t[OutputScales],    t[Scales]};
+    const Family family{};
+    const bool is_backward = spec.has(OutputGradient);
+    const auto backward = [&](const auto &info)
+    {
+        const NormalizationGradients<T> gradients{
+            t[OutputGradient],        t[SumGradient],       t[InputGradient],
+            t[GammaGradient],         t[BetaGradient],      t[ResidualBeforeGradient],
+            t[ResidualAfterGradient], t[InputBiasGradient], t[GateGradient]};
+        return use(family.backward, t[Input], t[Gamma], t[Beta], gradients, info, extras);
+    };
     const auto normalize = [&](auto *tag, auto info)
     {
         info.unit_offset = layer.unit_offset;
         info.gate_first = layer.gate_first;
         info.epsilon_outside = layer.epsilon_outside;
         info.fast_math = layer.fast_math;
-        return use(tag, t[Input], t[Output], t[Gamma], t[Beta], info, extras);
+        return is_backward ? backward(info) : use(tag, t[Input], t[Output], t[Gamma], t[Beta], info, extras);
     };
     RMSNormalizationLayerInfo axes(layer.epsilon, layer.num_axes, axis, layer.activation);
     axes.scale = layer.scale;
     axes.broadcasts_parameters = layer.broadcasts_parameters;
-    const Family family{};
 
     switch (layer.kind)
     {
@@ -55,7 +64,7 @@ auto with_arguments(const Case &spec, const std::array<T *, num_operands> &t, Us
         return normalize(family.group, info);
     }
     case LayerKind::Layer:
-        return normalize(family.layer, axes);
+        return normalize(family.layer, static_cast<const LayerNormalizationLayerInfo &>(axes));
     case LayerKind::RMS:
         return normalize(family.rms, axes);
     case LayerKind::L2:
@@ -80,14 +89,15 @@ auto with_arguments(const Case &spec, const std::array<T *, num_operands> &t, Us
         return use(family.fuse_batch, t[Input], t[Mean], t[Variance], t[Output], t[FusedBias], t[Bias], t[Beta],
                    t[Gamma], layer.epsilon, layer.weights);
     case LayerKind::LocalResponse:
-        return use(family.local_response, t[Input], t[Output], layer.local_response);
+        return is_backward ? backward(layer.local_response)
+                           : use(family.local_response, t[Input], t[Output], layer.local_response);
     case LayerKind::Multiplication:
         return use(family.multiplication, t[Input], t[ResidualBefore], t[Output], layer.scale, ConvertPolicy::SATURATE,
                    RoundingPolicy::TO_ZERO, layer.activation);
     case LayerKind::Activation:
         break;
     }
-    return use(family.activation, t[Input], t[Output], layer.activation);
+    return is_backward ? backward(layer.activation) : use(family.activation, t[Input], t[Output], layer.activation);
 }
 
 /// `Info` is `ITensorInfo`, const or not.
@@ -127,17 +137,25 @@ std::shared_ptr<Base> configure_with(const Case &spec, const std::array<T *, num
 template <typename Tensor>
 ITensorPack pack_of(const std::array<Tensor *, num_operands> &tensors)
 {
-    constexpr int ids[num_operands] = {
-        ACL_SRC,        ACL_DST,        ACL_RESIDUAL_BEFORE, ACL_SUM,           ACL_RESIDUAL_AFTER,
-        ACL_INPUT_BIAS, ACL_GATE,       ACL_GAMMA,           ACL_BETA,          ACL_MEAN,
-        ACL_VARIANCE,   ACL_SAVED_MEAN, ACL_SAVED_VARIANCE,  ACL_RUNNING_MEAN,  ACL_RUNNING_VARIANCE,
-        ACL_INPUT_BIAS, ACL_FUSED_BIAS, ACL_INPUT_SCALES,    ACL_OUTPUT_SCALES, ACL_SCALES_OUT};
+    // clang-format off
+    constexpr std::pair<Operand, int> ids[] = {
+        {Input, ACL_SRC}, {Output, ACL_DST}, {ResidualBefore, ACL_RESIDUAL_BEFORE}, {Sum, ACL_SUM},
+        {ResidualAfter, ACL_RESIDUAL_AFTER}, {InputBias, ACL_INPUT_BIAS}, {Gate, ACL_GATE}, {Gamma, ACL_GAMMA},
+        {Beta, ACL_BETA}, {Mean, ACL_MEAN}, {Variance, ACL_VARIANCE}, {SavedMean, ACL_SAVED_MEAN},
+        {SavedVariance, ACL_SAVED_VARIANCE}, {RunningMean, ACL_RUNNING_MEAN}, {RunningVariance, ACL_RUNNING_VARIANCE},
+        {Bias, ACL_INPUT_BIAS}, {FusedBias, ACL_FUSED_BIAS}, {InputScales, ACL_INPUT_SCALES},
+        {OutputScales, ACL_OUTPUT_SCALES}, {Scales, ACL_SCALES_OUT}, {OutputGradient, ACL_OUTPUT_GRADIENT},
+        {SumGradient, ACL_SUM_GRADIENT}, {InputGradient, ACL_INPUT_GRADIENT},
+        {ResidualBeforeGradient, ACL_RESIDUAL_BEFORE_GRADIENT}, {ResidualAfterGradient, ACL_RESIDUAL_AFTER_GRADIENT},
+        {InputBiasGradient, ACL_INPUT_BIAS_GRADIENT}, {GateGradient, ACL_GATE_GRADIENT},
+        {GammaGradient, ACL_GAMMA_GRADIENT}, {BetaGradient, ACL_BETA_GRADIENT}};
+    // clang-format on
     ITensorPack pack;
-    for (size_t operand = 0; operand < num_operands; ++operand)
+    for (const auto &[operand, id] : ids)
     {
         if (tensors[operand] != nullptr)
         {
-            pack.add_tensor(ids[operand], tensors[operand]);
+            pack.add_tensor(id, tensors[operand]);
         }
     }
     return pack;

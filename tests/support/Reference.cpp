@@ -1,5 +1,7 @@
 #include "tests/support/Reference.h"
 
+#include "tests/support/Gradients.h"
+
 #include <algorithm>
 
 namespace arm_compute::test
@@ -33,11 +35,7 @@ ElementType element_type(LayerKind kind, const Operands<ITensor> &tensors, Opera
 
 const char *name_of(Operand operand)
 {
-    constexpr const char *names[num_operands] = {
-        "Input",           "Output", "ResidualBefore", "Sum",         "ResidualAfter", "InputBias",     "Gate",
-        "Gamma",           "Beta",   "Mean",           "Variance",    "SavedMean",     "SavedVariance", "RunningMean",
-        "RunningVariance", "Bias",   "FusedBias",      "InputScales", "OutputScales",  "Scales"};
-    return names[operand];
+    return normkit::operand_rules[operand].name;
 }
 
 Reference::Reference(const LayerDescriptor &layer, const Operands<ITensor> &tensors) : _kind(layer.kind)
@@ -51,8 +49,9 @@ Reference::Reference(const LayerDescriptor &layer, const Operands<ITensor> &tens
         call.second_sizes = sizes_of(tensors[ResidualBefore]->info()->tensor_shape());
         call.residual_type = tensors[ResidualBefore]->info()->data_type();
     }
-    for (const Operand operand : {Input, ResidualBefore, ResidualAfter, InputBias, Gate, Gamma, Beta, Mean, Variance,
-                                  RunningMean, RunningVariance, Bias, InputScales, OutputScales, Scales})
+    for (const Operand operand :
+         {Input, ResidualBefore, ResidualAfter, InputBias, Gate, Gamma, Beta, Mean, Variance, RunningMean,
+          RunningVariance, Bias, InputScales, OutputScales, Scales, OutputGradient, SumGradient})
     {
         if (const ITensor *tensor = tensors[operand])
         {
@@ -60,7 +59,14 @@ Reference::Reference(const LayerDescriptor &layer, const Operands<ITensor> &tens
             call.shapes[operand] = sizes_of(tensor->info()->tensor_shape());
         }
     }
-    _expected = expect(layer, std::move(call));
+    for (const Operand gradient : written_gradients)
+    {
+        if (tensors[gradient] != nullptr)
+        {
+            call.shapes[gradient] = sizes_of(tensors[gradient]->info()->tensor_shape());
+        }
+    }
+    _expected = (tensors[OutputGradient] != nullptr ? expect_gradients : expect)(layer, std::move(call));
 }
 
 Comparison Reference::compare(const Operands<ITensor> &tensors) const
