@@ -95,6 +95,22 @@ TEST_P(Forms, OutputScales)
         });
 }
 
+TEST_P(Forms, ScalesWithSavedStatisticsAndAReLU)
+{
+    sweep(
+        [](Case spec, Draw &draw)
+        {
+            spec.output_type = draw.one_of(scaled_types);
+            spec = with_integer_input(spec, draw.one_of(scaled_types), draw);
+            spec = with_any_shape(with_scales(spec, OutputScales, draw), InputScales, draw);
+            spec = draw.one_in(3) ? spec.filled(InputScales, repeating({0.02, -0.03, 0, 1e-20})) : spec;
+            const bool may_save = !spec.has(Variance) && spec.layer.kind != LayerKind::L2;
+            spec = may_save && draw.one_in(2) ? spec.with({SavedVariance}) : spec;
+            spec = spec.layer.kind == LayerKind::BatchTraining ? spec.with({RunningMean, RunningVariance}) : spec;
+            return draw.one_in(2) ? spec.activated({ActivationFunction::RELU}) : spec;
+        });
+}
+
 TEST_P(Forms, ScalesOfAnyMagnitude)
 {
     Cases cases;

@@ -43,17 +43,6 @@ Case with_any_sum(const Case &spec, Draw &draw)
 Case with_gate(Case spec, bool is_first, Draw &draw)
 {
     spec.layer.gate_first = is_first;
-    // The product is formed in F32, so its mean must not dwarf its deviation. That of a few elements, or a given one,
-    // may.
-    const Grouping grouping(spec.layer, spec.sizes, spec.layout);
-    const size_t count = spec.num_elements() / grouping.num_groups();
-    const bool is_centred = spec.layer.kind != LayerKind::RMS && spec.layer.kind != LayerKind::L2;
-    if (is_first && is_centred && (spec.has(Mean) ? draw.is_hard : count > 1 && count < 7))
-    {
-        spec =
-            spec.filled({"signs in turn", [](const Point &p) { return (3 + p.noise) * (p.index % 2 == 0 ? 1 : -1); }})
-                .filled(Gate, noise(2, 0.5));
-    }
     return spec.with({Gate}).typed(Gate, draw.one_in(3) ? draw.float_type() : spec.input_type);
 }
 
@@ -307,6 +296,68 @@ TEST_P(Forms, GatesFarFromZero)
         append(cases, {spec.filled(Gate, repeating({0, 88.8, -88.8, 200, -200, -1e30, 20, -20, 1})),
                        spec.filled(Gate, noise(0, 1e20)).filled(noise(0, 1)), spec.filled(Gate, repeating({0})),
                        spec.filled(noise(0, 1)).filled(Gate, noise(-12, 1)).epsilon(1e-20f)});
+    }
+    check_all(cases);
+}
+
+TEST_P(Forms, GateFirstAtFarMeans)
+{
+    sweep(
+        [](Case spec, Draw &draw)
+        {
+            // A gate that hardly varies leaves the product's mean as far as the input's.
+            const double gate = draw.one_of<double>({3, 0.01, -1, -12, 40});
+            spec = with_gate(spec, true, draw).filled(Gate, noise(gate, draw.one_of<double>({0, 1e-6, 1e-3}) * gate));
+            spec = draw.is_hard ? spec : spec.filled(noise(draw.one_of<double>({4, 30, 1000}), 1));
+            const bool may_save = !spec.has(Variance) && spec.layer.kind != LayerKind::L2;
+            spec = may_save && draw.one_in(3) ? spec.with({SavedVariance}) : spec;
+            spec = may_save && spec.layer.kind != LayerKind::RMS && draw.one_in(3) ? spec.with({SavedMean}) : spec;
+            return draw.one_in(4)   ? with_any_sum(spec.with({ResidualBefore}), draw)
+                   : draw.one_in(4) ? spec.with({ResidualAfter})
+                                    : spec;
+        });
+}
+
+TEST_P(Forms, GateFirstAroundAFarGivenMean)
+{
+    const double product = 1e4 * 3 / (1 + std::exp(-3.0));
+    Cases cases;
+    for (const size_t length : {1, 5, 45, 600})
+    {
+        append(cases, {batch.image(NCHW, 2, 3, 1, length), batch.image(NHWC, 1, length, 2, 3)},
+               [&](Case spec)
+               {
+                   spec.layer.gate_first = true;
+                   return spec.with({Gate, Gamma})
+                       .filled(noise(1e4, 1))
+                       .filled(Gate, repeating({3}))
+                       .filled(Mean, noise(product, 1))
+                       .filled(Variance, repeating({9}));
+               });
+    }
+    check_all(cases);
+}
+
+TEST_P(Forms, GateBringsBackWhatOverflowsF32)
+{
+    // The quotients reach 3e38 and gamma takes them past F32. The last gates need SiLU beyond F32's smallest numbers.
+    Cases cases;
+    for (const size_t length : {1, 5, 45, 600})
+    {
+        append(cases,
+               {batch.image(NCHW, 2, 3, 1, length), batch.image(NHWC, 1, length, 2, 3),
+                layer.shaped({length, 3}).with({Mean, Variance}),
+                layer.shaped({19, length}).over(1).with({Mean, Variance})},
+               [](const Case &c)
+               {
+                   return c.with({Gate, Gamma, Beta})
+                       .epsilon(1e-37f)
+                       .filled(repeating({9e19, -8e19, 1e-19, 5e19}))
+                       .filled(Mean, repeating({0, 1e18}))
+                       .filled(Variance, repeating({0}))
+                       .filled(Gamma, repeating({1.5, 40, -3}))
+                       .filled(Gate, repeating({0.01, -0.02, -8, 0, -20, -89, -95}));
+               });
     }
     check_all(cases);
 }

@@ -136,11 +136,7 @@ void choose_float_fusions(Case &spec)
     }
     if (one_in(5))
     {
-        // The product is formed in F32, so its mean must not dwarf its deviation. That of a few elements, or a given
-        // one, may.
-        const size_t count = spec.num_elements() / Grouping(spec.layer, spec.sizes, spec.layout).num_groups();
-        const bool is_centred = spec.layer.kind != LayerKind::RMS && spec.layer.kind != LayerKind::L2;
-        spec.layer.gate_first = (!is_centred || (count >= 7 && !spec.has(Mean))) && one_in(2);
+        spec.layer.gate_first = one_in(2);
         spec = spec.with({Gate}).typed(Gate, any_float_type());
     }
 }

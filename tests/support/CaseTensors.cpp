@@ -111,10 +111,8 @@ Sizes view_strides(const Case &spec, Operand operand, Random &random)
     const bool is_only_read = !is_pure_output(operand) && operand != RunningMean && operand != RunningVariance &&
                               operand != spec.output_place && operand != spec.sum_place &&
                               (operand != Input || spec.has(Output) || spec.has(OutputGradient));
-    // One gate for a whole group would leave a far mean in the product, which is formed in F32.
-    const bool may_repeat = is_only_read && (operand != Gate || !spec.layer.gate_first);
     const bool is_free = (operand == OutputGradient || operand == SumGradient) && is_only_read && random.below(2) == 0;
-    return view_strides(sizes, is_interleaved ? 2 : is_free ? 0 : 1, may_repeat, random);
+    return view_strides(sizes, is_interleaved ? 2 : is_free ? 0 : 1, is_only_read, random);
 }
 
 Values stream_values(const Case &spec, Random &random)

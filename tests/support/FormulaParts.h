@@ -172,6 +172,18 @@ protected:
         }
     }
 
+    bool varies_within_groups(const Values &values) const
+    {
+        const std::vector<size_t> groups = _grouping.groups();
+        Values last(_grouping.num_groups());
+        for (size_t i = 0; i < values.size(); ++i)
+        {
+            last[groups[i]] = values[i];
+        }
+        return !std::equal(values.begin(), values.end(), groups.begin(),
+                           [&](double value, size_t group) { return value == last[group]; });
+    }
+
     /// The input with its bias and the earlier residual, rounded as the contract says.
     Values sum_inputs()
     {
@@ -180,10 +192,12 @@ protected:
         const bool is_mixed = _call.residual_type != DataType::UNKNOWN && _call.residual_type != _call.input_type;
         const ElementType f32;
         const ElementType sum = is_mixed ? f32 : _call.input_type;
+        const bool rounds_scaled = has(InputScales) && varies_within_groups(_values[InputScales]);
         Values x = std::move(_values[Input]);
         for (size_t i = 0; i < x.size(); ++i)
         {
-            x[i] = has(InputScales) ? f32.round(x[i] * _values[InputScales][i]) : x[i];
+            x[i] *= value_or(InputScales, i, 1);
+            x[i] = rounds_scaled ? f32.round(x[i]) : x[i];
             if (has(InputBias) || has(ResidualBefore))
             {
                 x[i] =

@@ -54,6 +54,7 @@ private:
     MapKernel kernel_for(const Coefficients &coefficients) const;
     Map map_of(const Coefficients &coefficients, Rows input, Rows output, size_t lanes, size_t rows) const;
     void run_steps(const Map &whole, const Coefficients &coefficients, const Block &block) const;
+    void gate_huge_values(const Map &whole, const Coefficients &coefficients) const;
 
     const Invocation &_invocation;
     const Tiling &_tiling;

@@ -56,16 +56,21 @@ ApplyMethod::ApplyMethod(const Kernels &kernels, const Pass &pass, const Tiling 
     const Storage output = pass.encodings[Output].storage;
     const bool gates = pass.has(Gate) && !pass.is_gate_first;
     other = gates ? Gate : ResidualAfter;
+    if (pass.has(OutputScales))
+    {
+        encode_by_parameters(pass);
+    }
     if (gates)
     {
-        if (storage == output && pass.encodings[Gate].storage == output)
+        // Given statistics do not limit what is gated, and only the steps look at that.
+        if (storage == output && pass.encodings[Gate].storage == output && pass.statistics == Statistics::Measured)
         {
             fuse_plainly(kernels.gated[at(storage)], pass);
         }
     }
     else if (storage == output)
     {
-        if (is_float(storage) || encode_by_parameters(pass))
+        if (is_float(storage) || encodes_by_parameters || encode_by_parameters(pass))
         {
             fuse(kernels, pass, tiling);
         }
@@ -74,7 +79,7 @@ ApplyMethod::ApplyMethod(const Kernels &kernels, const Pass &pass, const Tiling 
     {
         fuse_plainly(kernels.to_floats[at(storage)], pass);
     }
-    else if (storage == Storage::F32 && (is_float(output) || encode_by_parameters(pass)))
+    else if (storage == Storage::F32 && (is_float(output) || encodes_by_parameters || encode_by_parameters(pass)))
     {
         fuse_plainly(kernels.from_floats[at(output)], pass);
     }
@@ -98,7 +103,7 @@ bool ApplyMethod::encode_by_parameters(const Pass &pass)
     const bool is_only_shift = has_no_shifts(pass) && is_float(pass.encodings[Input].storage);
     const bool is_moderate =
         (is_only_shift || std::abs(output.offset) * output.scale <= max_folded_mean) && output.scale >= 0x1p-20f;
-    if (!is_clamp(activation.epilogue) || !is_moderate || pass.has(ResidualAfter))
+    if (!pass.has(OutputScales) && (!is_clamp(activation.epilogue) || !is_moderate || pass.has(ResidualAfter)))
     {
         return false;
     }
@@ -107,10 +112,10 @@ bool ApplyMethod::encode_by_parameters(const Pass &pass)
         decoding->scale /= output.scale;
         decoding->shift /= output.scale;
     }
-    beta.shift += output.offset;
+    (pass.has(OutputScales) ? beta.zero_point : beta.shift) += output.offset;
     activation =
         KernelActivation(saturates ? Activation{} : Activation{Activation::Function::LuBoundedRelu, high, low});
-    has_parameters = has_parameters || output.scale != 1.f || output.offset != 0.f;
+    has_parameters = has_parameters || pass.has(OutputScales) || output.scale != 1.f || output.offset != 0.f;
     return encodes_by_parameters = true;
 }
 

@@ -57,7 +57,10 @@ struct ApplyMethod
 private:
     void fuse(const Kernels &kernels, const Pass &pass, const Tiling &tiling);
     void fuse_plainly(const PlainMaps &maps, const Pass &pass);
-    bool has_no_shifts(const Pass &pass) const { return !pass.is_centred && !pass.has(Beta) && beta.shift == 0.f; }
+    bool has_no_shifts(const Pass &pass) const
+    {
+        return !pass.is_centred && !pass.has(Beta) && beta.shift == 0.f && beta.zero_point == 0.f;
+    }
     bool encode_by_parameters(const Pass &pass);
     bool suits_halves(const Pass &pass, const Tiling &tiling) const;
 };

@@ -16,6 +16,10 @@ constexpr size_t max_attempts = 6;
 constexpr float overflow_factor = 0x1p-84f;
 /// Twice this makes the smallest subnormal's square normal.
 constexpr float underflow_factor = 0x1p60f;
+/// A gate's product is within 1.5e-6 in F32, so this many deviations from 0 it uses half of the bound.
+constexpr double max_rounded_mean = 3;
+/// Any factor but 1 makes the prologue form a product in double.
+constexpr float exact_factor = 0.5f;
 } // namespace
 
 void TileStatistics::begin_hard_groups()
@@ -80,15 +84,103 @@ void TileStatistics::resolve_hard_given(const float *means, const float *spreads
             const double given = _pass.deviation.given == Deviation::Given::Divisor      ? spread
                                  : _pass.deviation.given == Deviation::Given::Multiplier ? 1 / spread
                                                                                          : deviation({1, 0, spread});
-            const double mean = means != nullptr ? real(Mean, means[group]) / input.scale : 0.0;
+            const double real_mean = means != nullptr ? real(Mean, means[group]) : 0.0;
+            const double unit = input_scale(group);
+            if (_pass.has(InputScales) && std::abs(real_mean) >= 0x1p50 * std::abs(unit))
+            {
+                // Beside such a mean the codes do not count, and in their units it might not fit.
+                resolve(group, 0, {1, real_mean, 0}, 1 / given, false);
+                _scale[group] = 0.f;
+                continue;
+            }
+            const double mean = real_mean / unit;
+            const bool is_far_product = Prologue::rescales_exactly(_pass) && is_far({1, mean, spread}, mean);
             // Halving would keep x - mean finite; more leaves room for a mean in the units of an 8-bit input.
-            const double factor = std::abs(mean) >= 0x1p100 ? 0x1p-16 : 1.0;
+            const double factor = std::abs(mean) >= 0x1p100 ? 0x1p-16 : is_far_product ? exact_factor : 1.0;
             const double pivot = static_cast<float>((mean + input.offset) * factor) / factor;
             const double offset = __builtin_isfinite(pivot) ? (mean - (pivot - input.offset)) * factor : 0.0;
-            resolve(group, pivot, {factor, offset, 0}, input.scale / (given * factor), true);
+            resolve(group, pivot, {factor, offset, 0}, unit / (given * factor), true);
             _has_factors = _has_factors || factor != 1;
         }
     }
+}
+
+/// `mean` is in the units of the moments.
+bool TileStatistics::is_far(const Moments &moments, double mean) const
+{
+    const double inside = _pass.deviation.inside * moments.factor * moments.factor;
+    return mean * mean > max_rounded_mean * max_rounded_mean * (moments.variance + inside);
+}
+
+/// Measures those groups again whose products were too coarse in F32.
+void TileStatistics::resolve_far_products()
+{
+    size_t num_far = 0;
+    for (size_t group = 0; group != _count; ++group)
+    {
+        const Moments measured = moments(group);
+        const double mean = (_has_pivots ? _pivots[group] * measured.factor : 0) + measured.offset;
+        if (is_far(measured, mean))
+        {
+            if (num_far++ == 0 && !_has_factors)
+            {
+                begin_hard_groups();
+                ensure_pivots();
+                _has_factors = true;
+            }
+            _pivots[group] = static_cast<float>(mean / measured.factor);
+            _factors[group] = measured.factor == 1 ? exact_factor : _factors[group];
+            _scale[group] = needs_new_sums;
+        }
+    }
+    // If the rounded products' mean was not near enough, the second pivot is the float nearest to the mean.
+    for (bool is_last = false; num_far != 0; is_last = true)
+    {
+        for_each_marked(needs_new_sums, [&](Range groups) { sweep(groups, true); });
+        for (size_t group = 0; group != _count; ++group)
+        {
+            if (_scale[group] != needs_new_sums)
+            {
+                continue;
+            }
+            const Moments measured = moments(group);
+            const double distance = measured.offset * measured.offset;
+            const auto nearer = static_cast<float>(_pivots[group] + measured.offset / measured.factor);
+            if (!is_last && distance > max_cancellation * measured.variance && nearer != _pivots[group])
+            {
+                _pivots[group] = nearer;
+                continue;
+            }
+            // No float need be a constant product's value, so its variance is what the sums' rounding leaves.
+            const bool is_constant = measured.variance <= 0x1p-17 * distance;
+            const double ratio = is_constant ? 0 : _pass.deviation.gain / deviation(measured);
+            _squares[group] = is_constant ? 0.f : _squares[group];
+            resolve(group, _pivots[group], measured, ratio, false);
+            --num_far;
+        }
+    }
+}
+
+/// The codes have been measured. A group's scale cancels, but for its sign and for what epsilon comes to.
+void TileStatistics::resolve_scaled_groups()
+{
+    ensure_pivots();
+    _has_centres = false;
+    for (size_t group = 0; group != _count; ++group)
+    {
+        const Moments measured = moments(group);
+        const double unit = input_scale(group);
+        const bool is_constant = measured.variance == 0 || unit == 0;
+        const double ratio = is_constant ? 0 * unit : _pass.deviation.gain / deviation(measured, std::abs(unit));
+        resolve(group, _pivots[group], measured, std::copysign(ratio, unit), true);
+    }
+}
+
+double TileStatistics::input_scale(size_t group) const
+{
+    return _pass.has(InputScales)
+               ? reinterpret_cast<const float *>(_invocation.address(InputScales))[_tile.at.statistic + group]
+               : _pass.encodings[Input].scale;
 }
 
 TileStatistics::Moments TileStatistics::moments(size_t group) const
@@ -100,12 +192,13 @@ TileStatistics::Moments TileStatistics::moments(size_t group) const
     return {factor, offset, variance < (factor == 1 ? negligible_variance : 0) ? 0 : variance};
 }
 
-double TileStatistics::deviation(const Moments &moments) const
+double TileStatistics::deviation(const Moments &moments, double unit) const
 {
     const Deviation &rule = _pass.deviation;
-    const double root = std::sqrt(moments.variance + rule.inside * moments.factor * moments.factor);
+    const double factor = moments.factor / unit;
+    const double root = std::sqrt(moments.variance + rule.inside * factor * factor);
     // `std::max` returns its first argument if that is NaN.
-    return std::max(root, rule.floor * moments.factor) + rule.outside * moments.factor;
+    return std::max(root, rule.floor * factor) + rule.outside * factor;
 }
 
 /// Changes the pivot or the factor, if that would make the sums better.

@@ -318,9 +318,10 @@ void Measurer::sum_staged(const Block &piece, Summation &summation) const
         map.first = {_workspace.slots(Factors) + slot, _workspace.slots(Addends) + slot, summation.step};
         map.lanes = are_alike ? read.lanes : map.lanes;
         map.rows = are_alike ? 1 : map.rows;
-        kernels.widen[at(storage)][at(sums_columns()        ? Form::Lane
-                                      : _tiling.is_across() ? Form::Packed
-                                                            : Form::Row)](map);
+        const Form form = sums_columns() ? Form::Lane : _tiling.is_across() ? Form::Packed : Form::Row;
+        _sweep->factors != nullptr &&Prologue::rescales_exactly(_invocation.pass)
+            ? _prologue.rescale(read, _workspace, form, map)
+            : kernels.widen[at(storage)][at(form)](map);
         subtracts_pivots = false;
     }
     else if (takes_columns && storage == Storage::F32 && piece.rows % max_width == 0 && piece.lanes >= 2 &&

@@ -5,11 +5,13 @@
 namespace normkit::cpu
 {
 /// The value to use for gamma or beta is (tensor[index] - pivot) * scale + shift, or `shift` alone without a tensor.
+/// If the output has scales, that is then divided by its own, and the zero point is added.
 struct Decoding
 {
     float pivot;
     float scale;
     float shift;
+    float zero_point = 0.f;
 
     bool changes_nothing() const { return pivot == 0.f && scale == 1.f && shift == 0.f; }
 };
@@ -29,7 +31,8 @@ public:
     /// Whether the tensor can be used as it is.
     static bool is_direct(const Pass &pass, Operand operand, const Decoding &decoding, Storage type)
     {
-        return pass.has(operand) && pass.encodings[operand].storage == type && decoding.changes_nothing();
+        return pass.has(operand) && pass.encodings[operand].storage == type && decoding.changes_nothing() &&
+               !pass.has(OutputScales);
     }
 
     /// Rows of neighbouring values, the first of each `step` further on, as one array that lasts until the next call.
@@ -54,6 +57,8 @@ private:
     };
 
     const void *buffered(const Selection &wanted);
+    void decode() const;
+    void divide_by_scales() const;
 
     const Invocation &_invocation;
     const Decoding &_decoding;

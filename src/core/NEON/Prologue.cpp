@@ -1,5 +1,7 @@
 #include "src/core/NEON/Prologue.h"
 
+#include "src/core/NEON/InDouble.h"
+
 #include <cstring>
 
 namespace normkit::cpu
@@ -22,8 +24,11 @@ void Prologue::choose_stream()
         _stream = Sum;
         return;
     }
+    const auto is_output = [&](Operand stream)
+    { return pass.has(stream) && _invocation.address(stream) == _invocation.address(Output); };
     _needs_buffer = pass.operation == Operation::Multiply || _invocation.storage(Output) != storage() ||
-                    (pass.has(ResidualAfter) && _invocation.address(ResidualAfter) == _invocation.address(Output));
+                    is_output(ResidualAfter) ||
+                    (rescales_exactly(pass) && (is_output(Input) || is_output(ResidualBefore)));
     _stream = !_needs_buffer ? Output : pass.has(Sum) ? Sum : Input;
 }
 
@@ -84,7 +89,24 @@ Rows Prologue::read_staged(const Block &block, const Workspace &workspace) const
     return result;
 }
 
-/// A sum that the caller wants has been stored.
+/// A map from the sum and the gate. A sum that the caller wants has been stored.
+Map Prologue::gather_factors(const Block &block, const Workspace &workspace, const Rows &result) const
+{
+    const Pass &pass = _invocation.pass;
+    Map map{rows_of(workspace.staged(Stage::Input), block.lanes * size_of(sum_storage(pass))), result, block.lanes,
+            block.rows};
+    if (pass.has(Sum) || !adds(pass))
+    {
+        map.input = _invocation.gather(pass.has(Sum) ? Sum : Input, block, workspace.staged(Stage::Output));
+    }
+    else
+    {
+        add(block, workspace, map.input);
+    }
+    map.other = _invocation.gather(Gate, block, workspace.staged(Stage::Other));
+    return map;
+}
+
 void Prologue::form_values(const Block &block, const Workspace &workspace, const Rows &result) const
 {
     const Pass &pass = _invocation.pass;
@@ -94,18 +116,8 @@ void Prologue::form_values(const Block &block, const Workspace &workspace, const
         return add(block, workspace, result);
     }
     const Storage type = sum_storage(pass);
-    const bool is_in_stream = pass.has(Sum) || !adds(pass);
-    Map map{rows_of(workspace.staged(Stage::Input), block.lanes * size_of(type)), result, block.lanes, block.rows};
-    if (is_in_stream)
-    {
-        map.input = _invocation.gather(pass.has(Sum) ? Sum : Input, block, workspace.staged(Stage::Output));
-    }
-    else
-    {
-        add(block, workspace, map.input);
-    }
-    map.other = _invocation.gather(Gate, block, workspace.staged(Stage::Other));
-    if (is_in_stream && type == _invocation.storage(Gate) && kernels.gate_first[at(type)] != nullptr)
+    Map map = gather_factors(block, workspace, result);
+    if (map.input.data != result.data && type == _invocation.storage(Gate) && kernels.gate_first[at(type)] != nullptr)
     {
         return kernels.gate_first[at(type)](map);
     }
@@ -116,6 +128,31 @@ void Prologue::form_values(const Block &block, const Workspace &workspace, const
         map.input = floats;
     }
     kernels.gate[at(_invocation.storage(Gate))](map);
+}
+
+void Prologue::rescale(const Block &block, const Workspace &workspace, Form form, const Map &map) const
+{
+    const Kernels &kernels = _invocation.kernels;
+    const auto rows_in = [&](const float *buffer) { return rows_of(buffer, block.lanes * sizeof(float)); };
+    float *const values = workspace.staged(Stage::Values);
+    float *const gates = workspace.staged(Stage::Output);
+    float *const rounded = workspace.staged(Stage::Input);
+    workspace.formed().rows = 0;
+    const Map factors = gather_factors(block, workspace, {});
+    kernels.convert[at(sum_storage(_invocation.pass))]({factors.input, rows_in(values), block.lanes, block.rows});
+    kernels.convert[at(_invocation.storage(Gate))]({factors.other, rows_in(gates), block.lanes, block.rows});
+    // The other groups keep the bits that they would have alone.
+    Map product{rows_in(values), rows_in(rounded), block.lanes, block.rows};
+    product.other = rows_in(gates);
+    kernels.gate[at(Storage::F32)](product);
+    for (size_t row = 0, index = 0; row != map.rows; ++row)
+    {
+        for (size_t lane = 0; lane != map.lanes; ++lane, ++index)
+        {
+            const Coefficient by = first_at(map.first, form, row, lane);
+            values[index] = static_cast<float>(by(by.scale == 1 ? rounded[index] : values[index] * silu(gates[index])));
+        }
+    }
 }
 
 void Prologue::add(const Block &block, const Workspace &workspace, const Rows &result) const

@@ -32,6 +32,8 @@ public:
     {
         return pass.operation == Operation::Multiply || pass.is_gate_first ? Storage::F32 : sum_storage(pass);
     }
+    /// Whether `rescale` must take the place of x * factor + addend, since a mean may cancel a gate's product.
+    static bool rescales_exactly(const Pass &pass) { return pass.is_gate_first && pass.is_centred; }
     /// Whether it may use the staging buffers on a block that has no runs, for some addresses.
     static bool may_need_buffer(const Pass &pass);
 
@@ -49,6 +51,9 @@ public:
     {
         return _needs_buffer || block.run_lanes != 0 ? read_staged(block, workspace) : _invocation.rows(_stream, block);
     }
+    /// Leaves value * factor + addend in `Stage::Values`, and where the factor is not 1, rounds nothing before that. It
+    /// uses all the staging buffers. The map has those coefficients, and the block's elements as its lanes and rows.
+    void rescale(const Block &block, const Workspace &workspace, Form form, const Map &map) const;
 
 private:
     static bool adds(const Pass &pass) { return (pass.operands & set_of(ResidualBefore, InputBias)) != 0; }
@@ -58,6 +63,7 @@ private:
     void store_piece(const Block &block, const Workspace &workspace) const;
     Rows read_staged(const Block &block, const Workspace &workspace) const;
     void form_values(const Block &block, const Workspace &workspace, const Rows &result) const;
+    Map gather_factors(const Block &block, const Workspace &workspace, const Rows &result) const;
     void add(const Block &block, const Workspace &workspace, const Rows &result) const;
     void add_in_steps(const Block &block, const Workspace &workspace, Map map) const;
     Rows broadcast(Operand stream, const Block &block, float *buffer) const;

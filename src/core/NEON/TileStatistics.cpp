@@ -1,5 +1,7 @@
 #include "src/core/NEON/TileStatistics.h"
 
+#include "src/core/plan/Build.h"
+
 namespace normkit::cpu
 {
 namespace
@@ -59,7 +61,8 @@ void TileStatistics::take_given(const Tile &tile)
     };
     const float *const means = _pass.is_centred ? read(Mean, _sums) : nullptr;
     const float *const spreads = read(Variance, _squares);
-    if (is_float(_invocation.storage(Input)) && _pass.deviation.given == Deviation::Given::Variance)
+    if (is_float(_invocation.storage(Input)) && _pass.deviation.given == Deviation::Given::Variance &&
+        !Prologue::rescales_exactly(_pass))
     {
         const Findings findings = _invocation.kernels.derive(
             {means, spreads, nullptr, _count, &_pass.deviation, _scale, _shift, _centres, 0.f, Check::Strict});
@@ -84,7 +87,7 @@ void TileStatistics::take_given(const Tile &tile)
 bool TileStatistics::take_scales(const float *given)
 {
     const Encoding &input = _pass.encodings[Input];
-    if (input.scale != 1.f)
+    if (input.scale != 1.f || _pass.has(InputScales))
     {
         return false;
     }
@@ -136,6 +139,14 @@ void TileStatistics::measure(const Tile &tile, Measurer &sampler, const SweepRun
     if (_has_hard_groups)
     {
         resolve_hard_groups();
+    }
+    if (Prologue::rescales_exactly(_pass))
+    {
+        resolve_far_products();
+    }
+    if (has_integers && _pass.has(InputScales))
+    {
+        resolve_scaled_groups();
     }
 }
 
@@ -387,10 +398,11 @@ void TileStatistics::save(const Workspace &workspace) const
         for (size_t group = 0; group != _count; ++group)
         {
             const Moments measured = moments(group);
-            const double unit = input.scale / measured.factor;
+            const double scale = input_scale(group);
+            const double unit = scale / measured.factor;
             const double pivot = _has_pivots ? _pivots[group] : 0.f;
-            const double value = is_mean ? (pivot - input.offset) * input.scale + measured.offset * unit
-                                         : measured.variance * unit * unit;
+            const double value =
+                is_mean ? (pivot - input.offset) * scale + measured.offset * unit : measured.variance * unit * unit;
             values[group] = static_cast<float>(value);
             if (_pass.has(running))
             {

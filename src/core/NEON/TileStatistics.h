@@ -10,7 +10,8 @@
 /// underflow is *hard*: it is measured again, multiplied by a power of two, and finished in double.
 ///
 /// The result is applied as x * scale + shift. That too would cancel for a far mean, and such a group first has its
-/// pivot subtracted, as its *centre*, which is exact.
+/// pivot subtracted, as its *centre*, which is exact. A gate's product has been rounded by then, so one with a far mean
+/// is treated as hard: the prologue forms that in double.
 
 #include "src/core/NEON/Measurer.h"
 
@@ -83,10 +84,16 @@ private:
     void begin_hard_groups();
     void resolve_hard_groups();
     void resolve_hard_given(const float *means, const float *spreads);
+    void resolve_far_products();
+    void resolve_scaled_groups();
+    bool is_far(const Moments &moments, double mean) const;
     bool revise(size_t group);
     void resolve(size_t group, double pivot, const Moments &moments, double ratio, bool may_fold);
     Moments moments(size_t group) const;
-    double deviation(const Moments &moments) const;
+    /// Epsilon is measured in `unit`s.
+    double deviation(const Moments &moments, double unit = 1) const;
+    /// What one step of the input is worth in that group.
+    double input_scale(size_t group) const;
 
     const Invocation &_invocation;
     const Pass &_pass;

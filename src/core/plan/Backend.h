@@ -43,6 +43,16 @@ public:
     virtual void run(const Locations &locations, const Resources &resources) const = 0;
 };
 
+/// How a back end would like its layers cut into passes.
+struct Abilities
+{
+    /// About how many F32 elements stay in the cache between two passes, or 0 if passes are best run whole.
+    size_t slab_elements = 0;
+    bool quantizes_in_pass = false;      ///< See `Pass::block_size`.
+    bool takes_scales = false;           ///< See `Operation::Normalize`.
+    bool takes_group_parameters = false; ///< See `Pass::has_group_parameters`.
+};
+
 /// A back end, as one layer was configured on it.
 class Backend
 {
@@ -54,10 +64,7 @@ public:
     /// be spent on tuning them.
     virtual void end_configuration() {}
 
-    /// About how many F32 elements stay in the cache between two passes, or 0 if passes are best run whole.
-    virtual size_t slab_elements() const { return 0; }
-    /// Whether its passes can make a dynamic output by themselves: see `Pass::block_size`.
-    virtual bool quantizes_in_pass() const { return false; }
+    virtual Abilities abilities() const = 0;
 
     /// Of the workspace and its parts, in bytes. At most 128.
     virtual size_t alignment() const = 0;

@@ -92,6 +92,9 @@ constexpr bool is_built(Storage storage)
     return storage == Storage::F32 || (built_storages >> static_cast<size_t>(storage) & 1) != 0;
 }
 
+constexpr bool has_integers =
+    is_built(Storage::S8) || is_built(Storage::U8) || is_built(Storage::S16) || is_built(Storage::U16);
+
 /// Without these, a back end need only be quick on rows.
 constexpr bool has_image_layers = is_built(Kind::Batch, Kind::Instance, Kind::Group, Kind::PlanarYUV, Kind::FuseBatch,
                                            Kind::Activation, Kind::Multiplication);

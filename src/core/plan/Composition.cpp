@@ -23,6 +23,46 @@ size_t block_size_in_pass(const Description &layer)
     return size % 16 == 0 ? size : 0;
 }
 
+/// The axes along which a parameter varies.
+AxisSet varying_axes(const Description &layer, const Indexing &indexing)
+{
+    AxisSet axes = indexing.per_channel != 0 || indexing.per_group != 0 ? layer.channels : 0;
+    for (size_t axis = 0; axis < layer.shape.rank; ++axis)
+    {
+        const bool varies = layer.shape[axis] > 1 && !contains(layer.channels, axis) && indexing.strides[axis] != 0;
+        axes |= varies ? axes_from(axis, 1) : 0;
+    }
+    return axes;
+}
+
+/// The scales that the pass which normalizes can fold into its coefficients.
+OperandSet folded_scales(const Description &layer, const Indexings &indexings)
+{
+    OperandSet folded = 0;
+    if (layer.has(InputScales))
+    {
+        const bool joins_channels =
+            layer.options.kind == Kind::Group && count_channels(layer) != layer.options.num_groups;
+        const AxisSet within_groups = layer.reduced | (joins_channels ? layer.channels : 0);
+        folded |= (varying_axes(layer, indexings[InputScales]) & within_groups) == 0 ? set_of(InputScales) : 0;
+    }
+    const Activation::Function activation = layer.options.activation.function;
+    const bool commutes = (activation == Activation::Function::Identity || activation == Activation::Function::Relu) &&
+                          !layer.has(ResidualAfter) && (!layer.has(Gate) || layer.options.gate_first);
+    if (layer.has(OutputScales) && commutes)
+    {
+        // Scales that cross gamma or beta would make a table of all their pairs.
+        AxisSet parameters = 0;
+        for (const Operand parameter : OperandsIn(layer.present() & parameter_operands))
+        {
+            parameters |= varying_axes(layer, indexings[parameter]);
+        }
+        const bool crosses = parameters != 0 && (varying_axes(layer, indexings[OutputScales]) & ~parameters) != 0;
+        folded |= crosses ? 0 : set_of(OutputScales);
+    }
+    return folded;
+}
+
 class Composer : Stages
 {
 public:
@@ -45,32 +85,33 @@ public:
         plan(_layer.rule().name);
     }
 
-    /// With a `block_size`, the pass that normalizes makes the dynamic output too.
-    void add_scaled(size_t block_size = 0)
+    /// The scales that are `apart` have passes of their own. With a `block_size`, the pass that normalizes makes the
+    /// dynamic output.
+    void add_scaled(OperandSet apart, size_t block_size)
     {
+        const auto is_apart = [&](Operand scales) { return (apart & set_of(scales)) != 0; };
         Tensor input = own(Input);
-        const bool has_float_result = (_layer.present() & set_of(OutputScales, Scales)) != 0 && block_size == 0;
-        const Tensor floats = has_float_result || _layer.has(InputScales) ? intermediate() : input;
-        if (_layer.has(InputScales))
+        const bool has_float_result = is_apart(OutputScales) || is_apart(Scales);
+        const Tensor floats = apart != 0 ? intermediate() : input;
+        if (is_apart(InputScales))
         {
             add_scaling(InputScales, input, floats);
             input = floats;
         }
         start(_layer.options, input, has_float_result ? floats : own(Output));
-        take_own(_layer.present() & ~scale_operands & ~set_of(Input, Output));
+        take_own(~apart & ~set_of(Input, Output, Scales));
         Step &step = plan_step(_layer.rule().name);
         if (block_size != 0)
         {
             step.pass.operands |= set_of(Scales);
             step.pass.block_size = block_size;
             step.places[Scales] = Place::of(Scales);
-            return;
         }
-        if (_layer.has(OutputScales))
+        if (is_apart(OutputScales))
         {
             add_scaling(OutputScales, floats, own(Output));
         }
-        if (_layer.has(Scales))
+        if (is_apart(Scales))
         {
             add_dynamic_quantization(floats);
         }
@@ -163,36 +204,37 @@ std::pair<Shape, size_t> cut_slabs(const Description &layer, const Indexings &in
 }
 } // namespace
 
-void compose(const Description &layer, const Indexings &indexings, size_t slab_elements, bool quantizes_in_pass,
-             Steps &steps)
+void compose(const Description &layer, const Indexings &indexings, Steps &steps)
 {
     if (is_built(Kind::Pixels) && layer.options.kind == Kind::Pixels)
     {
         return Composer(layer, indexings, layer.shape, steps).add_pixels();
     }
-    steps.can_be_shared = false;
     if (is_built(Kind::GlobalResponse) && layer.options.kind == Kind::GlobalResponse)
     {
+        steps.can_be_shared = false;
         return GlobalResponseStages(layer, indexings, layer.shape, layer[Output], steps).add_global_response();
     }
-    if (!is_built(Storage::S8) && !is_built(Storage::U8) && !is_built(Storage::S16) && !is_built(Storage::U16))
+    if (!has_integers)
     {
         return;
     }
-    if (const size_t block_size = quantizes_in_pass ? block_size_in_pass(layer) : 0)
-    {
-        return Composer(layer, indexings, layer.shape, steps).add_scaled(block_size);
-    }
-    auto [shape, remainder] = slab_elements != 0 ? cut_slabs(layer, indexings, slab_elements, steps.slabs)
-                                                 : std::pair(layer.shape, size_t{0});
-    Composer(layer, indexings, shape, steps).add_scaled();
+    const Abilities &abilities = steps.abilities;
+    const size_t block_size = abilities.quantizes_in_pass ? block_size_in_pass(layer) : 0;
+    const OperandSet folded = abilities.takes_scales ? folded_scales(layer, indexings) : 0;
+    const OperandSet apart = layer.present() & scale_operands & ~folded & ~(block_size != 0 ? set_of(Scales) : 0);
+    steps.can_be_shared = apart == 0;
+    auto [shape, remainder] = apart != 0 && abilities.slab_elements != 0
+                                  ? cut_slabs(layer, indexings, abilities.slab_elements, steps.slabs)
+                                  : std::pair(layer.shape, size_t{0});
+    Composer(layer, indexings, shape, steps).add_scaled(apart, block_size);
     if (remainder != 0)
     {
         steps.slabs.first_for_remainder = steps.all.size();
         const size_t full_size = std::exchange(steps.workspace_size, 0);
         // The last axis that was cut is the fastest that differs.
         *std::mismatch(shape.sizes.begin(), shape.sizes.end(), layer.shape.sizes.begin()).first = remainder;
-        Composer(layer, indexings, shape, steps).add_scaled();
+        Composer(layer, indexings, shape, steps).add_scaled(apart, block_size);
         steps.workspace_size = std::max(steps.workspace_size, full_size);
     }
 }

@@ -11,6 +11,7 @@
 /// | Global response | Activate; measure each channel; normalize those norms by their mean; multiply by the result |
 /// | Pixels | One, on the input seen along the output's axes |
 ///
+/// The pass that normalizes takes the usual scales itself: see `Operation::Normalize`.
 /// A back end may take the usual dynamic outputs, those of normalized rows, in the pass that normalizes.
 
 #include "src/core/plan/Indexing.h"
@@ -25,6 +26,5 @@ inline bool is_composed(const Description &layer)
 }
 
 /// Adds the steps of a valid, composed layer that is not empty.
-void compose(const Description &layer, const Indexings &indexings, size_t slab_elements, bool quantizes_in_pass,
-             Steps &steps);
+void compose(const Description &layer, const Indexings &indexings, Steps &steps);
 } // namespace normkit

@@ -7,10 +7,11 @@ namespace normkit
 namespace
 {
 constexpr Axis unit_axis = {1, {}, 0};
+constexpr OperandSet indexed_as_parameters = parameter_operands | set_of(OutputScales);
 
 size_t index_step(Operand operand, const Loop &loop)
 {
-    return (parameter_operands & set_of(operand)) != 0 ? loop.axis.step.parameter : loop.axis.step.statistic;
+    return (indexed_as_parameters & set_of(operand)) != 0 ? loop.axis.step.parameter : loop.axis.step.statistic;
 }
 
 bool is_contiguous(const Axis &axis, const Description &layer)
@@ -176,7 +177,7 @@ void Geometry::number_parameters_and_statistics()
         // Lanes that run through several groups have a parameter for each lane, or one for all.
         const bool leads_groups = &loop == _loops.begin() && loop.is_reduced && loop.channels_per_step != 0;
         bool varies = false;
-        for (const Operand parameter : OperandsIn(_layer.present() & parameter_operands))
+        for (const Operand parameter : OperandsIn(_layer.present() & indexed_as_parameters))
         {
             varies |= stride_of(parameter, loop) != 0 || (leads_groups && _indexings[parameter].per_group != 0);
         }
@@ -200,7 +201,7 @@ bool Geometry::is_staged(Operand operand) const
 
 size_t Geometry::staged_count(Operand operand) const
 {
-    return (parameter_operands & set_of(operand)) != 0 ? _num_parameters : _num_groups;
+    return (indexed_as_parameters & set_of(operand)) != 0 ? _num_parameters : _num_groups;
 }
 
 void Geometry::arrange(Pass &pass) const

@@ -74,6 +74,10 @@ enum class Operation
     ///
     /// The bias may be broadcast along any axis, the lanes included. A pass without an output only measures: it has an
     /// input and a saved variance alone.
+    ///
+    /// Scales take the place of an integer's own, which is then 1. `InputScales` are indexed like the statistics, and
+    /// `Deviation` is then in real units. `OutputScales` are positive, and indexed like gamma and beta. They come only
+    /// where dividing those two does their work: with no activation but ReLU, and no later gate or residual.
     Normalize,
     /// y = x / (kappa + coefficient * S)^beta, where S sums the squares in a window.
     LocalResponse,
@@ -207,6 +211,8 @@ struct Pass
     Statistics statistics;
     bool is_centred; ///< If not, the mean is 0 and the variance is the mean square.
     bool is_gate_first = false;
+    /// Across: gamma and beta have one value for each group among the lanes, whose `step.parameter` is 0.
+    bool has_group_parameters = false;
     bool saves_divisor = false; ///< The saved variance receives 1 / r instead, which is 0 for zeros without an epsilon.
     Norm norm = Norm::L2;
     size_t lanes_per_group; ///< All the lanes when the traversal is Along.

@@ -13,7 +13,8 @@ void Plan::make(const Backend &backend, const Callback<Description &> &describe,
     try
     {
         describe(_description);
-        plan_steps(_description, _steps, backend.slab_elements(), configured, backend.quantizes_in_pass());
+        _steps.abilities = backend.abilities();
+        plan_steps(_description, _steps, configured);
         prepare();
     }
     catch (...)

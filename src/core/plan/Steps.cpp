@@ -17,8 +17,7 @@ Place Steps::allocate(size_t bytes)
     return place;
 }
 
-void plan_steps(Description &layer, Steps &steps, size_t slab_elements, const Description *configured,
-                bool quantizes_in_pass)
+void plan_steps(Description &layer, Steps &steps, const Description *configured)
 {
     const DefaultFloatingPointMode mode;
     steps.all.clear();
@@ -37,7 +36,7 @@ void plan_steps(Description &layer, Steps &steps, size_t slab_elements, const De
     }
     if (is_composed(layer))
     {
-        return compose(layer, indexings, slab_elements, quantizes_in_pass, steps);
+        return compose(layer, indexings, steps);
     }
     Places places;
     for (const Operand operand : OperandsIn(layer.present()))

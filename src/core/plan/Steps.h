@@ -3,6 +3,7 @@
 /// @file
 /// The list of passes that computes a layer.
 
+#include "src/core/plan/Backend.h"
 #include "src/core/plan/Description.h"
 
 namespace normkit
@@ -54,6 +55,7 @@ struct Steps
     /// Sets aside some of the workspace.
     Place allocate(size_t bytes);
 
+    Abilities abilities;   ///< Of the back end that they are for.
     std::vector<Step> all; ///< In order. An empty layer has none.
     size_t workspace_size = 0;
     /// Whether the passes can be cut into shares that do not wait for each other. Slabs always can.
@@ -63,9 +65,6 @@ struct Steps
 };
 
 /// Validates a layer, completing its description, and lists its passes. It allocates only if `steps` lacks the room.
-/// @param slab_elements About how large a slab should be, or 0 for none.
-/// @param configured    See `validate`.
-/// @param quantizes_in_pass See `Backend`.
-void plan_steps(Description &layer, Steps &steps, size_t slab_elements = 0, const Description *configured = nullptr,
-                bool quantizes_in_pass = false);
+/// For `configured`, see `validate`.
+void plan_steps(Description &layer, Steps &steps, const Description *configured = nullptr);
 } // namespace normkit
