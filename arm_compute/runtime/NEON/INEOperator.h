@@ -1,7 +1,6 @@
 #pragma once
 
-#include "arm_compute/core/ITensorPack.h"
-#include "arm_compute/core/experimental/Types.h"
+#include "arm_compute/runtime/IOperator.h"
 
 namespace arm_compute
 {
@@ -9,8 +8,8 @@ class IRuntimeContext;
 
 namespace experimental
 {
-/// A CPU operator that is configured from tensor infos, and given its tensors on each run.
-class INEOperator
+/// An operator on the CPU.
+class INEOperator : public IOperator
 {
 public:
     explicit INEOperator(IRuntimeContext * /*context*/ = nullptr) {}
@@ -18,13 +17,7 @@ public:
     INEOperator(INEOperator &&) = default;
     INEOperator &operator=(const INEOperator &) = delete;
     INEOperator &operator=(INEOperator &&) = default;
-    virtual ~INEOperator() = default;
-
-    virtual void run(ITensorPack &tensors) = 0;
-    /// One-off work on constant tensors. No normalization has any.
-    virtual void prepare(ITensorPack & /*constants*/) {}
-    /// The scratch tensors that `run` can take from its pack.
-    virtual MemoryRequirements workspace() const { return {}; }
+    ~INEOperator() override = default;
 };
 } // namespace experimental
 } // namespace arm_compute

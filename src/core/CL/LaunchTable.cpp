@@ -1,5 +1,7 @@
 #include "src/core/CL/LaunchTable.h"
 
+#include "src/core/threads/Immortal.h"
+
 #include <atomic>
 
 namespace normkit::opencl
@@ -11,7 +13,7 @@ std::atomic<const LaunchEntry *> forced_entry{nullptr};
 
 const std::vector<LaunchEntry> &launch_table()
 {
-    static const auto &table = *new std::vector<LaunchEntry>{
+    static const Immortal<std::vector<LaunchEntry>> table(std::vector<LaunchEntry>{
         // Timed on an NVIDIA H100.
         {"desktop", {"NVIDIA", "AMD", "Advanced Micro Devices", "Intel"}, 16, 4, 32, 64, 64, 8, {256, 64, 4}},
         // Not timed. The work-group size is that of TFLite's normalization on Adreno.
@@ -20,8 +22,8 @@ const std::vector<LaunchEntry> &launch_table()
         // barriers, and a segment is a cache line. With Mesa's compiler nothing spills, and streaming takes at most 32
         // registers, which is full occupancy.
         {"mali", {}, 8, 4, 16, 32, 16, 2, {64, 64, 16}},
-    };
-    return table;
+    });
+    return table.value;
 }
 
 const LaunchEntry &launch_entry_for(const std::string &name_and_vendor)

@@ -1,5 +1,7 @@
 #include "src/core/NEON/Invocation.h"
 
+#include "src/core/NEON/Doubling.h"
+
 #include <cstring>
 
 namespace normkit::cpu
@@ -142,11 +144,7 @@ const float *Invocation::spread(const float *values, size_t count, size_t times,
         return values;
     }
     kernels.repeat(values, count, times, buffer);
-    const size_t total = count * times * copies;
-    for (size_t filled = count * times; filled < total; filled *= 2)
-    {
-        std::copy_n(buffer, std::min(filled, total - filled), buffer + filled);
-    }
+    fill_by_doubling(buffer, count * times * sizeof(float), count * times * copies * sizeof(float));
     return buffer;
 }
 

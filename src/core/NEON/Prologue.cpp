@@ -1,5 +1,6 @@
 #include "src/core/NEON/Prologue.h"
 
+#include "src/core/NEON/Doubling.h"
 #include "src/core/NEON/InDouble.h"
 
 #include <cstring>
@@ -244,10 +245,7 @@ Rows Prologue::broadcast(Operand stream, const Block &block, float *buffer) cons
     {
         uint8_t *const to = rows_of(buffer, 0).data + run * bytes;
         std::memcpy(to, rows.data + run * step, size);
-        for (size_t filled = size; filled < bytes; filled *= 2)
-        {
-            std::memcpy(to + filled, to, std::min(filled, bytes - filled));
-        }
+        fill_by_doubling(to, size, bytes);
     }
     return rows_of(buffer, block.lanes * size);
 }

@@ -8,7 +8,7 @@
 #include "src/core/CL/ClBackend.h"
 #include "src/core/CL/Kernel.h"
 #include "src/runtime/CL/Errors.h"
-#include "src/runtime/layers/Operator.h"
+#include "src/runtime/layers/FrontMembers.h"
 
 namespace arm_compute
 {
@@ -85,42 +85,25 @@ private:
 
     const normkit::opencl::ClBackend &_backend;
 };
-
-OperatorFactory cl_operators(const CLCompileContext &context, const LayerDescriptor &layer)
-{
-    return [&](const ByOperand<ITensorInfo> &infos) { return std::make_unique<DeviceOperator>(context, layer, infos); };
-}
 } // namespace
 
-void ClFunction::bind(const Context &context, const LayerDescriptor &layer, const Operands<ICLTensor> &tensors)
+template <>
+struct detail::FrontTraits<ClBackend>
 {
-    with_cl_errors(
-        [&]
-        {
-            _bound = std::make_shared<BoundOperator>(layer, Tensors(layer, tensors), cl_operators(context, layer),
-                                                     _memory_manager);
-        });
-}
+    static OperatorFactory operators(const CLCompileContext &context, const LayerDescriptor &layer)
+    {
+        return [&](const ByOperand<ITensorInfo> &infos)
+        { return std::make_unique<DeviceOperator>(context, layer, infos); };
+    }
+    template <typename Body>
+    static void guard(const Body &body)
+    {
+        with_cl_errors(body);
+    }
+};
 
-void ClFunction::run()
-{
-    with_cl_errors([&] { LayerFunction::run(); });
-}
-
-void ClOperator::bind(const Context &context, const LayerDescriptor &layer, const Operands<ITensorInfo> &infos)
-{
-    with_cl_errors([&] { _operator = configure_operator(layer, {layer, infos}, cl_operators(context, layer)); });
-}
-
-experimental::MemoryRequirements ClOperator::workspace() const
-{
-    return _operator != nullptr ? _operator->workspace() : experimental::MemoryRequirements{};
-}
-
-void ClOperator::run(ITensorPack &tensors)
-{
-    with_cl_errors([&] { configured(_operator).run(tensors); });
-}
+template class detail::FunctionFront<ClBackend>;
+template class detail::OperatorFront<ClBackend>;
 
 void CLBatchNormalizationLayerKernel::configure(ICLTensor *input, ICLTensor *output, const ICLTensor *mean,
                                                 const ICLTensor *var, const ICLTensor *beta, const ICLTensor *gamma,
@@ -136,11 +119,8 @@ void CLBatchNormalizationLayerKernel::configure(const CLCompileContext &compile_
 {
     const auto tensors = with_statistics<ITensor>(operands<ITensor>(input, output, gamma, beta), mean, var);
     const LayerDescriptor layer{LayerKind::Batch, epsilon, act_info};
-    with_cl_errors(
-        [&] {
-            _bound =
-                std::make_shared<BoundOperator>(layer, Tensors(layer, tensors), cl_operators(compile_context, layer));
-        });
+    const OperatorFactory make = FrontTraits<ClBackend>::operators(compile_context, layer);
+    with_cl_errors([&] { _bound = std::make_shared<BoundOperator>(layer, Tensors(layer, tensors), make); });
     IKernel::configure(Window());
 }
 

@@ -3,6 +3,7 @@
 #include "arm_compute/runtime/Scheduler.h"
 #include "src/core/NEON/CpuBackend.h"
 #include "src/runtime/NEON/CpuOperator.h"
+#include "src/runtime/layers/FrontMembers.h"
 #include "src/runtime/scheduling/SchedulerThreads.h"
 
 namespace arm_compute::detail
@@ -55,23 +56,20 @@ OperatorFactory cpu_operators(const LayerDescriptor &layer)
     return [&](const ByOperand<ITensorInfo> &infos) { return std::make_unique<HostOperator>(layer, infos); };
 }
 
-void CpuFunction::bind(const Context & /*context*/, const LayerDescriptor &layer, const Operands<ITensor> &tensors)
+template <>
+struct FrontTraits<CpuBackend>
 {
-    _bound = std::make_shared<BoundOperator>(layer, Tensors(layer, tensors), cpu_operators(layer), _memory_manager);
-}
+    static OperatorFactory operators(CpuBackend::Context /*context*/, const LayerDescriptor &layer)
+    {
+        return cpu_operators(layer);
+    }
+    template <typename Body>
+    static void guard(const Body &body)
+    {
+        body();
+    }
+};
 
-void CpuOperator::bind(const Context & /*context*/, const LayerDescriptor &layer, const Operands<ITensorInfo> &infos)
-{
-    _operator = configure_operator(layer, {layer, infos}, cpu_operators(layer));
-}
-
-void CpuOperator::run(ITensorPack &tensors)
-{
-    configured(_operator).run(tensors);
-}
-
-experimental::MemoryRequirements CpuOperator::workspace() const
-{
-    return _operator != nullptr ? _operator->workspace() : experimental::MemoryRequirements{};
-}
+template class FunctionFront<CpuBackend>;
+template class OperatorFront<CpuBackend>;
 } // namespace arm_compute::detail

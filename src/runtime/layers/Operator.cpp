@@ -1,7 +1,6 @@
 #include "src/runtime/layers/Operator.h"
 
 #include "arm_compute/runtime/ITensorAllocator.h"
-#include "arm_compute/runtime/layers/LayerFunction.h"
 
 #include <optional>
 
@@ -135,11 +134,6 @@ void BoundOperator::manage_workspace(const Operator &op)
         _managed->allocator()->allocate();
         _workspace = dynamic_cast<const ITensor *>(_managed.get());
     }
-}
-
-void LayerFunction::run()
-{
-    configured(_bound).run();
 }
 
 void refuse_unconfigured()
