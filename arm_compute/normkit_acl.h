@@ -41,36 +41,87 @@ namespace normkit // NOLINT(modernize-concat-nested-namespaces): this is C++14.
 {
 namespace acl
 {
+// These mean what their namesakes in normkit's own C++ library do.
+
+/// How batch normalization folds a batch's statistics into the running ones.
+enum class RunningStatistics
+{
+    ONNX = NORMKIT_ONNX,
+    PYTORCH = NORMKIT_PYTORCH
+};
+
+/// Where L2 normalization applies epsilon.
+enum class L2EpsilonRule
+{
+    MAX_SQUARES = NORMKIT_L2_MAX_SQUARES,
+    ADD_SQUARES = NORMKIT_L2_ADD_SQUARES,
+    MAX_NORM = NORMKIT_L2_MAX_NORM,
+    ADD_NORM = NORMKIT_L2_ADD_NORM
+};
+
+/// What L2 normalization divides by.
+enum class VectorNorm
+{
+    L2 = NORMKIT_NORM_L2,
+    L1 = NORMKIT_NORM_L1,
+    MAX = NORMKIT_NORM_MAX
+};
+
+/// What all the infos below have.
+struct NormalizationOptions
+{
+    NormalizationOptions(float epsilon = 1e-5f, const arm_compute::ActivationLayerInfo &act_info = {})
+        : epsilon(epsilon), act_info(act_info)
+    {
+    }
+
+    float epsilon;
+    arm_compute::ActivationLayerInfo act_info;
+    bool unit_offset = false;     ///< Scale by 1 + gamma, as Gemma does.
+    bool gate_first = false;      ///< The gate comes before the normalization, as in Mamba-2.
+    bool epsilon_outside = false; ///< Divide by sqrt(variance) + epsilon.
+    bool fast_math = false;       ///< Allows F16 arithmetic for an F16 output, within 2e-3 in place of 1e-5.
+};
+
+/// Options of batch normalization.
+struct BatchNormalizationLayerInfo : NormalizationOptions
+{
+    using NormalizationOptions::NormalizationOptions;
+
+    RunningStatistics running = RunningStatistics::ONNX;
+    float momentum = 0.9f;
+};
+
+/// Options of instance normalization.
+struct InstanceNormalizationLayerInfo : NormalizationOptions
+{
+    using NormalizationOptions::NormalizationOptions;
+};
+
 /// Options of group normalization.
-struct GroupNormalizationLayerInfo
+struct GroupNormalizationLayerInfo : NormalizationOptions
 {
     GroupNormalizationLayerInfo(unsigned int num_groups, float epsilon = 1e-5f,
                                 const arm_compute::ActivationLayerInfo &act_info = {})
-        : num_groups(num_groups), epsilon(epsilon), act_info(act_info)
+        : NormalizationOptions(epsilon, act_info), num_groups(num_groups)
     {
     }
 
     unsigned int num_groups; ///< Divides the channels. A group is consecutive channels.
-    float epsilon;
-    arm_compute::ActivationLayerInfo act_info;
-    bool fast_math = false; ///< Allows F16 arithmetic for an F16 output, within 2e-3 in place of 1e-5.
-    float scale = 1.f;      ///< Multiplies the result after gamma and beta.
+    float scale = 1.f;       ///< Multiplies the result after gamma and beta.
 };
 
 /// Options of layer normalization. Axes count from the fastest, so the defaults normalize each row.
-struct LayerNormalizationLayerInfo
+struct LayerNormalizationLayerInfo : NormalizationOptions
 {
     LayerNormalizationLayerInfo(float epsilon = 1e-5f, unsigned int num_axes = 1, unsigned int first_axis = 0,
                                 const arm_compute::ActivationLayerInfo &act_info = {})
-        : epsilon(epsilon), num_axes(num_axes), first_axis(first_axis), act_info(act_info)
+        : NormalizationOptions(epsilon, act_info), num_axes(num_axes), first_axis(first_axis)
     {
     }
 
-    float epsilon;
     unsigned int num_axes; ///< How many consecutive axes are normalized together.
     unsigned int first_axis;
-    arm_compute::ActivationLayerInfo act_info;
-    bool fast_math = false;             ///< Allows F16 arithmetic for an F16 output, within 2e-3 in place of 1e-5.
     float scale = 1.f;                  ///< Multiplies the result after gamma and beta.
     bool broadcasts_parameters = false; ///< Gamma and beta broadcast against the input, with axes of size 1.
 };
@@ -79,22 +130,54 @@ struct LayerNormalizationLayerInfo
 struct RMSNormalizationLayerInfo : LayerNormalizationLayerInfo
 {
     using LayerNormalizationLayerInfo::LayerNormalizationLayerInfo;
-
-    bool unit_offset = false; ///< Scale by 1 + gamma, as Gemma does.
 };
 
-/// With these, group, layer and RMS normalization compute `act(normalize(input + residual_before) * gamma + beta +
-/// residual_after)`. `T` is `ITensor` or `ICLTensor`, or `const ITensorInfo` for `validate`.
+/// Options of L2 normalization.
+struct L2NormalizeLayerInfo : NormalizationOptions
+{
+    L2NormalizeLayerInfo(int axis = 0, float epsilon = 1e-12f, L2EpsilonRule rule = L2EpsilonRule::MAX_SQUARES,
+                         const arm_compute::ActivationLayerInfo &act_info = {})
+        : NormalizationOptions(epsilon, act_info), axis(axis), rule(rule)
+    {
+    }
+
+    int axis; ///< 0 to 5, counted from the fastest.
+    L2EpsilonRule rule;
+    VectorNorm norm = VectorNorm::L2;
+};
+
+/// Options of global response normalization.
+struct GlobalResponseNormalizationLayerInfo : NormalizationOptions
+{
+    GlobalResponseNormalizationLayerInfo(float epsilon = 1e-6f,
+                                         const arm_compute::ActivationLayerInfo &input_act_info = {})
+        : NormalizationOptions(epsilon), input_act_info(input_act_info)
+    {
+    }
+
+    arm_compute::ActivationLayerInfo input_act_info; ///< Comes first, as GELU does in ConvNeXt V2.
+};
+
+/// With these a layer computes
+/// `act((normalize(input + input_bias + residual_before) * gamma + beta) * SiLU(gate) + residual_after)`. `T` is
+/// `ITensor` or `ICLTensor`, or `const ITensorInfo` for `validate`.
 template <typename T>
 struct NormalizationExtras
 {
     const T *residual_before = nullptr;
-    T *sum = nullptr; ///< Receives input + residual_before.
+    T *sum = nullptr; ///< Receives input + input_bias + residual_before.
     const T *residual_after = nullptr;
-    const T *mean = nullptr;     ///< Used instead of the input's own, together with `variance`.
-    const T *variance = nullptr; ///< Used instead of the input's own.
-    T *saved_mean = nullptr;     ///< Receives the input's own, in F32.
-    T *saved_variance = nullptr; ///< Receives the input's own, in F32, divided by n and without epsilon.
+    const T *mean = nullptr;       ///< Used instead of the input's own, together with `variance`.
+    const T *variance = nullptr;   ///< Used instead of the input's own.
+    T *saved_mean = nullptr;       ///< Receives the input's own, in F32.
+    T *saved_variance = nullptr;   ///< Receives the input's own, in F32, divided by n and without epsilon.
+    T *running_mean = nullptr;     ///< Batch normalization only: updated in place.
+    T *running_variance = nullptr; ///< Batch normalization only: updated in place.
+    const T *input_bias = nullptr; ///< Broadcasts against the input, with axes of size 1.
+    const T *gate = nullptr;
+    const T *input_scales = nullptr;  ///< Of an integer input, in place of its own scale. F32, and shaped like gamma.
+    const T *output_scales = nullptr; ///< The same for the output.
+    T *scales_out = nullptr; ///< Makes an 8-bit output dynamic. Its dimension 0 says how many blocks a row has.
 };
 
 namespace detail
@@ -119,27 +202,52 @@ inline Status refusal(const std::string &problem)
     return problem.empty() ? Status() : Status(ErrorCode::RUNTIME_ERROR, problem);
 }
 
+inline normkit_activation activation_of(const ActivationLayerInfo &act_info)
+{
+    // ACL lists the same activations, but for the identity's place.
+    static_assert(static_cast<int>(ActivationFunction::GELU) == NORMKIT_GELU, "ACL's activations have changed");
+    const int index = static_cast<int>(act_info.activation());
+    const int identity = static_cast<int>(ActivationFunction::IDENTITY);
+    return index < identity ? index + 1 : index == identity ? NORMKIT_IDENTITY : index;
+}
+
+/// Or -1.
+inline normkit_type type_of(DataType type)
+{
+    const auto is = [&](std::initializer_list<DataType> types)
+    { return std::count(types.begin(), types.end(), type) != 0; };
+    using D = DataType;
+    return is({D::F32})                                                       ? NORMKIT_F32
+           : is({D::F16})                                                     ? NORMKIT_F16
+           : is({D::BFLOAT16})                                                ? NORMKIT_BF16
+           : is({D::U8, D::QASYMM8})                                          ? NORMKIT_U8
+           : is({D::S8, D::QSYMM8, D::QSYMM8_PER_CHANNEL, D::QASYMM8_SIGNED}) ? NORMKIT_S8
+           : is({D::U16, D::QASYMM16})                                        ? NORMKIT_U16
+           : is({D::S16, D::QSYMM16})                                         ? NORMKIT_S16
+                                                                              : -1;
+}
+
 /// A layer's arguments in the terms of the C interface.
 struct Call
 {
     Call(normkit_kind kind, const Operand &input, const Operand &output, float epsilon,
          const ActivationLayerInfo &act_info = {})
-        : layout(input.info != nullptr ? input.info->data_layout() : DataLayout::NCHW),
+        : layout(layout_of(kind == NORMKIT_PIXELS ? output : input)),
           min_rank(layout == DataLayout::NCDHW || layout == DataLayout::NDHWC ? 5 : 4)
     {
         normkit_options_init(&options, sizeof(options), kind);
         options.axis = layout == DataLayout::NHWC || layout == DataLayout::NDHWC ? -1 : 1 - min_rank;
         options.epsilon = epsilon;
-        // ACL lists the same activations, but for the identity's place.
-        static_assert(static_cast<int>(ActivationFunction::GELU) == NORMKIT_GELU, "ACL's activations have changed");
-        const int index = static_cast<int>(act_info.activation());
-        const int identity = static_cast<int>(ActivationFunction::IDENTITY);
-        options.activation = index < identity ? index + 1 : index == identity ? NORMKIT_IDENTITY : index;
+        options.activation = activation_of(act_info);
         options.activation_a = act_info.a();
         options.activation_b = act_info.b();
         with(NORMKIT_INPUT, input).with(NORMKIT_OUTPUT, output).require(input.info != nullptr, "input is null");
     }
 
+    static DataLayout layout_of(const Operand &operand)
+    {
+        return operand.info != nullptr ? operand.info->data_layout() : DataLayout::NCHW;
+    }
     Call &with(normkit_role role, Operand operand)
     {
         operand.role = role;
@@ -164,6 +272,8 @@ struct Call
     }
     /// Plans the outputs that are not initialised, and checks everything.
     Status resolve();
+    /// Null if the role is no output.
+    std::shared_ptr<TensorInfo> plan(normkit_role role) const;
 
     DataLayout layout;
     int min_rank; ///< ACL's shapes drop their trailing ones, which the C interface's axes need.
@@ -195,16 +305,10 @@ struct Views
     void add(const Call &call, normkit_role role, const ITensorInfo &info)
     {
         const auto is = [&](DataType type) { return info.data_type() == type; };
-        const bool is_signed = is(DataType::S8) || is(DataType::QSYMM8) || is(DataType::QASYMM8_SIGNED);
-        const normkit_type type = is(DataType::F32)                           ? NORMKIT_F32
-                                  : is(DataType::F16)                         ? NORMKIT_F16
-                                  : is(DataType::BFLOAT16)                    ? NORMKIT_BF16
-                                  : is(DataType::U8) || is(DataType::QASYMM8) ? NORMKIT_U8
-                                  : is_signed                                 ? NORMKIT_S8
-                                                                              : -1;
+        const normkit_type type = type_of(info.data_type());
         if (type < 0 || info.num_channels() != 1 || info.tensor_shape().total_size() == 0)
         {
-            problem = "each tensor must have a shape, one channel, and type F32, F16, BFLOAT16 or one of 8 bits";
+            problem = "each tensor must have a shape, one channel, and type F32, F16, BFLOAT16 or one of 8 or 16 bits";
             return;
         }
         const int rank = rank_of(call, role, info);
@@ -222,10 +326,14 @@ struct Views
         {
             const QuantizationInfo &quantization = info.quantization_info();
             const bool is_as_input = quantization.empty() && count != 0 && call.options.kind == NORMKIT_PLANAR_YUV;
-            const bool is_plain = quantization.empty() && (is(DataType::S8) || is(DataType::U8));
+            const bool is_plain = quantization.empty() &&
+                                  (is(DataType::S8) || is(DataType::U8) || is(DataType::S16) || is(DataType::U16));
             view.scale = is_as_input ? all[0].scale : is_plain ? 1.f : quantization.uniform().scale;
             view.zero_point = is_as_input ? all[0].zero_point : quantization.uniform().offset;
-            problem = quantization.scale().size() > 1 ? "an 8-bit tensor must have one scale" : problem;
+            problem =
+                quantization.scale().size() > 1
+                    ? "a tensor's info must have one scale; those for each channel go in input_scales and output_scales"
+                    : problem;
         }
         ++count;
     }
@@ -239,25 +347,26 @@ struct Views
         {
             --rank;
         }
-        if (role <= NORMKIT_RESIDUAL_AFTER)
+        if (role <= NORMKIT_RESIDUAL_AFTER || role == NORMKIT_GATE || role == NORMKIT_SCALES)
         {
-            const bool has_batch = options.kind == NORMKIT_INSTANCE || options.kind == NORMKIT_GROUP;
+            const bool has_batch = options.kind == NORMKIT_INSTANCE || options.kind == NORMKIT_GROUP ||
+                                   options.kind == NORMKIT_GLOBAL_RESPONSE;
             problem = has_batch && rank > call.min_rank ? "a tensor has more dimensions than its layout" : problem;
             return std::max(rank, call.min_rank);
         }
-        if (!call.is_over_axes || role > NORMKIT_BETA || count == 0 || call.broadcasts_parameters)
+        const bool is_parameter = role <= NORMKIT_BETA || role == NORMKIT_INPUT_SCALES || role == NORMKIT_OUTPUT_SCALES;
+        if (!call.is_over_axes || !is_parameter || count == 0 || call.broadcasts_parameters)
         {
-            return call.broadcasts_parameters && role <= NORMKIT_BETA && count != 0 ? std::max(rank, all[0].rank)
-                                                                                    : rank;
+            return call.broadcasts_parameters && is_parameter && count != 0 ? std::max(rank, all[0].rank) : rank;
         }
         const int64_t *normalized = all[0].shape + all[0].rank + options.axis;
         const auto size = std::accumulate(normalized, normalized + options.num_axes, size_t{1}, std::multiplies<>());
         const bool fits = rank <= options.num_axes && info.tensor_shape().total_size() == size;
-        problem = fits ? problem : "gamma and beta must have the normalized axes' shape, or be flat";
+        problem = fits ? problem : "gamma, beta and scales must have the normalized axes' shape, or be flat";
         return rank > 1 ? std::max(rank, options.num_axes) : 1;
     }
 
-    static constexpr size_t capacity = 11; ///< The input, the output, gamma, beta and the extras.
+    static constexpr size_t capacity = 18; ///< The input, the output, gamma, beta and the extras.
     normkit_tensor all[capacity];
     int64_t shapes[capacity][MAX_DIMS];
     int64_t strides[capacity][MAX_DIMS];
@@ -270,39 +379,66 @@ inline Status outcome(normkit_status status)
     return status == NORMKIT_OK ? Status() : Status(ErrorCode::RUNTIME_ERROR, normkit_last_error());
 }
 
+inline std::shared_ptr<TensorInfo> Call::plan(normkit_role role) const
+{
+    const auto info_of = [&](normkit_role wanted) -> const ITensorInfo &
+    {
+        const auto has_it = [&](const Operand &operand) { return operand.role == wanted; };
+        const auto found = std::find_if(operands.begin(), operands.end(), has_it);
+        return *(found != operands.end() ? *found : operands[0]).info;
+    };
+    const ITensorInfo &like = info_of(role == NORMKIT_FUSED_BIAS ? NORMKIT_MEAN : NORMKIT_INPUT);
+    TensorShape shape = like.tensor_shape();
+    if (role == NORMKIT_SAVED_MEAN || role == NORMKIT_SAVED_VARIANCE)
+    {
+        Call plain = *this;
+        plain.operands.erase(plain.operands.begin() + 1, plain.operands.end());
+        const Views input(plain);
+        int64_t sizes[MAX_DIMS];
+        int32_t rank = 0;
+        normkit_get_statistics_shape(&options, input.all, input.count, sizes, &rank); // It fails again in `resolve`.
+        shape = TensorShape(1U);
+        for (int32_t axis = 0; axis < rank; ++axis)
+        {
+            shape.set(axis, sizes[rank - 1 - axis]);
+        }
+    }
+    else if (role == NORMKIT_SCALES)
+    {
+        shape.set(0, 1);
+    }
+    else if (role == NORMKIT_OUTPUT && options.kind == NORMKIT_PIXELS)
+    {
+        const int channels = -1 - options.axis;
+        for (int axis = 0; axis <= channels; ++axis)
+        {
+            shape.set(axis, axis == channels ? 3 : like.dimension(axis + 1));
+        }
+    }
+    else if (role != NORMKIT_OUTPUT && role != NORMKIT_SUM && role != NORMKIT_FUSED_BIAS)
+    {
+        return nullptr;
+    }
+    else if (like.data_type() != DataType::UNKNOWN &&
+             (role != NORMKIT_SUM || info_of(NORMKIT_RESIDUAL_BEFORE).data_type() == like.data_type()))
+    {
+        return std::make_shared<TensorInfo>(shape, 1, like.data_type(), like.quantization_info());
+    }
+    return std::make_shared<TensorInfo>(shape, 1, DataType::F32);
+}
+
 inline Status Call::resolve()
 {
     require(is_over_axes || layout != DataLayout::UNKNOWN, "the input's layout is unknown");
     for (Operand &operand : operands)
     {
-        const normkit_role role = operand.role;
-        const bool is_stream = role == NORMKIT_OUTPUT || role == NORMKIT_SUM;
-        const bool is_statistic = role == NORMKIT_SAVED_MEAN || role == NORMKIT_SAVED_VARIANCE;
-        if (!problem.empty() || operand.info->tensor_shape().total_size() != 0)
+        if (problem.empty() && operand.info->tensor_shape().total_size() == 0)
         {
-            const bool reads_layout = role == NORMKIT_OUTPUT && !is_over_axes && options.kind != NORMKIT_PLANAR_YUV;
-            require(!reads_layout || operand.info->data_layout() == layout, "the output's layout is not the input's");
+            operand.planned = plan(operand.role);
         }
-        else if (is_stream || role == NORMKIT_FUSED_BIAS) // That comes last, after the mean.
+        else if (operand.role == NORMKIT_OUTPUT && !is_over_axes && options.kind != NORMKIT_PLANAR_YUV)
         {
-            const ITensorInfo &like = *(is_stream ? operands[0] : *(&operand - 1)).info;
-            const DataType type = like.data_type() != DataType::UNKNOWN ? like.data_type() : DataType::F32;
-            operand.planned = std::make_shared<TensorInfo>(like.tensor_shape(), 1, type, like.quantization_info());
-        }
-        else if (is_statistic)
-        {
-            Call plain = *this;
-            plain.operands.erase(plain.operands.begin() + 1, plain.operands.end());
-            const Views input(plain);
-            int64_t sizes[MAX_DIMS];
-            int32_t rank = 0;
-            normkit_get_statistics_shape(&options, input.all, input.count, sizes, &rank); // It fails again below.
-            TensorShape shape(1U);
-            for (int32_t axis = 0; axis < rank; ++axis)
-            {
-                shape.set(axis, sizes[rank - 1 - axis]);
-            }
-            operand.planned = std::make_shared<TensorInfo>(shape, 1, DataType::F32);
+            require(operand.info->data_layout() == layout, "the output's layout is not the input's");
         }
     }
     if (!problem.empty())
@@ -477,13 +613,96 @@ private:
     std::unique_ptr<State> _state;
 };
 
+inline void set_options(Call & /*call*/, const acl::InstanceNormalizationLayerInfo & /*info*/) {}
+inline void set_options(Call &call, const acl::BatchNormalizationLayerInfo &info)
+{
+    call.options.convention = static_cast<normkit_convention>(info.running);
+    call.options.momentum = info.momentum;
+}
+inline void set_options(Call &call, const acl::GroupNormalizationLayerInfo &info)
+{
+    call.options.groups = static_cast<int32_t>(info.num_groups);
+    call.options.scale = info.scale;
+}
+inline void set_options(Call &call, const acl::LayerNormalizationLayerInfo &info)
+{
+    call.over(info.first_axis, info.num_axes).broadcasts_parameters = info.broadcasts_parameters;
+    call.options.scale = info.scale;
+}
+inline void set_options(Call &call, const acl::L2NormalizeLayerInfo &info)
+{
+    call.require(info.axis >= 0 && info.axis < static_cast<int>(MAX_DIMS), "axis must be from 0 to 5")
+        .over(info.axis, 1);
+    call.options.l2_rule = static_cast<normkit_l2_rule>(info.rule);
+    call.options.norm = static_cast<normkit_norm>(info.norm);
+}
+inline void set_options(Call &call, const acl::GlobalResponseNormalizationLayerInfo &info)
+{
+    call.options.input_activation = activation_of(info.input_act_info);
+    call.options.input_activation_a = info.input_act_info.a();
+    call.options.input_activation_b = info.input_act_info.b();
+}
+
 // Each `configure` has a twin with a leading compile context, which is not used: normkit builds its own programs.
 
-template <typename Backend, typename T = typename Backend::Argument>
-class Batch : public Function<Backend>
+/// normkit's arguments. A null output means in place, and gamma and beta are optional. The members are templates so
+/// that they give way to a derived class's with ACL's arguments.
+template <typename Backend, normkit_kind kind, typename Options, typename T = typename Backend::Argument>
+class Normalization : public Function<Backend>
 {
 public:
     using Function<Backend>::Function;
+
+    template <typename = void>
+    void configure(T *input, T *output, const T *gamma = nullptr, const T *beta = nullptr, const Options &info = {},
+                   const acl::NormalizationExtras<T> &extras = {})
+    {
+        this->bind(describe(input, output, gamma, beta, info, extras));
+    }
+    template <typename = void>
+    void configure(const CLCompileContext & /*context*/, T *input, T *output, const T *gamma = nullptr,
+                   const T *beta = nullptr, const Options &info = {}, const acl::NormalizationExtras<T> &extras = {})
+    {
+        configure(input, output, gamma, beta, info, extras);
+    }
+    template <typename = void>
+    static Status validate(Info input, Info output, Info gamma = nullptr, Info beta = nullptr, const Options &info = {},
+                           const acl::NormalizationExtras<const ITensorInfo> &extras = {})
+    {
+        return describe(input, output, gamma, beta, info, extras).resolve();
+    }
+
+private:
+    template <typename U>
+    static Call describe(const Operand &input, const Operand &output, const Operand &gamma, const Operand &beta,
+                         const Options &info, const acl::NormalizationExtras<U> &extras)
+    {
+        Call call(kind, input, output, info.epsilon, info.act_info);
+        call.options.unit_offset = info.unit_offset ? 1 : 0;
+        call.options.gate_first = info.gate_first ? 1 : 0;
+        call.options.epsilon_outside = info.epsilon_outside ? 1 : 0;
+        call.options.fast_math = info.fast_math ? 1 : 0;
+        set_options(call, info);
+        call.with(NORMKIT_GAMMA, gamma).with(NORMKIT_BETA, beta).with(NORMKIT_SUM, extras.sum);
+        call.with(NORMKIT_RESIDUAL_BEFORE, extras.residual_before).with(NORMKIT_RESIDUAL_AFTER, extras.residual_after);
+        call.with(NORMKIT_MEAN, extras.mean).with(NORMKIT_VARIANCE, extras.variance);
+        call.with(NORMKIT_RUNNING_MEAN, extras.running_mean).with(NORMKIT_RUNNING_VARIANCE, extras.running_variance);
+        call.with(NORMKIT_INPUT_BIAS, extras.input_bias).with(NORMKIT_GATE, extras.gate);
+        call.with(NORMKIT_INPUT_SCALES, extras.input_scales).with(NORMKIT_OUTPUT_SCALES, extras.output_scales);
+        call.with(NORMKIT_SCALES, extras.scales_out);
+        return call.with(NORMKIT_SAVED_MEAN, extras.saved_mean).with(NORMKIT_SAVED_VARIANCE, extras.saved_variance);
+    }
+};
+
+template <typename Backend, typename T = typename Backend::Argument>
+class Batch : public Normalization<Backend, NORMKIT_BATCH, acl::BatchNormalizationLayerInfo>
+{
+    using Base = Normalization<Backend, NORMKIT_BATCH, acl::BatchNormalizationLayerInfo>;
+
+public:
+    using Base::Base;
+    using Base::configure;
+    using Base::validate;
 
     void configure(T *input, T *output, const T *mean, const T *var, const T *beta = nullptr, const T *gamma = nullptr,
                    float epsilon = 0.001f, const ActivationLayerInfo &act_info = {})
@@ -550,10 +769,14 @@ private:
 };
 
 template <typename Backend, typename T = typename Backend::Argument>
-class Instance : public Function<Backend>
+class Instance : public Normalization<Backend, NORMKIT_INSTANCE, acl::InstanceNormalizationLayerInfo>
 {
+    using Base = Normalization<Backend, NORMKIT_INSTANCE, acl::InstanceNormalizationLayerInfo>;
+
 public:
-    using Function<Backend>::Function;
+    using Base::Base;
+    using Base::configure;
+    using Base::validate;
 
     void configure(T *input, T *output, float gamma = 1.f, float beta = 0.f, float epsilon = 1e-12f,
                    bool /*use_mixed_precision*/ = true)
@@ -626,12 +849,15 @@ private:
 
 /// As in ACL, the axis is taken modulo 3, and the default epsilon depends on the back end.
 template <typename Backend, typename T = typename Backend::Argument>
-class L2 : public Function<Backend>
+class L2 : public Normalization<Backend, NORMKIT_L2, acl::L2NormalizeLayerInfo>
 {
+    using Base = Normalization<Backend, NORMKIT_L2, acl::L2NormalizeLayerInfo>;
     static constexpr float default_epsilon = Backend::backend == NORMKIT_BACKEND_CPU ? 1e-6f : 1e-12f;
 
 public:
-    using Function<Backend>::Function;
+    using Base::Base;
+    using Base::configure;
+    using Base::validate;
 
     void configure(T *input, T *output, int axis, float epsilon = default_epsilon)
     {
@@ -688,56 +914,31 @@ public:
     }
 };
 
-inline void set_options(Call &call, const acl::GroupNormalizationLayerInfo &info)
-{
-    call.options.groups = static_cast<int32_t>(info.num_groups);
-}
-inline void set_options(Call &call, const acl::LayerNormalizationLayerInfo &info)
-{
-    call.over(info.first_axis, info.num_axes).broadcasts_parameters = info.broadcasts_parameters;
-}
-inline void set_options(Call &call, const acl::RMSNormalizationLayerInfo &info)
-{
-    set_options(call, static_cast<const acl::LayerNormalizationLayerInfo &>(info));
-    call.options.unit_offset = info.unit_offset ? 1 : 0;
-}
-
-/// Group, layer or RMS normalization. A null output means in place, and gamma and beta are optional.
-template <typename Backend, normkit_kind kind, typename Options, typename T = typename Backend::Argument>
-class Normalization : public Function<Backend>
+template <typename Backend, typename T = typename Backend::Argument>
+class Pixels : public Function<Backend>
 {
 public:
     using Function<Backend>::Function;
 
-    void configure(T *input, T *output, const T *gamma = nullptr, const T *beta = nullptr, const Options &info = {},
-                   const acl::NormalizationExtras<T> &extras = {})
+    void configure(const T *input, T *output, const T *mean, const T *std, bool reverses_channels = false)
     {
-        this->bind(describe(input, output, gamma, beta, info, extras));
+        this->bind(describe({NORMKIT_PIXELS, input, output, 0.f}, mean, std, reverses_channels));
     }
-    void configure(const CLCompileContext & /*context*/, T *input, T *output, const T *gamma = nullptr,
-                   const T *beta = nullptr, const Options &info = {}, const acl::NormalizationExtras<T> &extras = {})
+    void configure(const CLCompileContext & /*context*/, const T *input, T *output, const T *mean, const T *std,
+                   bool reverses_channels = false)
     {
-        configure(input, output, gamma, beta, info, extras);
+        configure(input, output, mean, std, reverses_channels);
     }
-    static Status validate(Info input, Info output, Info gamma = nullptr, Info beta = nullptr, const Options &info = {},
-                           const acl::NormalizationExtras<const ITensorInfo> &extras = {})
+    static Status validate(Info input, Info output, Info mean, Info std, bool reverses_channels = false)
     {
-        return describe(input, output, gamma, beta, info, extras).resolve();
+        return describe({NORMKIT_PIXELS, input, output, 0.f}, mean, std, reverses_channels).resolve();
     }
 
 private:
-    template <typename U>
-    static Call describe(const Operand &input, const Operand &output, const Operand &gamma, const Operand &beta,
-                         const Options &info, const acl::NormalizationExtras<U> &extras)
+    static Call describe(Call call, const Operand &mean, const Operand &std, bool reverses_channels)
     {
-        Call call(kind, input, output, info.epsilon, info.act_info);
-        call.options.scale = info.scale;
-        call.options.fast_math = info.fast_math ? 1 : 0;
-        set_options(call, info);
-        call.with(NORMKIT_GAMMA, gamma).with(NORMKIT_BETA, beta).with(NORMKIT_SUM, extras.sum);
-        call.with(NORMKIT_RESIDUAL_BEFORE, extras.residual_before).with(NORMKIT_RESIDUAL_AFTER, extras.residual_after);
-        call.with(NORMKIT_MEAN, extras.mean).with(NORMKIT_VARIANCE, extras.variance);
-        return call.with(NORMKIT_SAVED_MEAN, extras.saved_mean).with(NORMKIT_SAVED_VARIANCE, extras.saved_variance);
+        call.options.reverses_channels = reverses_channels ? 1 : 0;
+        return call.with(NORMKIT_MEAN, mean).with(NORMKIT_VARIANCE, std);
     }
 };
 } // namespace detail
@@ -752,6 +953,9 @@ using NENormalizePlanarYUVLayer = detail::PlanarYUV<detail::Cpu>;
 using NEGroupNormalizationLayer = detail::Normalization<detail::Cpu, NORMKIT_GROUP, GroupNormalizationLayerInfo>;
 using NELayerNormalizationLayer = detail::Normalization<detail::Cpu, NORMKIT_LAYER, LayerNormalizationLayerInfo>;
 using NERMSNormalizationLayer = detail::Normalization<detail::Cpu, NORMKIT_RMS, RMSNormalizationLayerInfo>;
+using NEGlobalResponseNormalizationLayer =
+    detail::Normalization<detail::Cpu, NORMKIT_GLOBAL_RESPONSE, GlobalResponseNormalizationLayerInfo>;
+using NENormalizePixelsLayer = detail::Pixels<detail::Cpu>;
 
 using CLBatchNormalizationLayer = detail::Batch<detail::Gpu<>>;
 using CLFuseBatchNormalization = detail::FuseBatch<detail::Gpu<>>;
@@ -763,5 +967,8 @@ using CLNormalizePlanarYUVLayer = detail::PlanarYUV<detail::Gpu<>>;
 using CLGroupNormalizationLayer = detail::Normalization<detail::Gpu<>, NORMKIT_GROUP, GroupNormalizationLayerInfo>;
 using CLLayerNormalizationLayer = detail::Normalization<detail::Gpu<>, NORMKIT_LAYER, LayerNormalizationLayerInfo>;
 using CLRMSNormalizationLayer = detail::Normalization<detail::Gpu<>, NORMKIT_RMS, RMSNormalizationLayerInfo>;
+using CLGlobalResponseNormalizationLayer =
+    detail::Normalization<detail::Gpu<>, NORMKIT_GLOBAL_RESPONSE, GlobalResponseNormalizationLayerInfo>;
+using CLNormalizePixelsLayer = detail::Pixels<detail::Gpu<>>;
 } // namespace acl
 } // namespace normkit

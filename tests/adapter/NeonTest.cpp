@@ -1,7 +1,7 @@
 #include "arm_compute/runtime/BlobLifetimeManager.h"
 #include "arm_compute/runtime/MemoryManagerOnDemand.h"
 #include "arm_compute/runtime/PoolManager.h"
-#include "tests/adapter/Layers.h"
+#include "tests/adapter/Forms.h"
 
 #include <dirent.h>
 
@@ -12,6 +12,7 @@
 namespace adapter
 {
 INSTANTIATE_TYPED_TEST_SUITE_P(Neon, Adapter, OnCpu);
+INSTANTIATE_TYPED_TEST_SUITE_P(Neon, AdapterForms, OnCpu);
 
 namespace
 {

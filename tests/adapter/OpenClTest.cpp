@@ -1,6 +1,6 @@
 #ifdef NORMKIT_OPENCL
 // The adapter comes first, as it does among sorted includes.
-#include "tests/adapter/Layers.h"
+#include "tests/adapter/Forms.h"
 
 #include "arm_compute/core/CL/CLKernelLibrary.h"
 #include "arm_compute/runtime/CL/CLScheduler.h"
@@ -22,6 +22,8 @@ struct OnOpenCl
     using Group = ours::CLGroupNormalizationLayer;
     using Layer = ours::CLLayerNormalizationLayer;
     using RMS = ours::CLRMSNormalizationLayer;
+    using GlobalResponse = ours::CLGlobalResponseNormalizationLayer;
+    using Pixels = ours::CLNormalizePixelsLayer;
 
     static void start() { CLScheduler::get().default_init(); }
     static void access(Tensor &tensor, const std::function<void()> &action)
@@ -33,6 +35,7 @@ struct OnOpenCl
 };
 
 INSTANTIATE_TYPED_TEST_SUITE_P(OpenCl, Adapter, OnOpenCl);
+INSTANTIATE_TYPED_TEST_SUITE_P(OpenCl, AdapterForms, OnOpenCl);
 
 namespace
 {

@@ -40,6 +40,7 @@ inline double load(const uint8_t *address, DataType type)
 {
     return type == DataType::F32   ? *reinterpret_cast<const float *>(address)
            : type == DataType::F16 ? static_cast<float>(*reinterpret_cast<const half *>(address))
+           : type == DataType::U16 ? *reinterpret_cast<const uint16_t *>(address)
                                    : *address;
 }
 
@@ -52,6 +53,10 @@ inline void store(uint8_t *address, DataType type, float value)
     else if (type == DataType::F16)
     {
         *reinterpret_cast<half *>(address) = static_cast<half>(value);
+    }
+    else if (type == DataType::U16)
+    {
+        *reinterpret_cast<uint16_t *>(address) = static_cast<uint16_t>(value * 10000);
     }
     else
     {
@@ -145,6 +150,8 @@ struct OnCpu
     using Group = ours::NEGroupNormalizationLayer;
     using Layer = ours::NELayerNormalizationLayer;
     using RMS = ours::NERMSNormalizationLayer;
+    using GlobalResponse = ours::NEGlobalResponseNormalizationLayer;
+    using Pixels = ours::NENormalizePixelsLayer;
 
     static void start() {}
     static void access(Tensor & /*tensor*/, const std::function<void()> &action) { action(); }
