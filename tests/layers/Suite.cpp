@@ -15,6 +15,8 @@ constexpr size_t overhead = 1000;
 /// In elements for one test. They keep a run under Oclgrind, or under QEMU, to about half a minute.
 constexpr size_t tiny_budget = 6'000;
 constexpr size_t light_budget = 500'000;
+/// A sample would seldom hold a larger case, and CI runs OpenCL at no level above light. So that takes them all there.
+constexpr size_t largest_sampled = 200'000;
 constexpr size_t max_failures_shown = 6;
 
 /// Names a case if it dies on a guard page, which no assertion lives to report.
@@ -44,23 +46,49 @@ private:
     static inline struct sigaction _previous = {};
 };
 
-/// In random order, as many as the budget pays for.
-Cases sample_of(Cases cases, size_t budget, Random &random)
+/// In random order, as many as the budget pays for, and all that have more than `free_above` elements.
+Cases sample_of(Cases cases, size_t budget, size_t free_above, Random &random)
 {
-    const size_t max_elements = by_level(5'000, 200'000, SIZE_MAX, SIZE_MAX);
     Cases sample;
     for (; !cases.empty(); cases.pop_back())
     {
         std::swap(cases[random.below(cases.size())], cases.back());
         const size_t elements = cases.back().num_elements();
-        if (elements <= max_elements && elements + overhead <= budget)
+        const size_t cost = elements > free_above ? 0 : elements + overhead;
+        if (cost <= budget)
         {
-            budget -= elements + overhead;
+            budget -= budget != SIZE_MAX ? cost : 0;
             sample.push_back(cases.back());
         }
     }
     return sample;
 }
+
+/// Says at the end of a run what its level left out. Each test's own count is a property in GoogleTest's report.
+class Omissions : public testing::Environment
+{
+public:
+    void count(const Cases &cases, const Cases &sample)
+    {
+        _num_cases += cases.size();
+        _num_left_out += cases.size() - sample.size();
+        testing::Test::RecordProperty("cases_left_out", static_cast<int>(cases.size() - sample.size()));
+        EXPECT_TRUE(sample.size() == cases.size() || by_level(1, 1, 0, 0) != 0) << "the full level must run each case";
+    }
+    void TearDown() override
+    {
+        if (_num_left_out != 0)
+        {
+            std::printf("This level left out %zu of %zu cases; NORMKIT_TEST_LEVEL=full runs each.\n", _num_left_out,
+                        _num_cases);
+        }
+    }
+
+private:
+    size_t _num_cases = 0;
+    size_t _num_left_out = 0;
+};
+auto *const omissions = static_cast<Omissions *>(testing::AddGlobalTestEnvironment(new Omissions));
 
 Targets declared_cpu_targets()
 {
@@ -164,7 +192,10 @@ void Layers::check_within(const Cases &cases, size_t budget) const
     size_t num_checked = 0;
     size_t num_failed = 0;
     double worst_share = 0;
-    for (Case &spec : sample_of(cases, budget, random))
+    const size_t free_above = target().is_cpu() ? SIZE_MAX : by_level(SIZE_MAX, largest_sampled, SIZE_MAX, SIZE_MAX);
+    Cases sample = sample_of(cases, budget, free_above, random);
+    omissions->count(cases, sample);
+    for (Case &spec : sample)
     {
         spec.seed = random.below(1'000'000);
         spec.front = spec.front == Front::Function && random.below(2) == 0 ? Front::Operator : spec.front;

@@ -65,8 +65,8 @@ protected:
     void SetUp() override { target().select(); }
     const Target &target() const { return *GetParam(); }
 
-    /// Checks each case that is small enough for the level, with seeds that alternate the guarded end, and as a
-    /// function or an operator. Only the tiny level leaves others out.
+    /// Checks each case, with seeds that alternate the guarded end, and as a function or an operator. Only the tiny
+    /// level leaves some out, and the run says how many.
     void check_all(const Cases &cases) const;
     /// For sweeps: the light level too checks a sample, the same in every run.
     void check_sample(const Cases &cases) const;
