@@ -57,7 +57,9 @@ void Plan::prepare()
         // Each thread takes whole slabs, and two of them are about what a thread is worth waking for.
         _demand = {0, _demand.shared_scratch + _demand.scratch_per_thread, divide_up(_steps.slabs.count, 2)};
     }
-    const bool is_simple = _steps.all.size() == 1 && _demand.max_threads == 1 && aligned_size(1) == 0;
+    // A backward pass has its tensors in other operands' places.
+    const bool is_simple =
+        _steps.all.size() == 1 && _demand.max_threads == 1 && aligned_size(1) == 0 && !_description.has(OutputGradient);
     _only_runner = is_simple ? _runners.front().get() : nullptr;
     _quick_check = QuickCheck(_description);
 }
