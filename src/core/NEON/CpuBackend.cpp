@@ -17,11 +17,16 @@ namespace
 /// A layer with less work than this is done before a sleeping thread would have woken. Measured on AMD Zen 3.
 constexpr size_t min_shared_tasks = 3;
 
+bool is_response(const Pass &pass)
+{
+    return is_built(Kind::LocalResponse) &&
+           (pass.operation == Operation::LocalResponse || pass.operation == Operation::LocalResponseBackward);
+}
+
 /// In elements of a plain layer.
 size_t cost_per_element(const Pass &pass)
 {
-    const bool is_slow = pass.operation == Operation::LocalResponse ||
-                         is_long(KernelActivation(pass.activation).epilogue) || pass.has(Gate);
+    const bool is_slow = is_response(pass) || is_long(KernelActivation(pass.activation).epilogue) || pass.has(Gate);
     const bool has_more_streams = (pass.operands & set_of(ResidualBefore, ResidualAfter, InputBias)) != 0;
     return is_slow ? 4 : has_more_streams || pass.operation == Operation::Pixels ? 2 : 1;
 }
@@ -39,7 +44,7 @@ public:
         _demand = {0, 0, tasks >= min_shared_tasks ? tasks : 1};
         _normalization.reset();
         _rows = nullptr;
-        if (is_built(Kind::LocalResponse) && pass.operation == Operation::LocalResponse)
+        if (is_response(pass))
         {
             const size_t floats = _slicing.emplace(pass).floats;
             _demand.scratch_per_thread = floats <= stack_floats ? 0 : round_up(floats * sizeof(float), host_alignment);
@@ -95,6 +100,10 @@ private:
         else if (quantizes_rows(*_pass))
         {
             quantize_rows(invocation, workers);
+        }
+        else if (has_backward && is_response(*_pass) && _pass->operation != Operation::LocalResponse)
+        {
+            differentiate_local_response(invocation, *_slicing, workers);
         }
         else if (is_built(Kind::LocalResponse))
         {

@@ -327,7 +327,8 @@ struct WindowMap
     const ResponseWindow *window;
     float lowest; ///< The range of kappa + coefficient * S that the caller trusts.
     float highest;
-    size_t ahead; ///< The bytes from each output element to an address to prefetch.
+    size_t ahead;           ///< The bytes from each output element to an address to prefetch.
+    ptrdiff_t to_quotients; ///< In a backward pass, the floats from each centre to its quotient.
 };
 /// Returns false if that range may have been left.
 using WindowKernel = bool (*)(const WindowMap &);
@@ -454,5 +455,9 @@ struct Kernels
     /// The same in a time that does not grow with the taps, which are more than `max_width`. They are 1 float apart,
     /// and then the output is padded; or `max_width` or more, and then rows are one tap apart.
     WindowKernel sum_wide_windows;
+    /// For one row, which is padded everywhere. With b = kappa + coefficient * S, it divides each quotient by b^beta
+    /// in place, and stores in F32 that times centre / b. Both stay 0 where the centre and the quotient are.
+    WindowKernel divide_gradients[num_powers];
+    WindowKernel add_window_gradients[num_float_storages]; ///< quotient - 2 * coefficient * beta * centre * S
 };
 } // namespace normkit::cpu

@@ -6,8 +6,8 @@ namespace normkit::cpu
 {
 namespace
 {
-/// Each of up to four planes is padded.
-constexpr size_t padding = 4 * max_width;
+/// Each of up to five planes is padded.
+constexpr size_t padding = 5 * max_width;
 /// The buffer is kept to this size, for the sake of L1, unless slices are too large.
 constexpr size_t preferred_floats = 6 << 10;
 constexpr size_t preferred_lanes = 256;
@@ -36,7 +36,8 @@ Slicing::Slicing(const Pass &pass)
     lane_reach = window.spans_lanes ? reach_along(pass.lanes, window) : Reach{};
 
     // The buffer holds `fixed_slices`, and `batch_slices` more for each slice of a batch.
-    const size_t planes = pass.has(Squares) ? 2 : 1;
+    const bool is_backward = pass.operation == Operation::LocalResponseBackward;
+    planes = is_backward ? 3 : pass.has(Squares) ? 2 : 1;
     const size_t fixed_slices = planes * outer_reach.margins();
     const bool is_any_wide = is_wide({std::max({outer_reach.taps(), inner_reach.taps(), lane_reach.taps()}), 1});
     const size_t batch_slices =
@@ -72,7 +73,8 @@ Slicing::Slicing(const Pass &pass)
     batch = std::clamp<size_t>(batch, 1, outer->size);
     batch = is_wide({outer_reach.taps(), slice}) ? std::clamp(outer_reach.margins(), batch, outer->size) : batch;
     plane = (outer_reach.margins() + batch) * slice + max_width;
-    floats = (fixed_slices + batch * batch_slices) * slice + padding;
+    floats_in_use = (fixed_slices + batch * batch_slices) * slice + padding;
+    floats = floats_in_use + (is_backward ? 2 * plane : 0);
     // Without an outer window, a line is one batch of items.
     lines_per_run = has_outer_window ? 1 : divide_up(outer->size, batch);
     num_lines = columns * lines_per_run * (has_outer_window ? pass.items.count : pass.items.count / outer->size);

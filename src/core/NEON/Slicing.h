@@ -45,8 +45,10 @@ struct Slicing
     size_t pitch;         ///< Floats in a run of lanes, with its margins.
     size_t slice;         ///< Floats in a slice, with its margins.
     size_t batch;         ///< Slices that are written at a time.
-    size_t plane;         ///< Floats for the input's slices, and as many for the squares if they are given.
-    size_t floats;        ///< The whole buffer.
+    size_t plane;         ///< Floats for the input's slices.
+    size_t planes;        ///< Given squares have a second, and a backward pass has three.
+    size_t floats_in_use; ///< The planes, and then the sums.
+    size_t floats;        ///< The whole buffer. A backward pass's ends with a plane of doubles, for hard numbers.
     size_t lines_per_run; ///< Of the outer axis, in each column.
     size_t num_lines;
 };

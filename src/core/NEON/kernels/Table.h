@@ -272,6 +272,12 @@ constexpr void add_local_response_kernels(Kernels &kernels)
     for_each_index<num_powers>(
         [&](auto power)
         { kernels.divide_by_windows[storage_of<T>][power.value] = divide_by_windows<T, Power(power.value)>; });
+    if constexpr (has_backward)
+    {
+        for_each_index<num_powers>([&](auto power)
+                                   { kernels.divide_gradients[power.value] = divide_gradients<Power(power.value)>; });
+        kernels.add_window_gradients[storage_of<T>] = add_window_gradients<T>;
+    }
     kernels.sum_windows = sum_windows;
     kernels.sum_wide_windows = sum_wide_windows;
 }

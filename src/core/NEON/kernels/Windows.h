@@ -272,12 +272,7 @@ public:
     Pack<N> of(const Pack<N> &sums, Cursor<const float> &centres, Where where)
     {
         auto bases = pack_of<N>([&](size_t i) { return fma(sums[i], _coefficient, _kappa); });
-        for_each_index<N>([&](size_t i) { _highest = _highest > bits_of(bases[i]) ? _highest : bits_of(bases[i]); });
-        if (_may_be_low)
-        {
-            // All ones is higher than any limit.
-            for_each_index<N>([&](size_t i) { _highest |= less(bases[i], _lowest); });
-        }
+        watch(bases);
         if constexpr (N == 8)
         {
             Pack<4> first = divide<0>(Pack<4>{bases[0], bases[1], bases[2], bases[3]}, centres, where);
@@ -290,10 +285,43 @@ public:
         }
     }
 
+    /// What `Kernels::divide_gradients` does to N vectors.
+    template <size_t N>
+    void divide_gradients(const Pack<N> &sums, const float *centres, float *quotients, float *terms)
+    {
+        auto x = pack_of<N>([&](size_t i) { return load(centres + i * width); });
+        auto incoming = pack_of<N>([&](size_t i) { return load(quotients + i * width); });
+        // A margin's window may have anything in it.
+        auto bases = pack_of<N>(
+            [&](size_t i)
+            {
+                const auto is_present = Bits((bits_of(x[i]) | bits_of(incoming[i])) != 0);
+                return select(is_present, fma(sums[i], _coefficient, _kappa), splat(prescale));
+            });
+        watch(bases);
+        NORMKIT_FOR_EACH(i, N)
+        {
+            const Vector divided = divide_by_power<P>(incoming[i], bases[i], _minus_beta);
+            store(quotients + i * width, divided);
+            store(terms + i * width, divided * quotient(x[i] * splat(prescale), bases[i]));
+        }
+    }
+
     bool has_stayed_within(float highest) const { return !any(Bits(_highest > bits_of(splat(highest * prescale)))); }
 
 private:
     static constexpr float prescale = Correction<P>::prescale;
+
+    template <size_t N>
+    void watch(const Pack<N> &bases)
+    {
+        for_each_index<N>([&](size_t i) { _highest = _highest > bits_of(bases[i]) ? _highest : bits_of(bases[i]); });
+        if (_may_be_low)
+        {
+            // All ones is higher than any limit.
+            for_each_index<N>([&](size_t i) { _highest |= less(bases[i], _lowest); });
+        }
+    }
 
     template <size_t B, size_t N, typename Where>
     Pack<N> divide(const Pack<N> &bases, Cursor<const float> &centres, Where where) const
@@ -318,6 +346,51 @@ __attribute__((flatten)) bool divide_by_windows(const WindowMap &w)
     Quotients<P> result(w);
     store_windows<Out, P == Power::Any ? 4 : unroll>(w, result);
     return result.has_stayed_within(w.highest);
+}
+
+template <Power P>
+__attribute__((flatten)) bool divide_gradients(const WindowMap &arguments)
+{
+    WindowMap w = arguments;
+    Quotients<P> result(w);
+    size_t done = 0;
+    const auto divide = [&](auto size)
+    {
+        constexpr size_t n = size.value;
+        float *const centres = const_cast<float *>(w.centres) + done;
+        result.divide_gradients(window_sums<n>(w.terms + done, w.taps.count, w.taps.stride, w.squares_terms), centres,
+                                centres + w.to_quotients, reinterpret_cast<float *>(w.output.data) + done);
+        done += n * width;
+    };
+    for_each_pack<4>(w.lanes + width - 1, divide);
+    return result.has_stayed_within(w.highest);
+}
+
+/// Adds to each quotient what its element loses through the windows that hold it.
+struct WindowGradients
+{
+    template <size_t N, typename Where>
+    Pack<N> of(const Pack<N> &sums, Cursor<const float> &centres, Where where) const
+    {
+        const float *const x = visit(centres, where, N * width);
+        auto gradients = pack_of<N>(
+            [&](size_t i) { return fma(load(x + i * width) * factor, sums[i], load(x + to_quotients + i * width)); });
+        finish(gradients);
+        return gradients;
+    }
+
+    Vector factor;
+    ptrdiff_t to_quotients;
+};
+
+template <typename Out>
+__attribute__((flatten)) bool add_window_gradients(const WindowMap &arguments)
+{
+    WindowMap w = arguments;
+    w.squares_terms = false; // Which spares the code for it.
+    WindowGradients result{splat(-2 * w.window->coefficient * w.window->beta), w.to_quotients};
+    store_windows<Out, 4>(w, result);
+    return true;
 }
 } // namespace
 } // namespace normkit::cpu
