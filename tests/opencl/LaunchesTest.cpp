@@ -105,6 +105,51 @@ TEST_F(Launches, SplitReductionsMeetTheContractOnHardNumbers)
     EXPECT_EQ(counts.count(2), 1U);
 }
 
+TEST_F(Launches, SplitGradientsMeetTheContractOnHardNumbers)
+{
+    const Data step{"a step", [](const Point &at) { return 3 * at.index < at.count ? 0.3 : 1000.7; }};
+    std::vector<std::pair<Data, Data>> data = {{noise(1e6, 1), repeating({1})},
+                                               {step, repeating({0.1})},
+                                               {noise(0, 1e30), noise(0, 1e20)},
+                                               {noise(0, 1e-30), noise(0, 1)}};
+    data.resize(by_level(1, 4, 4, 4));
+    const Case plain_training = Case(LayerKind::BatchTraining).with({Gamma, Beta});
+    Case max_norm = Case(LayerKind::L2).with({Gamma});
+    max_norm.layer.norm = VectorNorm::MAX;
+    normkit::opencl::LaunchEntry entry = normkit::opencl::launch_table().back();
+    std::set<size_t> counts;
+    size_t turn = 0;
+    for (const auto &[work_group, size] :
+         {std::pair(2U, by_level(64, 512, 512, 512)), {12U, by_level(37, 201, 201, 201)}})
+    {
+        entry.shape = {work_group, 32, 1000};
+        for (const Case &spec :
+             {layer.shaped({size * 23, 2}).with({SumGradient}), layer.shaped({24, size * 3}),
+              layer.image(NCHW, 2, size * 2, 1, size % 16 + 8).over(2), instance.image(NHWC, 1, size % 16 + 8, size, 7),
+              instance.image(NCHW, 2, 2, 11, size).activated({ActivationFunction::SWISH, 1.f}),
+              group(4).with({Gamma, Beta}).image(NHWC, 2, 24, size, 1),
+              group(2).with({Gamma}).image(NCHW, 1, 6, 3, size).strided({Input}),
+              plain_training.image(NCHW, 7, 2, 1, size), batch.image(NHWC, 2, 8, size, 3),
+              max_norm.shaped({size * 11})})
+        {
+            for (const auto &[values, incoming] : data)
+            {
+                const Case backward = spec.filled(values).filled(OutputGradient, incoming).backward();
+                counts.insert(check(++turn % 3 != 0 ? backward : backward.output_over(OutputGradient), entry));
+            }
+        }
+    }
+    EXPECT_GE(*counts.rbegin(), 5U);
+}
+
+TEST_F(Launches, AGradientOfRowsTakesOneWithoutParameters)
+{
+    const normkit::opencl::LaunchEntry &entry = normkit::opencl::launch_table().front();
+    EXPECT_EQ(check(layer.shaped({768, 9}).backward({InputGradient}), entry), 1U);
+    EXPECT_EQ(check(instance.image(NCHW, 2, 3, 8, 8).backward(), entry), 2U);
+    EXPECT_EQ(check(across_channels.image(NCHW, 1, 19, 4, 6).backward(), entry), 1U);
+}
+
 TEST_F(Launches, ADynamicOutputOfRowsTakesOne)
 {
     normkit::opencl::LaunchEntry entry = normkit::opencl::launch_table().back();
@@ -120,7 +165,8 @@ TEST_F(Launches, EveryShapeThatTheTunerTriesMeetsTheContract)
 {
     std::vector<Case> cases = reductions(88);
     cases.insert(cases.end(), {batch.image(NCHW, 5, 16, 7, 7), batch.image(NHWC, 2, 24, 9, 9),
-                               across_channels.image(NCHW, 1, 19, 4, 6), instance.image(NCHW, 2, 9, 11, 13)});
+                               across_channels.image(NCHW, 1, 19, 4, 6), instance.image(NCHW, 2, 9, 11, 13),
+                               layer.shaped({600, 40}).backward(), instance.image(NHWC, 2, 24, 30, 30).backward()});
     normkit::opencl::LaunchEntry entry =
         normkit::opencl::launch_entry_for(CLScheduler::get().device().getInfo<CL_DEVICE_VENDOR>());
     size_t turn = 0;

@@ -54,6 +54,14 @@ bool needs_64_bits(const Pass &pass, const KernelLoops &loops)
 }
 } // namespace
 
+void Launch::redirect(size_t from, size_t to)
+{
+    for (Argument &argument : arguments)
+    {
+        argument.buffer = argument.buffer == from ? to : argument.buffer;
+    }
+}
+
 LaunchBuilder::LaunchBuilder(const Pass &pass, const Target &target) : _pass(pass), _target(target)
 {
     define("IS_SPECIALIZED", target.is_specialized);

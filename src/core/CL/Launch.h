@@ -34,6 +34,9 @@ struct Argument
 /// It depends on no address.
 struct Launch
 {
+    /// Gives the kernel another of the run's buffers wherever it would get `from`.
+    void redirect(size_t from, size_t to);
+
     ProgramSource source;
     std::vector<Argument> arguments;
     size_t work_items;                 ///< In a work-group. The kernel allows more, which do nothing.

@@ -1,6 +1,5 @@
 #include "src/core/CL/NormalizeLaunches.h"
 
-#include "src/core/CL/Partition.h"
 #include "src/core/plan/Counting.h"
 
 #include <algorithm>
@@ -11,15 +10,6 @@ namespace normkit::opencl
 {
 namespace
 {
-/// A row of the table in normalize.cl.
-struct Stage
-{
-    const char *name;
-    bool measures;
-    bool holds_group;
-    bool reads_partials;
-    bool applies;
-};
 constexpr Stage map{"map", false, false, false, true};
 constexpr Stage hold{"hold", true, true, false, true};
 constexpr Stage reread{"reread", true, false, false, true};
@@ -51,9 +41,11 @@ public:
     {
     }
 
-    Launch plan()
+    Launch plan(const Extension *extension = nullptr)
     {
-        _builder.tensors(_stage.applies ? kernel_operands : _only_merges ? 0 : measured_operands);
+        const OperandSet own_tensors = _stage.applies ? kernel_operands : _only_merges ? 0 : measured_operands;
+        _builder.tensors(extension != nullptr ? extension->tensors : own_tensors);
+        _builder.define("DIFFERENTIATES", extension != nullptr);
         add_prologue();
         add_walk();
         add_reduction();
@@ -73,7 +65,15 @@ public:
         {
             add_pixels();
         }
-        files.emplace_back(_pass.operation == Operation::Pixels ? "pixels.cl" : "normalize.cl");
+        if (extension != nullptr)
+        {
+            extension->describe(_builder);
+            files.insert(files.end(), extension->files.begin(), extension->files.end());
+        }
+        else
+        {
+            files.emplace_back(_pass.operation == Operation::Pixels ? "pixels.cl" : "normalize.cl");
+        }
         const size_t blocks = divide_up(_partition.partials_per_row(), groups());
         const size_t parts =
             _only_merges || (_stage.applies && !_pass.has(Output)) ? 1 : divide_up(_walk.length, span());
@@ -309,9 +309,25 @@ std::vector<Launch> plan_normalization(const Pass &pass, const Target &target)
     {
         return {launch(pass.statistics != Statistics::Measured ? map : partition.holds_group ? hold : reread)};
     }
+    std::vector<Launch> launches = plan_partial_moments(pass, target, walk, partition);
+    launches.push_back(launch(apply_part));
+    return launches;
+}
+
+Launch plan_extended_stage(const Pass &pass, const Target &target, const Walk &walk, const Partition &partition,
+                           const Stage &stage, const Extension &extension)
+{
+    return StagePlanner(pass, target, walk, partition, stage).plan(&extension);
+}
+
+std::vector<Launch> plan_partial_moments(const Pass &pass, const Target &target, const Walk &walk,
+                                         const Partition &partition)
+{
+    std::vector<Launch> launches;
+    launches.push_back(StagePlanner(pass, target, walk, partition, measure_part).plan());
     if (!partition.merges_apart)
     {
-        return {launch(measure_part), launch(apply_part)};
+        return launches;
     }
     // Merging walks no tensor, so one program serves every walk.
     Walk none;
@@ -319,7 +335,8 @@ std::vector<Launch> plan_normalization(const Pass &pass, const Target &target)
     Partition merging = partition;
     merging.depth = 1;
     merging.span *= walk.is_across ? walk.lanes_per_group : walk.width;
-    return {launch(measure_part), StagePlanner(pass, target, none, merging, merge_parts).plan(), launch(apply_part)};
+    launches.push_back(StagePlanner(pass, target, none, merging, merge_parts).plan());
+    return launches;
 }
 
 size_t count_partials(const Pass &pass, const Target &target)

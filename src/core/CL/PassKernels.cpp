@@ -1,8 +1,10 @@
 #include "src/core/CL/PassKernels.h"
 
+#include "src/core/CL/BackwardLaunches.h"
 #include "src/core/CL/NormalizeLaunches.h"
 #include "src/core/CL/Partition.h"
 #include "src/core/CL/ResponseLaunches.h"
+#include "src/core/plan/Build.h"
 #include "src/core/plan/Counting.h"
 #include "src/core/plan/Error.h"
 
@@ -14,6 +16,13 @@ namespace normkit::opencl
 namespace
 {
 constexpr size_t widest = 16;
+/// A backward pass has scratch memory for kernels that turn out to allow this many times fewer work-items.
+constexpr size_t max_shortfall = 4;
+
+bool is_backward(const Pass &pass)
+{
+    return has_backward && pass.operation == Operation::NormalizeBackward;
+}
 
 cl_mem buffer_of(const Location &location)
 {
@@ -94,7 +103,24 @@ PassKernels::PassKernels(Programs &programs, const Pass &pass, const LaunchEntry
     : _programs(programs), _pass(pass), _target(target_of(programs, entry))
 {
     _launches[{widest, false}] = build(_target, false);
-    if (pass.statistics == Statistics::Measured)
+    if (is_backward(pass))
+    {
+        // Only a run can tell that it needs narrower vectors, and they divide the work differently.
+        for (Target other = _target; other.max_width != 0; other.max_width /= 2)
+        {
+            for (size_t shortfall = 1; shortfall <= max_shortfall; shortfall *= 2)
+            {
+                other.max_work_group =
+                    divide_up(std::min<size_t>(_target.max_work_group, entry.shape.work_group), shortfall);
+                _scratch_bytes = std::max(_scratch_bytes, count_backward_bytes(pass, other));
+            }
+        }
+    }
+    else if (pass.operation == Operation::LocalResponseBackward)
+    {
+        _scratch_bytes = count_response_bytes(pass, false);
+    }
+    else if (pass.statistics == Statistics::Measured)
     {
         // Narrower vectors divide the work differently, and only a run can tell that it needs them.
         size_t most = 0;
@@ -107,11 +133,19 @@ PassKernels::PassKernels(Programs &programs, const Pass &pass, const LaunchEntry
     }
 }
 
+std::vector<Launch> PassKernels::plan(const Target &target, bool is_in_place) const
+{
+    if (is_backward(_pass))
+    {
+        return plan_backward(_pass, target, is_in_place);
+    }
+    return is_response(_pass) ? plan_response(_pass, target, is_in_place) : plan_normalization(_pass, target);
+}
+
 PassKernels::BuiltLaunches PassKernels::build(Target &target, bool is_in_place) const
 {
     BuiltLaunches built;
-    for (Launch &launch : _pass.operation == Operation::LocalResponse ? plan_response(_pass, target, is_in_place)
-                                                                      : plan_normalization(_pass, target))
+    for (Launch &launch : plan(target, is_in_place))
     {
         check_arguments(launch, _programs.facts());
         Kernel kernel(_programs.get(launch.source).get(), launch.arguments.size());
@@ -130,12 +164,25 @@ PassKernels::BuiltLaunches PassKernels::build(Target &target, bool is_in_place) 
     return built;
 }
 
+bool PassKernels::is_in_place(const Locations &locations) const
+{
+    const auto replaces = [&](Operand operand)
+    {
+        return locations[operand].space == locations[Output].space &&
+               locations[operand].address == locations[Output].address;
+    };
+    if (is_backward(_pass))
+    {
+        return _pass.has(Output) && (_pass.operands & parameter_gradients) != 0 &&
+               (replaces(Input) || replaces(Incoming));
+    }
+    return is_response(_pass) && replaces(_pass.operation == Operation::LocalResponse ? Input : Incoming);
+}
+
 size_t PassKernels::copy_bytes(const Locations &locations) const
 {
-    const bool copies = _pass.operation == Operation::LocalResponse &&
-                        locations[Input].space == locations[Output].space &&
-                        locations[Input].address == locations[Output].address;
-    return copies ? _pass.num_elements() * size_of(_pass.encodings[Input].storage) : 0;
+    const size_t bytes = is_response(_pass) && is_in_place(locations) ? count_response_bytes(_pass, true) : 0;
+    return bytes > _scratch_bytes ? bytes : 0;
 }
 
 size_t PassKernels::max_width(const Locations &locations) const
@@ -155,14 +202,21 @@ size_t PassKernels::max_width(const Locations &locations) const
 
 void PassKernels::enqueue(const Locations &locations, const Submission &submission) const
 {
-    const std::pair kind(max_width(locations), copy_bytes(locations) != 0);
+    const std::pair kind(max_width(locations), is_in_place(locations));
     const std::lock_guard lock(_mutex);
     BuiltLaunches &launches = _launches[kind];
     if (launches.empty())
     {
         Target target = _target;
         target.max_width = kind.first;
-        launches = build(target, kind.second);
+        BuiltLaunches built = build(target, kind.second);
+        if (is_backward(_pass) && count_backward_bytes(_pass, target) > _scratch_bytes)
+        {
+            fail("OpenCL: for tensors that are not aligned to 16 bytes, the device allows work-groups of only %zu, and "
+                 "the workspace is too small for those",
+                 target.max_work_group);
+        }
+        launches = std::move(built);
     }
     for (auto &[launch, kernel, work_group] : launches)
     {

@@ -29,7 +29,7 @@ public:
 
     /// What every run needs.
     size_t scratch_bytes() const { return _scratch_bytes; }
-    /// What this run needs instead, to copy its input; or 0. Only a local response in place does.
+    /// What this run needs instead, for what it would overwrite; or 0. Only a local response in place does.
     size_t copy_bytes(const Locations &locations) const;
 
     /// Each location is a `cl_mem` and an offset. It neither flushes nor waits.
@@ -44,6 +44,9 @@ private:
     };
     using BuiltLaunches = std::vector<BuiltLaunch>;
 
+    /// Whether the output replaces a tensor, in a pass for which that makes a difference.
+    bool is_in_place(const Locations &locations) const;
+    std::vector<Launch> plan(const Target &target, bool is_in_place) const;
     /// The lanes of the widest vector that is aligned in every tensor that is read in vectors.
     size_t max_width(const Locations &locations) const;
     /// Lowers the target's largest work-group to what the kernels allow.

@@ -4,10 +4,18 @@
 
 namespace normkit::opencl
 {
-/// The launches of response.cl for a local response normalization that is not empty, in order.
+inline bool is_response(const Pass &pass)
+{
+    return pass.operation == Operation::LocalResponse || pass.operation == Operation::LocalResponseBackward;
+}
+
+/// The launches for a local response normalization or its gradient that is not empty, in order.
 ///
-/// In place there are two: the first copies the input to scratch memory, without gaps, and the second reads that.
+/// Forward in place there are two: the first copies the input to scratch memory, without gaps, and the second reads
+/// that. response_backward.cl says when it takes two.
 std::vector<Launch> plan_response(const Pass &pass, const Target &target, bool is_in_place);
+/// The scratch memory that those use.
+size_t count_response_bytes(const Pass &pass, bool is_in_place);
 
 /// A window that reaches further is summed from memory rather than from registers.
 constexpr size_t max_reach = 8;
@@ -22,6 +30,6 @@ enum class Power
 Power power_of(const ResponseWindow &window);
 
 /// The least and the greatest base whose power stays within 2^100, and for which squares that underflow are too small
-/// to count.
-std::pair<float, float> ordinary_bases(const ResponseWindow &window);
+/// to count. A backward pass has a higher power, and leaves room for the gradient.
+std::pair<float, float> ordinary_bases(const ResponseWindow &window, bool is_backward = false);
 } // namespace normkit::opencl

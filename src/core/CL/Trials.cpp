@@ -20,7 +20,8 @@ size_t bytes_of(const Pass &pass, Operand operand)
     const size_t size = size_of(pass.encodings[operand].storage);
     if (operand >= num_streams)
     {
-        return size * (operand <= Beta ? pass.num_parameters : pass.num_elements() / pass.group_size);
+        return size * ((parameter_operands & set_of(operand)) != 0 ? pass.num_parameters
+                                                                   : pass.num_elements() / pass.group_size);
     }
     Offsets last{};
     last.advance(pass.lanes.step, pass.lanes.size - 1);
@@ -42,7 +43,7 @@ Trials::Trials(Programs &programs, const Pass &pass, LaunchEntry entry)
 {
     // Ordinary positive numbers in every type, so that no kernel takes a slow path.
     constexpr std::array<uint8_t, 8> pattern = {0x11, 0x3d, 0x52, 0x3e, 0x93, 0x3c, 0xd4, 0x3f};
-    for (const Operand operand : OperandsIn(pass.operands & (kernel_operands | set_of(Scales))))
+    for (const Operand operand : OperandsIn(pass.operands & (kernel_operands | set_of(Scales) | parameter_gradients)))
     {
         const size_t size = round_up(bytes_of(pass, operand), pattern.size());
         for (Locations &locations : _locations)

@@ -52,7 +52,7 @@ uint64_t features_of(const Pass &pass)
     {
         types |= field(size_t{3} * operand_rules[operand].role, type_of(pass, operand));
     }
-    if (pass.operation == Operation::LocalResponse)
+    if (is_response(pass))
     {
         return types | window_features(pass.window);
     }
@@ -67,8 +67,12 @@ uint64_t features_of(const Pass &pass)
 /// What the first word has no room for, in hexadecimal digits. It is 0 for every layer that version 0.1.0 could tune.
 uint64_t further_features_of(const Pass &pass)
 {
-    return field(0, type_of(pass, InputBias)) | field(4, type_of(pass, Gate)) | field(8, pass.is_gate_first) |
-           field(12, pass.norm) | field(16, pass.operation == Operation::Pixels) | field(20, pass.block_size);
+    // A block has at most 2^14 elements.
+    const uint64_t backward = field(36, pass.operation >= Operation::NormalizeBackward) |
+                              field(37, pass.has(GammaGradient)) | field(38, pass.has(BetaGradient));
+    return backward | field(0, type_of(pass, InputBias)) | field(4, type_of(pass, Gate)) |
+           field(8, pass.is_gate_first) | field(12, pass.norm) | field(16, pass.operation == Operation::Pixels) |
+           field(20, pass.block_size);
 }
 } // namespace
 

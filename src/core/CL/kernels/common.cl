@@ -118,6 +118,14 @@ typedef struct
     uint num_scales;
     float largest_code;
 
+    // A backward pass. The first four are places in SCRATCH, in maps and in pairs of floats.
+    uint first_map;
+    uint first_moments;
+    uint read_records;
+    uint written_records;
+    uint rows_of_records;
+    uint plane_cells;
+
     uint last_pixels; // The input's index of the vector of pixels that lies last in memory.
 
     // Local response normalization.
@@ -133,6 +141,7 @@ typedef struct
     int root_exponent;
     float kappa_fraction; // kappa = kappa_fraction * 4^kappa_exponent.
     int kappa_exponent;
+    float fourth_root; // Of the coefficient.
 } Arguments;
 
 // ELEMENT_AT is the address of the `index`-th element of `size` bytes. Mali and Adreno take several instructions for

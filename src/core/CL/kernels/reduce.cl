@@ -106,7 +106,7 @@ FUNCTION void measure(const Arguments *a, const WorkItem *item, Tile *tile, Map 
         sums = (Sums)(sum, squares);
         repeats = attempt < MAX_ATTEMPTS && revise(a, &own, sums, a->inverse_group_size, false);
     }
-    own = measured_map(a, own, sums);
+    own = DIFFERENTIATES ? (GroupMap)(own.xy, sums) : measured_map(a, own, sums);
     map->factor = own.z;
     map->shift = own.w;
     if (HAS_STATISTICS && item->end != 0)
@@ -191,7 +191,7 @@ FUNCTION void add_rows(const Arguments *a, local Cell *cells)
 }
 
 // Checks each group's sums. What it leaves in `maps` is the group's map
-// if the launch applies, and else its partial moments.
+// if the launch applies, and else its moments, partial or for backward.cl.
 FUNCTION void judge_groups(const Arguments *a, const WorkItem *item, const Reduction *reduction, uint attempt,
                            bool is_sample)
 {
@@ -218,7 +218,7 @@ FUNCTION void judge_groups(const Arguments *a, const WorkItem *item, const Reduc
         {
             *reduction->revised = attempt + 1;
         }
-        map = APPLIES ? measured_map(a, map, sums) : (GroupMap)(map.xy, sums);
+        map = APPLIES && !DIFFERENTIATES ? measured_map(a, map, sums) : (GroupMap)(map.xy, sums);
         BY_FOURS for (uint lane = 0; lane < LANES_PER_GROUP; ++lane)
         {
             maps[lane] = map;
