@@ -1,6 +1,7 @@
 #include "src/core/NEON/CpuBackend.h"
 
 #include "src/core/NEON/CpuPaths.h"
+#include "src/core/NEON/Gradients.h"
 #include "src/core/NEON/HostWorkspace.h"
 #include "src/core/NEON/LocalResponse.h"
 #include "src/core/NEON/Normalize.h"
@@ -44,6 +45,10 @@ public:
         _demand = {0, 0, tasks >= min_shared_tasks ? tasks : 1};
         _normalization.reset();
         _rows = nullptr;
+        if (has_backward && pass.operation == Operation::NormalizeBackward)
+        {
+            return _demand = gradients_demand(_gradient_tiling.emplace(pass));
+        }
         if (is_response(pass))
         {
             const size_t floats = _slicing.emplace(pass).floats;
@@ -93,6 +98,10 @@ private:
         {
             _normalization->run(invocation, workers);
         }
+        else if (has_backward && _pass->operation == Operation::NormalizeBackward)
+        {
+            compute_gradients(invocation, *_gradient_tiling, workers);
+        }
         else if (is_built(Kind::Pixels) && _pass->operation == Operation::Pixels)
         {
             normalize_pixels(invocation, workers);
@@ -123,6 +132,7 @@ private:
     Demand _demand;
     std::optional<Normalization> _normalization;
     std::optional<Slicing> _slicing;
+    std::optional<GradientTiling> _gradient_tiling;
 };
 
 class CpuBackend final : public Backend

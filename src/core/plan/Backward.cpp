@@ -122,19 +122,19 @@ public:
     /// dx = dz * factor + G * x / (norm * the channel's size)
     void add_global_response()
     {
-        const Tensor x = activate_input(nullptr);
-        const Responses norms = measure_channels(x);
-        const Responses factors = allocate_responses();
+        const Tensor x = activate_input(nullptr, true);
+        const PerGroup norms = measure_channels(x);
+        const PerGroup factors = allocate_per_group();
         start_factors(norms, factors);
         plan_factors("GlobalResponseNormalization's factors");
         Options options = _options;
         options.activation = {};
         const Tensor dz = undo_activation([&](const Tensor &z) { apply_factors(options, x, factors, z); });
 
-        const Responses gradients = allocate_responses();
+        const PerGroup gradients = allocate_per_group();
         const Options scaling = {Kind::Activation, 0.f, _options.scale};
         start_backward(scaling, x, dz, nullptr);
-        take_responses(GammaGradient, gradients);
+        take_per_group(GammaGradient, gradients);
         take_own(set_of(BetaGradient));
         plan("GlobalResponseNormalization's sums");
 
@@ -151,13 +151,13 @@ public:
         const Tensor through_norms = intermediate();
         const double channel_size = static_cast<double>(x.view.count) / static_cast<double>(norms.tensor.view.count);
         start({Kind::GlobalResponse, 0.f, static_cast<float>(1 / channel_size)}, x, through_norms);
-        take_responses(Gamma, gradients);
+        take_per_group(Gamma, gradients);
         plan("GlobalResponseNormalization's gradient through the norms");
 
         const bool is_activated = _options.input_activation.function != Function::Identity;
         const Tensor dx = is_activated ? through_norms : own(InputGradient);
         start_backward(scaling, x, dz, &dx);
-        take_responses(Gamma, factors);
+        take_per_group(Gamma, factors);
         take(ResidualAfter, through_norms);
         plan("GlobalResponseNormalization's gradient");
         if (is_activated)
@@ -184,11 +184,6 @@ private:
     {
         take_own(statistics | parameter_operands);
         return plan("the gradients");
-    }
-
-    void take_responses(Operand operand, const Responses &responses)
-    {
-        take_floats(operand, responses.indexing, responses.tensor.place, responses.tensor.view.count);
     }
 
     /// Starts on the sums of a dense tensor, along the axes where `sums` broadcasts.
@@ -321,28 +316,60 @@ private:
         return are_alike ? own(first_of(copies)) : intermediate();
     }
 
+    /// Rounding the gate's product would lose a small deviation, so the forward pass takes its mean away first.
+    /// Leaves the product's gradient in its place, if that `is_needed`.
+    void add_centred_product(const Options &options, const Tensor &sum, const Tensor &dy, const Tensor &product,
+                             bool is_needed)
+    {
+        Options bare = options;
+        bare.activation = {};
+        bare.scale = bare.gamma = 1.f;
+        bare.beta = 0.f;
+        start(bare, sum, product);
+        take_own(set_of(Gate) | given_statistics);
+        if (_layer.has(Variance))
+        {
+            plan("the gate");
+            start_backward(options, product, dy, is_needed ? &product : nullptr);
+            Pass &normalized = plan_main(0);
+            normalized.statistics = Statistics::None;
+            normalized.is_centred = false;
+            if (is_needed)
+            {
+                start(bare, product, product);
+                take_own(set_of(Variance));
+                plan("the deviation");
+            }
+            return;
+        }
+        const PerGroup divisors = allocate_per_group();
+        take_per_group(SavedVariance, divisors);
+        plan("the gate").saves_divisor = true;
+        start({options.kind}, product, product);
+        _stage.options.num_groups = options.num_groups;
+        take_per_group(Variance, divisors);
+        plan("the deviation").deviation.given = Deviation::Given::Multiplier;
+        start_backward(options, product, dy, is_needed ? &product : nullptr);
+        plan_main(0);
+    }
+
     void add_gated_first(const Options &options, const Tensor &sum, const Tensor &dy, const Tensor *ds)
     {
+        const bool is_needed = ds != nullptr || _layer.has(GateGradient);
+        if (!is_needed && (_layer.given & parameter_gradients) == 0)
+        {
+            return;
+        }
         const Tensor product = intermediate();
         if (_layer.rule().has(KindRule::Centres))
         {
-            // Rounding the product would lose a small deviation, so the forward pass takes its mean away first. Under
-            // a floor that is as high as the gain, r is 1.
-            start({options.kind}, sum, product);
-            _stage.options.num_groups = options.num_groups;
-            _stage.options.gate_first = true;
-            take_own(set_of(Gate) | given_statistics);
-            plan("the gate").deviation = {0.f, 0x1p126f, 0.f, 0x1p126f};
+            add_centred_product(options, sum, dy, product, is_needed);
         }
         else
         {
             add_gating(sum, product, nullptr);
-        }
-        const bool needs_product_gradient = ds != nullptr || _layer.has(GateGradient);
-        if (needs_product_gradient || (_layer.given & parameter_gradients) != 0)
-        {
-            start_backward(options, product, dy, needs_product_gradient ? &product : nullptr);
-            plan_main(set_of(Variance));
+            start_backward(options, product, dy, is_needed ? &product : nullptr);
+            plan_main(given_statistics);
         }
         if (_layer.has(GateGradient))
         {

@@ -13,22 +13,14 @@ public:
     void add_global_response();
 
 protected:
-    /// F32 values in the workspace: one for each channel of each sample, channels fastest.
-    struct Responses
-    {
-        Tensor tensor; ///< As samples by channels.
-        Indexing indexing;
-    };
-
-    Responses allocate_responses() const;
-    /// Returns x, which is in `room` if the input has an activation.
-    Tensor activate_input(const Tensor *room);
+    /// Returns x, which is in `room` if the input has an activation. Gradients need that to be precise.
+    Tensor activate_input(const Tensor *room, bool is_precise = false);
     /// Root mean squares stand for the norms.
-    Responses measure_channels(const Tensor &x);
+    PerGroup measure_channels(const Tensor &x);
     /// Starts on the stage that turns the norms into what multiplies x.
-    void start_factors(const Responses &norms, const Responses &output);
+    void start_factors(const PerGroup &norms, const PerGroup &output);
     void plan_factors(const char *name);
-    void apply_factors(const Options &options, const Tensor &x, const Responses &factors, const Tensor &output);
+    void apply_factors(const Options &options, const Tensor &x, const PerGroup &factors, const Tensor &output);
 
 private:
     size_t _channel_size = 1;

@@ -32,6 +32,26 @@ Tensor Stages::intermediate(Storage storage) const
     return {view, _steps.allocate(view.count * view.element_size)};
 }
 
+PerGroup Stages::allocate_per_group() const
+{
+    const bool has_groups = _layer.options.kind == Kind::Group;
+    const size_t per_sample = has_groups ? _layer.options.num_groups : count_channels(_layer);
+    Indexing indexing{{}, has_groups ? 0 : sizeof(float), has_groups ? sizeof(float) : 0};
+    size_t count = per_sample;
+    for (size_t axis = 0; axis < _shape.rank; ++axis)
+    {
+        indexing.strides[axis] = contains(_layer.kept, axis) ? count * sizeof(float) : 0;
+        count *= contains(_layer.kept, axis) ? _shape[axis] : 1;
+    }
+    View view(Input);
+    view.element_size = sizeof(float);
+    view.count = count;
+    view.is_dense = true;
+    view.shape = {2, {per_sample, count / per_sample}};
+    view.strides = {sizeof(float), per_sample * sizeof(float)};
+    return {{view, _steps.allocate(count * sizeof(float))}, indexing};
+}
+
 void Stages::start(const Options &options, const Tensor &input, const Tensor &output)
 {
     _stage.clear();
@@ -70,13 +90,17 @@ void Stages::take_own(OperandSet operands)
     }
 }
 
-void Stages::take_floats(Operand operand, const Indexing &indexing, Place place, size_t count)
+void Stages::take_floats(Operand operand, const Indexing &indexing, Place place)
 {
-    View &view = _stage.add(operand);
-    view.element_size = sizeof(float);
-    view.count = count;
+    _stage.add(operand).element_size = sizeof(float);
     _stage_indexings[operand] = indexing;
     _places[operand] = place;
+}
+
+void Stages::take_per_group(Operand operand, const PerGroup &values)
+{
+    take(operand, values.tensor);
+    _stage_indexings[operand] = values.indexing;
 }
 
 Step &Stages::plan_step(const char *name)

@@ -12,6 +12,13 @@ struct Tensor
     Place place;
 };
 
+/// F32 values in the workspace, one for each of a layer's groups.
+struct PerGroup
+{
+    Tensor tensor; ///< As the samples by their groups.
+    Indexing indexing;
+};
+
 /// Describes and plans one stage of a layer after another, on all of it or on a slab. A stage is a simpler layer.
 class Stages
 {
@@ -28,6 +35,7 @@ protected:
     View dense_view(Storage storage = Storage::F32) const;
     /// Such a tensor in the workspace.
     Tensor intermediate(Storage storage = Storage::F32) const;
+    PerGroup allocate_per_group() const;
 
     /// Starts on a stage with the layer's axes.
     void start(const Options &options, const Tensor &input, const Tensor &output);
@@ -37,7 +45,8 @@ protected:
     /// Those of the operands that the layer has.
     void take_own(OperandSet operands);
     /// A parameter or a statistic in F32.
-    void take_floats(Operand operand, const Indexing &indexing, Place place, size_t count = 0);
+    void take_floats(Operand operand, const Indexing &indexing, Place place);
+    void take_per_group(Operand operand, const PerGroup &values);
     /// The stage's output only orders its loops, which an input with a stride of 0 could not.
     void leave_output_unwritten() { _unused = set_of(Output); }
     /// The step lasts until the next stage is planned.

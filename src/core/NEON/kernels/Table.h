@@ -12,6 +12,7 @@
 #pragma clang attribute push(__attribute__((always_inline)), apply_to = function)
 #endif
 #include "src/core/NEON/kernels/Bias.h"
+#include "src/core/NEON/kernels/Gradients.h"
 #include "src/core/NEON/kernels/Pixels.h"
 #include "src/core/NEON/kernels/Quantization.h"
 #include "src/core/NEON/kernels/SingleRow.h"
@@ -344,6 +345,10 @@ constexpr Kernels make_kernels_for()
     kernels.derive = derive;
     kernels.compose = compose;
     kernels.repeat = repeat;
+    if constexpr (has_backward)
+    {
+        kernels.gradients = &gradient_kernels<Types...>;
+    }
     return kernels;
 }
 

@@ -60,6 +60,31 @@ inline bool any(Bits mask)
     return _mm256_movemask_ps(__m256(mask)) != 0;
 }
 
+using Doubles = double __attribute__((vector_size(32)));
+
+inline void widen(Vector x, Doubles *to)
+{
+    to[0] = _mm256_cvtps_pd(_mm256_castps256_ps128(x));
+    to[1] = _mm256_cvtps_pd(_mm256_extractf128_ps(x, 1));
+}
+inline Vector narrow(Doubles low, Doubles high)
+{
+    return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
+}
+inline Doubles fma(Doubles a, Doubles b, Doubles c)
+{
+    return _mm256_fmadd_pd(a, b, c);
+}
+inline Doubles sqrt(Doubles x)
+{
+    return _mm256_sqrt_pd(x);
+}
+inline double total(Doubles x)
+{
+    const __m128d pair = _mm256_castpd256_pd128(x) + _mm256_extractf128_pd(x, 1);
+    return pair[0] + pair[1];
+}
+
 inline Bits permutation(Bits indices)
 {
     return indices;

@@ -65,6 +65,30 @@ inline bool any(Bits mask)
     return _mm512_movepi32_mask(__m512i(mask)) != 0;
 }
 
+using Doubles = double __attribute__((vector_size(64)));
+
+inline void widen(Vector x, Doubles *to)
+{
+    to[0] = _mm512_cvtps_pd(_mm512_castps512_ps256(x));
+    to[1] = _mm512_cvtps_pd(_mm512_extractf32x8_ps(x, 1));
+}
+inline Vector narrow(Doubles low, Doubles high)
+{
+    return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(low)), _mm512_cvtpd_ps(high), 1);
+}
+inline Doubles fma(Doubles a, Doubles b, Doubles c)
+{
+    return _mm512_fmadd_pd(a, b, c);
+}
+inline Doubles sqrt(Doubles x)
+{
+    return _mm512_sqrt_pd(x);
+}
+inline double total(Doubles x)
+{
+    return _mm512_reduce_add_pd(x);
+}
+
 inline Bits permutation(Bits indices)
 {
     return indices;

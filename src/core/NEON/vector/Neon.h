@@ -112,6 +112,26 @@ inline Vector load_quads(const float *from, size_t /*stride*/)
 }
 
 #ifdef __aarch64__
+using Doubles = double __attribute__((vector_size(16)));
+
+inline void widen(Vector x, Doubles *to)
+{
+    to[0] = vcvt_f64_f32(vget_low_f32(x));
+    to[1] = vcvt_high_f64_f32(x);
+}
+inline Vector narrow(Doubles low, Doubles high)
+{
+    return vcvt_high_f32_f64(vcvt_f32_f64(low), high);
+}
+inline Doubles fma(Doubles a, Doubles b, Doubles c)
+{
+    return vfmaq_f64(c, a, b);
+}
+inline Doubles sqrt(Doubles x)
+{
+    return vsqrtq_f64(x);
+}
+
 inline Vector divide(Vector a, Vector b)
 {
     return vdivq_f32(a, b);

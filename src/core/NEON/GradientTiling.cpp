@@ -1,0 +1,142 @@
+#include "src/core/NEON/GradientTiling.h"
+
+#include "src/core/NEON/Invocation.h"
+
+namespace normkit::cpu
+{
+namespace
+{
+// These were measured on AMD Zen 5.
+
+/// Three streams of this many floats stay in L1 from one sweep to the next.
+constexpr size_t block_elements = 3072;
+/// Longer rows would make the chains of F32 sums too long.
+constexpr size_t max_block_lanes = 4096;
+constexpr size_t max_block_rows = 64;
+/// By lane, loading the coefficients and adding up the sums costs about as much as three rows.
+constexpr size_t min_rows_by_lane = 16;
+constexpr size_t max_lanes_by_lane = 512;
+/// Two streams of this many stay in L2.
+constexpr size_t cached_elements = 64 << 10;
+constexpr size_t min_tile_lanes = 128;
+constexpr size_t max_tile_lanes = 4096;
+
+/// Blocks start at multiples of the kernels' packs.
+constexpr size_t block_grain = 4 * max_width;
+constexpr size_t max_slots = 16;
+constexpr size_t max_tasks = 256;
+/// Clearing a slot and adding it up costs a tenth of what this many elements for each parameter do.
+constexpr size_t elements_per_sum = 32;
+
+size_t largest_share(size_t things, size_t shares, size_t grain)
+{
+    return shares == 1 ? things : divide_up(things / grain, shares) * grain + things % grain;
+}
+} // namespace
+
+GradientTiling::GradientTiling(const Pass &pass) : pass(pass), lanes(pass.lanes.size * pass.packs.size)
+{
+    const bool has_parameters_by_lane = pass.lanes.step.parameter != 0;
+    if (pass.traversal == Traversal::Along)
+    {
+        form = has_parameters_by_lane ? GradientForm::ParametersByLane : GradientForm::GroupsByRow;
+        cut_along();
+    }
+    else
+    {
+        form = has_parameters_by_lane ? GradientForm::BothByLane : GradientForm::GroupsByLane;
+        cut_across();
+    }
+    _row_blocks = has_items_as_rows ? 1 : divide_up(down->size, block_rows);
+    num_blocks = _lane_blocks * _row_blocks * (has_items_as_rows ? 1 : pass.rows.count / down->size);
+    deal_out();
+}
+
+void GradientTiling::cut_along()
+{
+    has_items_as_rows = pass.rows.count == 1;
+    down = has_items_as_rows ? pass.items.axes.data() : pass.rows.axes.data();
+    _lane_blocks = divide_up(lanes, max_block_lanes);
+    block_lanes = largest_share(lanes, _lane_blocks, block_grain);
+    block_rows = std::clamp<size_t>(block_elements / block_lanes, 1, std::min(max_block_rows, down->size));
+    tile_groups = has_items_as_rows ? block_rows : 1;
+    _tiles_in_line = has_items_as_rows ? divide_up(down->size, block_rows) : 1;
+    num_tiles = has_items_as_rows ? pass.items.count / down->size * _tiles_in_line : pass.items.count;
+}
+
+void GradientTiling::cut_across()
+{
+    has_items_as_rows = false;
+    down = pass.rows.axes.data();
+    // Where not even a narrow tile would stay in the cache, a wide one is read in the order of memory.
+    const size_t cached_lanes = cached_elements / pass.rows.count;
+    const bool is_worth_cutting = pass.statistics == Statistics::Measured && 4 * cached_lanes >= min_tile_lanes;
+    const size_t wanted = is_worth_cutting ? std::clamp(cached_lanes, min_tile_lanes, max_tile_lanes) : max_tile_lanes;
+    _tile_grain = pass.lanes_per_group == 1 ? block_grain : pass.lanes_per_group;
+    _tiles_in_line = std::clamp<size_t>(lanes / _tile_grain, 1, divide_up(lanes, wanted));
+    tile_groups = largest_share(lanes, _tiles_in_line, _tile_grain);
+    num_tiles = pass.items.count * _tiles_in_line;
+    _lane_blocks = divide_up(tile_groups, max_lanes_by_lane);
+    // A narrower tile's last block may be the wider for its remainder.
+    block_lanes = _lane_blocks == 1 ? tile_groups : largest_share(tile_groups, _lane_blocks, block_grain) + block_grain;
+    block_rows = std::min(std::clamp(block_elements / block_lanes, min_rows_by_lane, max_rows_by_lane), down->size);
+}
+
+void GradientTiling::deal_out()
+{
+    const size_t elements = pass.num_elements();
+    const size_t tile_elements = elements / num_tiles;
+    const bool has_sums = (pass.operands & parameter_gradients) != 0;
+    const auto count_slots = [&](size_t within)
+    { return has_sums ? std::min(max_slots, within / (elements_per_sum * pass.num_parameters)) : max_tasks; };
+
+    const bool is_split = tile_elements >= 8 * task_elements || (num_tiles < 4 && tile_elements >= 2 * task_elements);
+    num_parts = is_split ? std::min({2 * tile_elements / task_elements, num_blocks, count_slots(elements), max_slots}) : 1;
+    num_parts = std::max<size_t>(num_parts, 1);
+
+    // A narrow block adds zeros to the sums before its own, which may be another tile's.
+    const bool are_lanes_apart =
+        has_parameters_by_lane(form) ? lanes >= max_width : !is_by_lane() || _tiles_in_line == 1;
+    const bool shares_no_parameter =
+        are_lanes_apart && std::all_of(pass.items.axes.begin(), pass.items.axes.begin() + pass.items.rank,
+                                       [](const Axis &axis) { return axis.step.parameter != 0; });
+    const size_t most_runs = shares_no_parameter ? max_tasks : count_slots(elements);
+    num_runs = num_parts > 1 ? 1 : std::max<size_t>(std::min({2 * elements / task_elements, num_tiles, most_runs}), 1);
+    num_slots = !has_sums ? 0 : num_parts > 1 ? num_parts : shares_no_parameter ? 1 : num_runs;
+}
+
+Area GradientTiling::tile(size_t index) const
+{
+    const size_t outer = index / _tiles_in_line;
+    const size_t inner = index % _tiles_in_line;
+    Area area{{}, {0, lanes}, 1};
+    pass.items.advance(area.at, has_items_as_rows ? outer * down->size + inner * block_rows : outer);
+    if (has_items_as_rows)
+    {
+        area.rows = std::min(block_rows, down->size - inner * block_rows);
+    }
+    else
+    {
+        area.lanes = Share{inner, _tiles_in_line}.of(lanes, _tile_grain);
+    }
+    return area;
+}
+
+Area GradientTiling::block(const Area &tile, size_t index) const
+{
+    Area area = tile;
+    if (_lane_blocks != 1)
+    {
+        area.lanes = Share{index % _lane_blocks, _lane_blocks}.of(tile.lanes.count, block_grain);
+        area.lanes.first += tile.lanes.first;
+        index /= _lane_blocks;
+    }
+    if (!has_items_as_rows)
+    {
+        const size_t row = index % _row_blocks * block_rows;
+        pass.rows.advance(area.at, index / _row_blocks * down->size + row);
+        area.rows = std::min(block_rows, down->size - row);
+    }
+    return area;
+}
+} // namespace normkit::cpu
