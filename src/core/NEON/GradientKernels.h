@@ -113,9 +113,9 @@ using GradientKernel = void (*)(const GradientBlock &);
 struct GradientDerivation
 {
     size_t count;
-    const double *first_sums; ///< Or given means.
+    const double *first_sums;  ///< Or given means.
     const double *second_sums; ///< Or given variances.
-    double weight;            ///< 1 / the number of terms, or 0 for given statistics.
+    double weight;             ///< 1 / the number of terms, or 0 for given statistics.
     bool has_pivots;
     float prescale;
     const Deviation *deviation;
@@ -126,9 +126,9 @@ struct GradientDerivation
 /// Each is true if it holds for any group.
 struct alignas(4) GradientFindings
 {
-    bool cancels;  ///< It must be measured again around its mean.
-    bool is_tiny;  ///< Its scale overflows.
-    bool is_huge;  ///< A difference from its mean might.
+    bool cancels; ///< It must be measured again around its mean.
+    bool is_tiny; ///< Its scale overflows.
+    bool is_huge; ///< A difference from its mean might.
 };
 
 struct GradientKernels

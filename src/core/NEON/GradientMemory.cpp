@@ -34,7 +34,8 @@ BlockMemory::BlockMemory(const GradientTiling &tiling, Arena &arena)
 {
     const Pass &pass = tiling.pass;
     Ramp ramp;
-    const bool has_slopes = pass.activation.function != Activation::Function::Identity && !is_ramp(pass.activation, ramp);
+    const bool has_slopes =
+        pass.activation.function != Activation::Function::Identity && !is_ramp(pass.activation, ramp);
     slopes = has_slopes ? arena.take<float>(capacity, keeps_slopes ? tiling.num_blocks : 1) : nullptr;
 
     const bool has_pending = tiling.form == GradientForm::ParametersByLane && tiling.num_slots != 0;

@@ -6,7 +6,8 @@ namespace normkit::cpu
 {
 namespace
 {
-/// The longest chain of F32 additions for a parameter. Its error is then a fifth of the bound, even if all round one way.
+/// The longest chain of F32 additions for a parameter. Its error is then a fifth of the bound, even if all round one
+/// way.
 constexpr size_t max_pending_terms = 256;
 
 struct Strided

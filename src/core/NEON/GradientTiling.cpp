@@ -91,7 +91,8 @@ void GradientTiling::deal_out()
     { return has_sums ? std::min(max_slots, within / (elements_per_sum * pass.num_parameters)) : max_tasks; };
 
     const bool is_split = tile_elements >= 8 * task_elements || (num_tiles < 4 && tile_elements >= 2 * task_elements);
-    num_parts = is_split ? std::min({2 * tile_elements / task_elements, num_blocks, count_slots(elements), max_slots}) : 1;
+    num_parts =
+        is_split ? std::min({2 * tile_elements / task_elements, num_blocks, count_slots(elements), max_slots}) : 1;
     num_parts = std::max<size_t>(num_parts, 1);
 
     // A narrow block adds zeros to the sums before its own, which may be another tile's.

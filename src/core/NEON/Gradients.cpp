@@ -153,7 +153,8 @@ private:
         rescale_if_needed(derive(false), false);
         for (size_t group = 0; group != _count; ++group)
         {
-            _groups.bends[group] = _groups.bends[group] == 0.f ? 0.f : -1 / (_state.counts[group] * _pass.deviation.gain);
+            _groups.bends[group] =
+                _groups.bends[group] == 0.f ? 0.f : -1 / (_state.counts[group] * _pass.deviation.gain);
         }
     }
 
@@ -205,7 +206,8 @@ void run_whole_tiles(const Invocation &invocation, const GradientTiling &tiling,
         for (size_t index = tiles.first; index != tiles.first + tiles.count; ++index)
         {
             const Area tile = tiling.tile(index);
-            const auto sweep_all = [&](Sweep sweep, GradientTerms terms) { sweeper.sweep(sweep, terms, tile, 0, state); };
+            const auto sweep_all = [&](Sweep sweep, GradientTerms terms)
+            { sweeper.sweep(sweep, terms, tile, 0, state); };
             TileDriver(invocation, tiling, tile, state, sweep_all).run();
         }
     };
@@ -238,8 +240,9 @@ void run_in_parts(const Invocation &invocation, const GradientTiling &tiling, co
                 }
             };
             // The largest magnitudes have one array, which one thread fills.
-            sweep == Sweep::FindLargest ? sweep_parts({0, tiling.num_parts}, workers.scratch_of(0))
-                                        : workers.run(tiling.num_parts, tiling.pass.num_elements() / tiling.num_tiles, sweep_parts);
+            sweep == Sweep::FindLargest
+                ? sweep_parts({0, tiling.num_parts}, workers.scratch_of(0))
+                : workers.run(tiling.num_parts, tiling.pass.num_elements() / tiling.num_tiles, sweep_parts);
         };
         TileDriver(invocation, tiling, tile, state, sweep_all).run();
     }
@@ -264,7 +267,8 @@ Demand gradients_demand(const GradientTiling &tiling)
     const BlockMemory unused_block(tiling, own);
     const TileMemory unused_tile(tiling, tiling.num_parts > 1 ? shared : own);
     // Padded reads reach a vector past the last array.
-    const auto size = [](const Arena &arena) { return round_up(arena.size() + max_width * sizeof(double), host_alignment); };
+    const auto size = [](const Arena &arena)
+    { return round_up(arena.size() + max_width * sizeof(double), host_alignment); };
     const size_t tasks = std::max(tiling.num_parts, tiling.num_runs);
     return {size(shared), size(own), tasks >= 3 || tiling.pass.num_elements() >= 2 * task_elements ? tasks : 1};
 }

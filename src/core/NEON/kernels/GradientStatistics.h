@@ -184,8 +184,8 @@ inline __attribute__((flatten)) GradientFindings derive_for_gradients(const Grad
         const double prescale = job.prescale;
         store(groups.centres + index, centre * splat(job.prescale));
         store(groups.scales + index, scale);
-        store(groups.shifts + index, narrow((rounded[0] - low.mean) * prescale * factor[0],
-                                            (rounded[1] - high.mean) * prescale * factor[1]));
+        store(groups.shifts + index,
+              narrow((rounded[0] - low.mean) * prescale * factor[0], (rounded[1] - high.mean) * prescale * factor[1]));
         store(groups.bends + index, narrow(low.bend, high.bend));
         const Bits own_cancels = less(splat(0.f), narrow(low.cancellation, high.cancellation));
         store(groups.means + index, select(own_cancels, narrow(low.mean, high.mean), pivot));

@@ -225,7 +225,8 @@ struct Sweeps
             const size_t row = groups_by_lane ? spot.row : 0;
             if (_block.gamma_sums != nullptr)
             {
-                add(_block.pending_gamma, _totals.gamma[row], [&](size_t i, Vector sum) { return fma(dz[i], xh[i], sum); });
+                add(_block.pending_gamma, _totals.gamma[row],
+                    [&](size_t i, Vector sum) { return fma(dz[i], xh[i], sum); });
             }
             if (_block.beta_sums != nullptr)
             {
@@ -238,8 +239,11 @@ struct Sweeps
         {
             if (of_groups != nullptr)
             {
-                for_each_index<Held>([&](size_t i)
-                                     { add_to(of_groups + first.lane + i * width, widen(holds_parameters ? sums[i] * gamma[i] : sums[i])); });
+                for_each_index<Held>(
+                    [&](size_t i) {
+                        add_to(of_groups + first.lane + i * width,
+                               widen(holds_parameters ? sums[i] * gamma[i] : sums[i]));
+                    });
             }
             if (holds_parameters && of_parameters != nullptr)
             {

@@ -1,8 +1,8 @@
 #pragma once
 
 /// @file
-/// The activations' derivatives. Their errors are relative, since a gradient may have nothing but small terms. At a kink
-/// they take PyTorch's side.
+/// The activations' derivatives. Their errors are relative, since a gradient may have nothing but small terms. At a
+/// kink they take PyTorch's side.
 
 #include "src/core/NEON/vector/Pack.h"
 #include "src/core/plan/Activation.h"
