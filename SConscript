@@ -101,7 +101,8 @@ if env["validation_tests"]:
             env.SharedLibrary(f"bin/mocks/{name}", mock, RPATH=env.Literal(r"\$$ORIGIN"))
 
 if env["benchmark_tests"]:
-    reference = [f"tests/support/{name}.cpp" for name in ["Activations", "Contract", "Formulas", "Grouping", "Values"]]
+    names = ["Activations", "Contract", "Formulas", "Gradients", "Grouping", "Values"]
+    reference = [f"tests/support/{name}.cpp" for name in names]
     common = env.StaticLibrary("benchmark_common", files("benchmark/common/*.cpp", *reference))
     program("normkit_benchmark", files("benchmark/program/*.cpp"), [common, *static])
     if env["opencl"]:

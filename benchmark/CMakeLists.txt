@@ -7,7 +7,7 @@ set(NORMKIT_PEERS_PREFIX "" CACHE PATH "A prefix with oneDNN, libtorch and ONNX 
 add_compile_options(-ffp-contract=off)
 
 file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
-set(reference_sources Activations.cpp Contract.cpp Formulas.cpp Grouping.cpp Values.cpp)
+set(reference_sources Activations.cpp Contract.cpp Formulas.cpp Gradients.cpp Grouping.cpp Values.cpp)
 list(TRANSFORM reference_sources PREPEND "${PROJECT_SOURCE_DIR}/tests/support/")
 add_library(benchmark_common STATIC ${common_sources} ${reference_sources})
 target_link_libraries(benchmark_common PUBLIC normkit::normkit Threads::Threads)

@@ -2,7 +2,7 @@
 
 #include "benchmark/common/CCall.h"
 #include "benchmark/common/CppCall.h"
-#include "tests/support/Formulas.h"
+#include "tests/support/Gradients.h"
 
 #include <algorithm>
 #include <limits>
@@ -112,7 +112,8 @@ Workload part_of(const Workload &whole)
     const bool has_one_sample = whole.parameter_extent == Extent::Sample || whole.parameter_extent == Extent::Head ||
                                 whole.layer == Layer::GlobalResponse;
     part.shape[0] = has_one_sample ? 1 : part.shape[0];
-    if (whole.elements() <= usual_parts * part_elements || whole.layer == Layer::GlobalResponse)
+    if (whole.elements() <= (whole.is_backward ? huge_part : usual_parts * part_elements) ||
+        whole.layer == Layer::GlobalResponse)
     {
         return part;
     }
@@ -196,7 +197,7 @@ public:
         call.output_type = data_type(part.output_type);
         for (const auto &entry : problem.buffers)
         {
-            if (!is_output(entry.first) && entry.first < Role::InputScales)
+            if (!is_output(entry.first) && (entry.first < Role::InputScales || is_stream(entry.first)))
             {
                 call.values[operand_of(entry.first)] = gather(entry.first);
             }
@@ -206,12 +207,22 @@ public:
         {
             call.values[Input][i] *= ratios[i];
         }
-        _expected = expect(describe(part), std::move(call));
+        const Workload &whole = problem.workload;
+        if (part.samples() == whole.samples() && part.positions() == whole.positions() &&
+            whole.parameter_extent == Extent::Channel)
+        {
+            call.shapes[normkit::GammaGradient] = call.shapes[normkit::BetaGradient] = {1, 1, part.channels(), 1, 1, 1};
+        }
+        _expected = (part.is_backward ? expect_gradients : expect)(describe(part), std::move(call));
     }
 
     void check(Role role, double tolerance) const
     {
         std::vector<Expected> expected = _expected[operand_of(role)];
+        if (expected.empty() && role > Role::InputGradient && !is_stream(role))
+        {
+            return; // It sums over more than this part.
+        }
         for (Expected &element : expected)
         {
             const double unit = role == Role::Scales ? 0 : 1;
@@ -231,7 +242,7 @@ public:
             throw std::runtime_error(_problem.workload.description + ": in the part from sample " +
                                      std::to_string(_origin[0]) + ", channel " + std::to_string(_origin[1]) +
                                      ", position " + std::to_string(_origin[2]) + ", the " +
-                                     (role == Role::Output ? "output " : "second output ") + fault);
+                                     normkit::operand_rules[operand_of(role)].name + " " + fault);
         }
     }
 
@@ -256,7 +267,7 @@ private:
     {
         const Workload &w = _problem.workload;
         const Buffer &buffer = _problem[role];
-        const Point extent = is_stream(role) || role >= Role::InputBias ? _extent : Point{1, _extent[1], 1};
+        const Point extent = is_stream(role) || primal(role) >= Role::InputBias ? _extent : Point{1, _extent[1], 1};
         const size_t step = index_of(w, role, {0, 0, 1}) - index_of(w, role, {0, 0, 0});
         Values values;
         for (size_t line = 0; line < extent[0] * extent[1]; line += channel_step)
@@ -286,14 +297,13 @@ Checker::Checker(const Problem &problem) : _problem(problem)
     if (whole.is_backward)
     {
         c_call(problem)();
-        for (const auto &[role, buffer] : problem.buffers)
+    }
+    for (const auto &entry : differentiated)
+    {
+        if (problem.has(entry.first))
         {
-            if (is_output(role))
-            {
-                _cpu_gradients[role] = probe(buffer);
-            }
+            _cpu_gradients[entry.first] = probe(problem[entry.first]);
         }
-        return;
     }
     const Workload part = part_of(whole);
     const size_t count = part.elements() == whole.elements() ? 1 : part.elements() > huge_part ? 2 : usual_parts;
@@ -317,7 +327,7 @@ void Checker::check(Strictness strictness) const
     const double tolerance = is_peer ? peer_tolerance(_problem) : w.fast_math ? fast_math_tolerance : 0;
     for (const auto &entry : _problem.buffers)
     {
-        for (size_t i = 0; is_output(entry.first) && i < _parts.size(); ++i)
+        for (size_t i = 0; is_output(entry.first) && !(is_peer && w.is_backward) && i < _parts.size(); ++i)
         {
             _parts[i]->check(entry.first, tolerance);
         }
@@ -325,7 +335,11 @@ void Checker::check(Strictness strictness) const
     for (const auto &[role, right] : _cpu_gradients)
     {
         const double apart = distance(probe(_problem[role]), right);
-        if (!(apart <= peer_tolerance(_problem) + (is_peer ? approximate_gradient : 0)))
+        // PyTorch's layer normalization adds up the rows in their own type, and so loses 14% of 8,192 in F16.
+        const bool has_narrow_sums = w.layer == Layer::Layer && w.input_type != Type::F32 && !is_stream(role);
+        const double lost =
+            has_narrow_sums ? peer_tolerance(_problem) * static_cast<double>(w.elements()) / w.channels() / 200 : 0;
+        if (!(apart <= peer_tolerance(_problem) + (is_peer ? approximate_gradient + lost : 0)))
         {
             throw std::runtime_error(w.description + ": the " + normkit::operand_rules[operand_of(role)].name +
                                      " is off by " + std::to_string(apart) + " of the length of normkit's on the CPU");

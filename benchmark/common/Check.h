@@ -12,8 +12,8 @@ enum class Strictness
 
 /// Compares a problem's outputs with the tests' float64 reference. A small tensor is compared whole. Of a large one,
 /// the first, the last and a few other parts are, each made of whole groups or windows, and the rest is probed for
-/// elements that were never written. Gradients are also compared with those of normkit's CPU back end, since a
-/// parameter's sums over more than a part.
+/// elements that were never written. A parameter's gradient may sum over more than a part, so gradients are also
+/// compared with those of normkit's CPU back end, and a peer's only with those.
 class Checker
 {
 public:
