@@ -21,6 +21,17 @@ std::string format_shape(const Shape &shape)
     return "(" + text + (shape.size() == 1 ? ",)" : ")");
 }
 
+Shape broadcast(Shape first, Shape second)
+{
+    if (first.size() < second.size())
+    {
+        first.swap(second);
+    }
+    std::transform(second.rbegin(), second.rend(), first.rbegin(), first.rbegin(),
+                   [](int64_t other, int64_t length) { return length == 1 ? other : length; });
+    return first;
+}
+
 size_t dense_size(const Shape &shape, size_t element_size)
 {
     // An empty array is held to the same limit, as in NumPy: its other lengths are still multiplied into strides.

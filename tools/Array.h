@@ -20,6 +20,9 @@ using Shape = std::vector<int64_t>;
 /// A shape as Python writes it: "(2, 3)", "(2,)" or "()".
 std::string format_shape(const Shape &shape);
 
+/// NumPy's rule, for shapes that do broadcast.
+Shape broadcast(Shape first, Shape second);
+
 /// The size in bytes of a dense array. Throws if it cannot be addressed.
 size_t dense_size(const Shape &shape, size_t element_size);
 

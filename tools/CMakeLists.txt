@@ -4,11 +4,10 @@ if(NOT NORMKIT_CLI11_INCLUDE_DIR)
         "Install it, name its folder in NORMKIT_CLI11_INCLUDE_DIR, or pass -DNORMKIT_TOOLS=OFF.")
 endif()
 
-add_library(normkit_npy STATIC Array.cpp Npy.cpp NpyHeader.cpp Reorder.cpp)
+add_library(normkit_npy STATIC Array.cpp Npy.cpp)
 target_include_directories(normkit_npy PUBLIC "${PROJECT_SOURCE_DIR}")
 
-add_executable(normkit_cli Axes.cpp Centring.cpp Destination.cpp Devices.cpp Job.cpp main.cpp Numbers.cpp
-    OutputFiles.cpp Tensors.cpp)
+add_executable(normkit_cli Centring.cpp Devices.cpp Job.cpp main.cpp OutputFiles.cpp Tensors.cpp)
 target_include_directories(normkit_cli SYSTEM PRIVATE "${NORMKIT_CLI11_INCLUDE_DIR}")
 target_link_libraries(normkit_cli PRIVATE normkit_npy normkit_c_static)
 set_target_properties(normkit_cli PROPERTIES OUTPUT_NAME normkit)

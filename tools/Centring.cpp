@@ -1,7 +1,5 @@
 #include "tools/Centring.h"
 
-#include "tools/Axes.h"
-
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
@@ -54,36 +52,71 @@ bool is_mean_displaced(const normkit_options &options, const Arrays &arrays)
     return false;
 }
 
-/// Replaces each element with `value(index)`, which may read the old ones.
-template <typename Value>
-void rewrite(Array &array, Value value)
+/// Calls `visit(element, index)` for each element of a shape, in order. `blocks` has the same rank, and says into how
+/// many equal blocks each axis is cut. The index is that of the element's block.
+template <typename Visit>
+void walk(const Shape &shape, const Shape &blocks, const Visit &visit, size_t axis = 0, size_t element = 0,
+          size_t index = 0)
 {
-    const size_t count = array.element_count();
-    Buffer doubles(dense_size(array.shape, sizeof(double)));
-    for (size_t i = 0; i < count; ++i)
+    if (axis == shape.size())
     {
-        doubles.data<double>()[i] = value(i);
+        return visit(element, index);
     }
-    array = Array::from_float64(array.shape, std::move(doubles));
+    const int64_t width = shape[axis] / blocks[axis];
+    for (int64_t block = 0, at = 0; block < blocks[axis]; ++block)
+    {
+        for (const int64_t end = at + width; at < end; ++at)
+        {
+            const size_t inner = element * shape[axis] + at;
+            axis + 1 == shape.size() ? visit(inner, index * blocks[axis] + block)
+                                     : walk(shape, blocks, visit, axis + 1, inner, index * blocks[axis] + block);
+        }
+    }
 }
 
-void subtract(Array &input, const Correspondence &groups, const std::vector<double> &means)
+/// Replaces each element with `value(old value, index of its block)`.
+template <typename Value>
+void rewrite(Array &array, const Shape &blocks, Value value)
 {
-    Buffer doubles(dense_size(input.shape, sizeof(double)));
-    groups.for_each([&](size_t i, size_t group) { doubles.data<double>()[i] = input.exact(i) - means[group]; });
-    input = Array::from_float64(input.shape, std::move(doubles));
+    Buffer doubles(dense_size(array.shape, sizeof(double)));
+    if (doubles.size() != 0)
+    {
+        walk(array.shape, blocks, [&](size_t i, size_t j) { doubles.data<double>()[i] = value(array.exact(i), j); });
+        array = Array::from_float64(array.shape, std::move(doubles));
+    }
+}
+
+/// The blocks whose elements share a mean, in the order of the statistics. Nothing, if the options do not fit.
+std::optional<Shape> groups_of(const normkit_options &options, const Shape &shape)
+{
+    const auto rank = static_cast<int64_t>(shape.size());
+    const int64_t first = options.axis < 0 ? options.axis + rank : options.axis;
+    if (dense_size(shape, 1) == 0 || (options.axes == 0 && (first < 0 || first + options.num_axes > rank)))
+    {
+        return std::nullopt;
+    }
+    const bool is_by_sample = options.kind == NORMKIT_INSTANCE || options.kind == NORMKIT_GROUP;
+    const uint32_t named = options.axes != 0 ? options.axes : ((1U << options.num_axes) - 1) << first;
+    Shape groups(rank, 1);
+    for (int64_t axis = 0; axis < rank; ++axis)
+    {
+        const bool is_named = (named >> axis & 1U) != 0;
+        const bool is_kept = is_named != (options.kind == NORMKIT_LAYER) || (axis == 0 && is_by_sample);
+        groups[axis] = is_named && options.kind == NORMKIT_GROUP ? options.groups : is_kept ? shape[axis] : 1;
+    }
+    return options.kind != NORMKIT_GROUP || shape[first] % options.groups == 0 ? std::optional(groups) : std::nullopt;
 }
 
 /// The second pass averages what the first one's rounding left over. A mean that is not finite becomes 0.
-std::vector<double> own_means(const Array &input, const Correspondence &groups)
+std::vector<double> own_means(const Array &input, const Shape &groups)
 {
-    const double share = static_cast<double>(groups.count()) / input.element_count();
-    std::vector<double> means(groups.count());
+    std::vector<double> means(dense_size(groups, 1));
+    const double share = static_cast<double>(means.size()) / input.element_count();
     for (int pass = 0; pass < 2; ++pass)
     {
-        std::vector<double> sums(groups.count());
-        groups.for_each([&](size_t i, size_t group) { sums[group] += input.exact(i) - means[group]; });
-        for (size_t group = 0; group < groups.count(); ++group)
+        std::vector<double> sums(means.size());
+        walk(input.shape, groups, [&](size_t i, size_t group) { sums[group] += input.exact(i) - means[group]; });
+        for (size_t group = 0; group < means.size(); ++group)
         {
             means[group] += std::isfinite(sums[group]) ? sums[group] * share : 0;
         }
@@ -97,15 +130,15 @@ bool absorb(Arrays &arrays, normkit_role role, Combine combine)
 {
     Array &input = arrays.at(NORMKIT_INPUT);
     const Array *other = find(arrays, role);
-    if (other == nullptr || input.element_count() == 0 ||
-        (role == NORMKIT_INPUT_BIAS ? !broadcasts_to(other->shape, input.shape) : other->shape != input.shape))
+    const auto fits = [](int64_t own, int64_t whole) { return own == 1 || own == whole; };
+    if (other == nullptr || input.element_count() == 0 || other->shape.size() > input.shape.size() ||
+        !std::equal(other->shape.rbegin(), other->shape.rend(), input.shape.rbegin(), fits) ||
+        (role != NORMKIT_INPUT_BIAS && other->shape != input.shape))
     {
         return false;
     }
-    Buffer doubles(dense_size(input.shape, sizeof(double)));
-    Correspondence(input.shape, other->shape)
-        .for_each([&](size_t i, size_t j) { doubles.data<double>()[i] = combine(input.exact(i), other->exact(j)); });
-    input = Array::from_float64(input.shape, std::move(doubles));
+    rewrite(input, broadcast(Shape(input.shape.size(), 1), other->shape),
+            [&](double x, size_t j) { return combine(x, other->exact(j)); });
     arrays.erase(role);
     return true;
 }
@@ -125,12 +158,13 @@ void apply_prologue(const normkit_options &options, Arrays &arrays, bool keeps_s
     }
 }
 
-void centre_bias(Array &bias, Array &mean)
+/// Subtracts a given mean, which becomes 0.
+void subtract(Array &array, const Shape &groups, Array &mean)
 {
-    if (bias.element_count() == mean.element_count())
+    if (mean.element_count() == dense_size(groups, 1))
     {
-        rewrite(bias, [&](size_t i) { return bias.exact(i) - mean.exact(i); });
-        rewrite(mean, [](size_t) { return 0.; });
+        rewrite(array, groups, [&](double x, size_t group) { return x - mean.exact(group); });
+        rewrite(mean, mean.shape, [](double, size_t) { return 0.; });
     }
 }
 
@@ -151,7 +185,7 @@ bool has_floor(const normkit_options &options)
 }
 } // namespace
 
-bool Centring::is_needed(const normkit_options &options, const Arrays &arrays)
+bool needs_centring(const normkit_options &options, const Arrays &arrays)
 {
     const bool is_input_rounded = is_rounded(arrays, NORMKIT_INPUT);
     switch (options.kind)
@@ -176,56 +210,41 @@ bool Centring::is_needed(const normkit_options &options, const Arrays &arrays)
     }
 }
 
-Centring::Centring(normkit_options &options, Arrays &arrays, bool keeps_sum)
+std::vector<double> centre(normkit_options &options, Arrays &arrays, bool keeps_sum)
 {
     apply_prologue(options, arrays, keeps_sum);
-    if (subtracts_a_mean(options.kind))
+    Array &input = arrays.at(NORMKIT_INPUT);
+    const auto groups = subtracts_a_mean(options.kind) ? groups_of(options, input.shape) : std::nullopt;
+    std::vector<double> means;
+    if (groups && arrays.count(NORMKIT_MEAN) != 0)
     {
-        centre_input(options, arrays);
+        subtract(input, *groups, arrays.at(NORMKIT_MEAN));
+    }
+    else if (groups)
+    {
+        means = own_means(input, *groups);
+        rewrite(input, *groups, [&](double x, size_t group) { return x - means[group]; });
     }
     else if (options.kind == NORMKIT_FUSE_BATCH)
     {
-        centre_bias(arrays.at(NORMKIT_BIAS), arrays.at(NORMKIT_MEAN));
+        subtract(arrays.at(NORMKIT_BIAS), arrays.at(NORMKIT_BIAS).shape, arrays.at(NORMKIT_MEAN));
     }
     else if (is_linear_activation(options))
     {
-        Array &input = arrays.at(NORMKIT_INPUT);
-        rewrite(input, [&](size_t i) { return options.activation_a * input.exact(i) + options.activation_b; });
+        rewrite(input, input.shape, [&](double x, size_t) { return options.activation_a * x + options.activation_b; });
         options.activation = NORMKIT_IDENTITY;
     }
+    return means;
 }
 
-void Centring::centre_input(const normkit_options &options, Arrays &arrays)
-{
-    Array &input = arrays.at(NORMKIT_INPUT);
-    const Correspondence groups = groups_of(options, input.shape);
-    const Array *mean = find(arrays, NORMKIT_MEAN);
-    if (groups.count() == 0 || (mean != nullptr && mean->element_count() != groups.count()))
-    {
-        return;
-    }
-    if (mean != nullptr)
-    {
-        std::vector<double> given(groups.count());
-        std::generate(given.begin(), given.end(), [&, group = size_t{0}]() mutable { return mean->exact(group++); });
-        subtract(input, groups, given);
-        rewrite(arrays.at(NORMKIT_MEAN), [](size_t) { return 0.; });
-    }
-    else
-    {
-        _centres = own_means(input, groups);
-        subtract(input, groups, _centres);
-    }
-}
-
-void Centring::restore_means(const normkit_options &options, Arrays &arrays) const
+void restore_means(const normkit_options &options, Arrays &arrays, const std::vector<double> &means)
 {
     const double batch_weight = options.convention == NORMKIT_PYTORCH ? options.momentum : 1. - options.momentum;
     for (const auto &[role, weight] : {std::pair{NORMKIT_SAVED_MEAN, 1.}, {NORMKIT_RUNNING_MEAN, batch_weight}})
     {
-        for (size_t group = 0; arrays.count(role) != 0 && group < _centres.size(); ++group)
+        for (size_t group = 0; arrays.count(role) != 0 && group < means.size(); ++group)
         {
-            arrays.at(role).buffer.data<float>()[group] += weight * _centres[group];
+            arrays.at(role).buffer.data<float>()[group] += weight * means[group];
         }
     }
 }
@@ -236,14 +255,10 @@ void refuse_underflow(const Job &job, const Arrays &arrays)
     for (const normkit_role role : {NORMKIT_INPUT, NORMKIT_VARIANCE})
     {
         const bool is_floored = is_yuv ? role == NORMKIT_INPUT : has_floor(job.options);
-        if (is_floored || !is_rounded(arrays, role))
+        const Array *array = is_floored || !is_rounded(arrays, role) ? nullptr : &arrays.at(role);
+        for (size_t i = 0; array != nullptr && i < array->element_count(); ++i)
         {
-            continue;
-        }
-        const Array &array = arrays.at(role);
-        for (size_t i = 0, count = array.element_count(); i < count; ++i)
-        {
-            if (array.exact(i) != 0 && std::abs(array.exact(i)) < FLT_MIN)
+            if (array->exact(i) != 0 && std::abs(array->exact(i)) < FLT_MIN)
             {
                 throw std::runtime_error(job.reads.at(role).path + ": float64 is computed in float32, and element " +
                                          std::to_string(i) +

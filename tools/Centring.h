@@ -10,29 +10,18 @@
 #include "tools/Array.h"
 #include "tools/Job.h"
 
-#include <vector>
-
 namespace normkit::cli
 {
-class Centring
-{
-public:
-    /// Whether rounding has changed values that the layer goes on to add or subtract.
-    static bool is_needed(const normkit_options &options, const Arrays &arrays);
+/// Whether rounding has changed values that the layer goes on to add or subtract.
+bool needs_centring(const normkit_options &options, const Arrays &arrays);
 
-    /// Rewrites the layer and its F32 arrays into an equivalent whose differences are already taken. The bias, the
-    /// residual and a gate that come before go into the input, and leave a finished `NORMKIT_SUM` if `keeps_sum`.
-    /// Arrays of shapes that do not fit the layer are left for the library to refuse.
-    Centring(normkit_options &options, Arrays &arrays, bool keeps_sum);
+/// Rewrites the layer and its F32 arrays into an equivalent whose differences are already taken, and returns the means
+/// that it measured, if any. The bias, the residual and a gate that come before go into the input, and leave a finished
+/// `NORMKIT_SUM` if `keeps_sum`. Arrays and axes that do not fit the layer are left for the library to refuse.
+std::vector<double> centre(normkit_options &options, Arrays &arrays, bool keeps_sum);
 
-    /// Adds what was taken from the input to the saved and the running mean, once the layer has run.
-    void restore_means(const normkit_options &options, Arrays &arrays) const;
-
-private:
-    void centre_input(const normkit_options &options, Arrays &arrays);
-
-    std::vector<double> _centres; ///< One for each group.
-};
+/// Adds those means to the saved and the running mean, once the layer has run.
+void restore_means(const normkit_options &options, Arrays &arrays, const std::vector<double> &means);
 
 /// Throws if a float64 value is too small for F32, and no epsilon keeps the layer from magnifying its loss.
 void refuse_underflow(const Job &job, const Arrays &arrays);

@@ -24,32 +24,24 @@ std::string describe(const normkit_device &device)
     return device.details[0] == '\0' ? device.name : std::string(device.name) + " (" + device.details + ")";
 }
 
-void print_list(normkit_backend backend)
+} // namespace
+
+void print_devices(std::optional<normkit_backend> backend)
 {
-    const std::vector<normkit_device> devices = list_devices(backend);
+    if (!backend)
+    {
+        print_devices(NORMKIT_BACKEND_CPU);
+        size_t count = 0;
+        const bool has_opencl = normkit_list_devices(NORMKIT_BACKEND_OPENCL, nullptr, 0, &count) == NORMKIT_OK;
+        return has_opencl ? print_devices(NORMKIT_BACKEND_OPENCL)
+                          : void(std::printf("No OpenCL device: %s\n", normkit_last_error()));
+    }
+    const std::vector<normkit_device> devices = list_devices(*backend);
     std::puts(backend == NORMKIT_BACKEND_CPU ? "CPU paths (* is in use; NORMKIT_CPU_PATH picks another):"
                                              : "OpenCL devices (* is in use; NORMKIT_CL_DEVICE picks another):");
     for (const normkit_device &device : devices)
     {
         std::printf("%c %s\n", device.is_active != 0 ? '*' : ' ', describe(device).c_str());
-    }
-}
-} // namespace
-
-void print_devices(std::optional<normkit_backend> backend)
-{
-    if (backend)
-    {
-        return print_list(*backend);
-    }
-    print_list(NORMKIT_BACKEND_CPU);
-    try
-    {
-        print_list(NORMKIT_BACKEND_OPENCL);
-    }
-    catch (const std::runtime_error &error)
-    {
-        std::printf("No OpenCL device: %s\n", error.what());
     }
 }
 

@@ -1,6 +1,5 @@
 #include "tools/Job.h"
 
-#include "tools/Destination.h"
 #include "tools/Devices.h"
 #include "tools/Npy.h"
 #include "tools/OutputFiles.h"
@@ -16,13 +15,6 @@ namespace normkit::cli
 namespace
 {
 using Layer = std::unique_ptr<normkit_layer, void (*)(normkit_layer *)>;
-
-Layer create_layer(const Tensors &tensors)
-{
-    normkit_layer *layer = nullptr;
-    check(normkit_create(&tensors.options(), tensors.views().data(), tensors.views().size(), &layer));
-    return {layer, normkit_destroy};
-}
 
 /// Returns the seconds that it took.
 double run_once(const Layer &layer, const std::vector<normkit_tensor> &views)
@@ -59,13 +51,6 @@ Speed measure_speed(const Job &job, const Layer &layer, const Tensors &tensors)
     return speed;
 }
 
-void print_speed(std::FILE *report, const Job &job, const Speed &speed)
-{
-    std::fprintf(report, "speed    %.1f us, %.1f GB/s read and written (best of %d runs%s)\n", speed.seconds * 1e6,
-                 speed.bytes / speed.seconds * 1e-9, job.repeat,
-                 job.options.backend == NORMKIT_BACKEND_OPENCL ? ", with the copies to and from the device" : "");
-}
-
 void print_files(std::FILE *report, const char *verb, const Files &files, const Tensors &tensors)
 {
     for (const auto &[role, file] : files)
@@ -74,27 +59,15 @@ void print_files(std::FILE *report, const char *verb, const Files &files, const 
     }
 }
 
-/// Reports must not end up inside a .npy file.
-std::FILE *choose_report_stream(const Job &job)
-{
-    const auto takes_standard_output = [](const auto &entry) { return is_standard_output(entry.second.path); };
-    return std::any_of(job.writes.begin(), job.writes.end(), takes_standard_output) ? stderr : stdout;
-}
-
-void write_results(const Job &job, const Tensors &tensors)
-{
-    std::vector<OutputFile> files;
-    files.reserve(job.writes.size());
-    for (const auto &[role, file] : job.writes)
-    {
-        files.push_back({file.path, &tensors[role]});
-    }
-    write_npy_files(files);
-}
-
 /// The largest |output - expected| / (1 + |expected|). A NaN or an infinity matches only its like.
-double largest_error(const Array &output, const Array &expected)
+double largest_error(const Array &output, const std::string &path)
 {
+    const Array expected = read_npy(path);
+    if (expected.shape != output.shape)
+    {
+        throw std::runtime_error(path + " has shape " + format_shape(expected.shape) + "; the output has shape " +
+                                 format_shape(output.shape));
+    }
     double largest = 0;
     for (size_t i = 0, count = output.element_count(); i < count; ++i)
     {
@@ -109,36 +82,33 @@ double largest_error(const Array &output, const Array &expected)
     return largest;
 }
 
-Array read_expected(const std::string &path, const Array &output)
-{
-    Array expected = read_npy(path);
-    if (expected.shape != output.shape)
-    {
-        throw std::runtime_error(path + " has shape " + format_shape(expected.shape) + "; the output has shape " +
-                                 format_shape(output.shape));
-    }
-    return expected;
-}
 } // namespace
 
 void run(const Job &job)
 {
     check(normkit_set_num_threads(job.threads));
     Tensors tensors(job);
-    const Layer layer = create_layer(tensors);
+    normkit_layer *created = nullptr;
+    check(normkit_create(&tensors.options(), tensors.views().data(), tensors.views().size(), &created));
+    const Layer layer(created, normkit_destroy);
     run_once(layer, tensors.views());
     const Speed speed = measure_speed(job, layer, tensors);
     tensors.finish();
 
     // Whatever can fail comes before the writing.
-    const Array &output = tensors[NORMKIT_OUTPUT];
-    const double error = job.expected_path ? largest_error(output, read_expected(*job.expected_path, output)) : 0;
+    const double error = job.expected_path ? largest_error(tensors[NORMKIT_OUTPUT], *job.expected_path) : 0;
     const bool is_as_expected = error <= job.tolerance;
     const std::string device = job.verbose ? describe_device_in_use(job.options.backend) : "";
-    std::FILE *report = choose_report_stream(job);
+    std::FILE *report = stdout;
+    std::vector<OutputFile> files;
+    for (const auto &[role, file] : job.writes)
+    {
+        files.push_back({file.path, &tensors[role]});
+        report = is_standard_output(file.path) ? stderr : report; // It must not end up inside a .npy file.
+    }
     if (is_as_expected)
     {
-        write_results(job, tensors);
+        write_npy_files(files);
     }
 
     if (job.verbose)
@@ -150,7 +120,9 @@ void run(const Job &job)
     }
     if (job.repeat > 0)
     {
-        print_speed(report, job, speed);
+        std::fprintf(report, "speed    %.1f us, %.1f GB/s read and written (best of %d runs%s)\n", speed.seconds * 1e6,
+                     speed.bytes / speed.seconds * 1e-9, job.repeat,
+                     job.options.backend == NORMKIT_BACKEND_OPENCL ? ", with the copies to and from the device" : "");
     }
     if (job.expected_path)
     {

@@ -1,13 +1,14 @@
 #include "tools/Npy.h"
 
-#include "tools/NpyHeader.h"
-#include "tools/Reorder.h"
-
+#include <algorithm>
+#include <array>
 #include <cerrno>
+#include <charconv>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <set>
 #include <stdexcept>
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "The .npy reader and writer assume a little-endian host");
@@ -21,87 +22,147 @@ constexpr size_t max_header_size = 1U << 20U; // A numeric array of NumPy's high
 
 constexpr ElementType float64 = {NORMKIT_F32, "f64", "f8", 8};
 
-/// Reads a file's parts in turn. Where the length is known, it refuses a part that is cut short before allocating it.
-class PartReader
+void require(bool holds, const std::string &otherwise)
+{
+    if (!holds)
+    {
+        throw std::runtime_error(otherwise);
+    }
+}
+
+/// Where the stream can seek, a part that is cut short is refused before it is allocated.
+Buffer read_part(std::istream &stream, size_t size, const std::string &part)
+{
+    const auto require_bytes = [&](uint64_t available)
+    {
+        require(size <= available, "the file is truncated: its " + part + " needs " + std::to_string(size) +
+                                       " bytes, and " + std::to_string(available) + " remain");
+    };
+    const std::streampos start = stream.tellg();
+    if (stream.seekg(0, std::ios::end))
+    {
+        require_bytes(stream.tellg() - start);
+        stream.seekg(start);
+    }
+    stream.clear();
+    Buffer bytes(size);
+    stream.read(bytes.data(), static_cast<std::streamsize>(size));
+    require(!stream.bad(), std::strerror(errno));
+    require_bytes(stream.gcount());
+    return bytes;
+}
+
+/// The Python literal at the start of a file: "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }".
+class Header
 {
 public:
-    explicit PartReader(std::istream &stream) : _stream(stream)
+    explicit Header(std::string_view text) : _rest(text)
     {
-        const std::streampos start = stream.tellg();
-        if (stream.seekg(0, std::ios::end))
-        {
-            _remaining = stream.tellg() - start;
-            stream.seekg(start);
-        }
-        stream.clear();
+        std::set<std::string> keys;
+        read_sequence("{", "}", [&] { keys.insert(read_entry()); });
+        expect(accept("") && _rest.empty(), "nothing after the dictionary");
+        expect(keys.size() == 3, "all of 'descr', 'fortran_order' and 'shape'");
     }
 
-    Buffer read(size_t size, const std::string &part)
-    {
-        require(size, _remaining, part);
-        Buffer bytes(size);
-        _stream.read(bytes.data(), static_cast<std::streamsize>(size));
-        if (_stream.bad())
-        {
-            throw std::runtime_error(std::strerror(errno));
-        }
-        require(size, _stream.gcount(), part);
-        _remaining -= size;
-        return bytes;
-    }
-
-    std::string read_text(size_t size, const std::string &part) { return {read(size, part).data(), size}; }
-
-    bool is_at_end() { return _stream.peek() == std::istream::traits_type::eof(); }
+    std::string descr; ///< NumPy's code for the element type.
+    bool fortran_order = false;
+    Shape shape;
 
 private:
-    static void require(uint64_t needed, uint64_t available, const std::string &part)
+    static void expect(bool found, const std::string &what)
     {
-        if (needed > available)
+        require(found, "the .npy header is malformed: expected " + what);
+    }
+
+    /// Consumes spaces, and `token` if it comes next.
+    bool accept(std::string_view token)
+    {
+        _rest.remove_prefix(std::min(_rest.find_first_not_of(" \t\r\n"), _rest.size()));
+        const bool is_next = _rest.substr(0, token.size()) == token;
+        _rest.remove_prefix(is_next ? token.size() : 0);
+        return is_next;
+    }
+
+    /// A comma may follow the last item.
+    template <typename ReadItem>
+    void read_sequence(const std::string &open, const std::string &close, ReadItem read_item)
+    {
+        expect(accept(open), "'" + open + "'");
+        for (bool is_open = true; !accept(close); is_open = accept(","))
         {
-            throw std::runtime_error("the file is truncated: its " + part + " needs " + std::to_string(needed) +
-                                     " bytes, and " + std::to_string(available) + " remain");
+            expect(is_open, "'" + close + "'");
+            read_item();
         }
     }
 
-    std::istream &_stream;
-    uint64_t _remaining = UINT64_MAX;
+    std::string read_string()
+    {
+        const char *quote = accept("'") ? "'" : accept("\"") ? "\"" : nullptr;
+        expect(quote != nullptr, "a string");
+        std::string text(_rest.substr(0, _rest.find(quote)));
+        _rest.remove_prefix(text.size());
+        expect(accept(quote) && std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; }),
+               "a string of printable characters");
+        return text;
+    }
+
+    void read_length()
+    {
+        const auto [end, error] = std::from_chars(_rest.data(), _rest.data() + _rest.size(), shape.emplace_back());
+        expect(error == std::errc() && shape.back() >= 0, "an axis length from 0 to " + std::to_string(INT64_MAX));
+        _rest.remove_prefix(end - _rest.data());
+        accept("L"); // Python 2's suffix.
+    }
+
+    /// Returns its key.
+    std::string read_entry()
+    {
+        std::string key = read_string();
+        expect(accept(":"), "':'");
+        if (key == "descr")
+        {
+            require(!accept("["), "it holds a structured array; save one numeric field of it instead");
+            descr = read_string();
+        }
+        else if (key == "fortran_order")
+        {
+            fortran_order = accept("True");
+            expect(fortran_order || accept("False"), "True or False");
+        }
+        else
+        {
+            expect(key == "shape", "'descr', 'fortran_order' or 'shape', not '" + key + "'");
+            shape.clear();
+            read_sequence("(", ")", [&] { read_length(); });
+        }
+        return key;
+    }
+
+    std::string_view _rest;
 };
 
-NpyHeader read_header(PartReader &reader)
+Header read_header(std::istream &stream)
 {
-    if (reader.is_at_end())
-    {
-        throw std::runtime_error("the file is empty");
-    }
-    const std::string start = reader.read_text(magic.size(), "signature");
-    if (start.compare(0, 2, "PK") == 0)
-    {
-        throw std::runtime_error("it is a zip archive, such as an .npz; unzip it, or save one array with numpy.save");
-    }
-    if (start != magic)
-    {
-        throw std::runtime_error("it is not a .npy file: NumPy's signature is missing");
-    }
+    const auto text = [&](size_t size, const char *part)
+    { return std::string(read_part(stream, size, part).data(), size); };
+    require(stream.peek() != std::istream::traits_type::eof(), "the file is empty");
+    const std::string start = text(magic.size(), "signature");
+    require(start.compare(0, 2, "PK") != 0,
+            "it is a zip archive, such as an .npz; unzip it, or save one array with numpy.save");
+    require(start == magic, "it is not a .npy file: NumPy's signature is missing");
 
-    const Buffer version = reader.read(2, "version");
-    const unsigned int major = version.data<uint8_t>()[0];
-    const unsigned int minor = version.data<uint8_t>()[1];
-    if (major < 1 || major > 3 || minor != 0)
-    {
-        throw std::runtime_error("its .npy version is " + std::to_string(major) + "." + std::to_string(minor) +
-                                 "; versions 1.0, 2.0 and 3.0 can be read");
-    }
+    const std::string version = text(2, "version");
+    const uint8_t major = version[0];
+    const uint8_t minor = version[1];
+    require(major >= 1 && major <= 3 && minor == 0, "its .npy version is " + std::to_string(major) + "." +
+                                                        std::to_string(minor) +
+                                                        "; versions 1.0, 2.0 and 3.0 can be read");
 
-    const Buffer size_field = reader.read(major == 1 ? 2 : 4, "header size");
     uint32_t size = 0;
-    std::memcpy(&size, size_field.data(), size_field.size());
-    if (size > max_header_size)
-    {
-        throw std::runtime_error("its header claims to be " + std::to_string(size) + " bytes long; the limit is " +
-                                 std::to_string(max_header_size));
-    }
-    return parse_npy_header(reader.read_text(size, "header"));
+    text(major == 1 ? 2 : 4, "header size").copy(reinterpret_cast<char *>(&size), sizeof(size));
+    require(size <= max_header_size, "its header claims to be " + std::to_string(size) + " bytes long; the limit is " +
+                                         std::to_string(max_header_size));
+    return Header(text(size, "header"));
 }
 
 const ElementType &find_stored_type(const std::string &descr)
@@ -118,35 +179,81 @@ const ElementType &find_stored_type(const std::string &descr)
             return stored;
         }
     }
-    if (code.compare(0, 1, "O") == 0)
-    {
-        throw std::runtime_error("it holds an object array, which is a pickle; save a numeric array instead");
-    }
+    require(code.compare(0, 1, "O") != 0, "it holds an object array, which is a pickle; save a numeric array instead");
     throw std::runtime_error("its element type is '" + descr +
                              "'; float16, float32, float64, bfloat16, int8, uint8, int16 and uint16 can be read");
+}
+
+/// A tile of this many elements on each side is read and written in whole cache lines, and stays in L1.
+constexpr size_t tile = 32;
+
+/// What a tile's flat indices from `first` become when the axes are reversed. `lengths` starts with the fastest.
+std::array<size_t, tile> reversed_indices(const Shape &lengths, size_t first)
+{
+    std::array<size_t, tile> reversed{};
+    for (size_t &index : reversed)
+    {
+        size_t rest = first++;
+        for (const int64_t length : lengths)
+        {
+            index = index * length + rest % length;
+            rest /= length;
+        }
+    }
+    return reversed;
+}
+
+/// Turns the file's byte order into the host's, and Fortran's order into C's.
+template <typename Word>
+Buffer reorder(Buffer data, const Header &header)
+{
+    Word *source = data.data<Word>();
+    for (size_t i = 0; header.descr.front() == '>' && i < data.size() / sizeof(Word); ++i)
+    {
+        source[i] = __builtin_bswap64(source[i]) >> (64 - 8 * sizeof(Word));
+    }
+    if (!header.fortran_order || data.size() == 0)
+    {
+        return data;
+    }
+    // The array is a matrix, transposed tile by tile. Its rows are the fewest leading axes that fill a tile's side.
+    Shape leading;
+    Shape trailing(header.shape.rbegin(), header.shape.rend());
+    for (; trailing.size() > 1 && dense_size(leading, 1) < tile; trailing.pop_back())
+    {
+        leading.push_back(trailing.back());
+    }
+    const size_t rows = dense_size(leading, 1);
+    const size_t columns = dense_size(trailing, 1);
+    Buffer result(data.size());
+    for (size_t column = 0; column < columns; column += tile)
+    {
+        const auto across = reversed_indices(trailing, column);
+        for (size_t row = 0; row < rows; row += tile)
+        {
+            const auto down = reversed_indices(leading, row);
+            for (size_t i = 0; i < std::min(tile, rows - row); ++i)
+            {
+                for (size_t j = 0; j < std::min(tile, columns - column); ++j)
+                {
+                    result.data<Word>()[down[i] * columns + column + j] = source[across[j] * rows + row + i];
+                }
+            }
+        }
+    }
+    return result;
 }
 } // namespace
 
 Array read_npy(std::istream &stream)
 {
-    PartReader reader(stream);
-    const NpyHeader header = read_header(reader);
+    const Header header = read_header(stream);
     const ElementType &stored = find_stored_type(header.descr);
-    if (header.shape.size() > NORMKIT_MAX_RANK)
-    {
-        throw std::runtime_error("it has " + std::to_string(header.shape.size()) + " axes; the limit is " +
-                                 std::to_string(NORMKIT_MAX_RANK));
-    }
-
-    Buffer data = reader.read(dense_size(header.shape, stored.size), "data");
-    if (header.descr.front() == '>')
-    {
-        swap_byte_order(data, stored.size);
-    }
-    if (header.fortran_order)
-    {
-        data = fortran_to_c_order(data, header.shape, stored.size);
-    }
+    require(header.shape.size() <= NORMKIT_MAX_RANK, "it has " + std::to_string(header.shape.size()) +
+                                                         " axes; the limit is " + std::to_string(NORMKIT_MAX_RANK));
+    const std::array by_size = {reorder<uint8_t>, reorder<uint16_t>, reorder<uint32_t>, reorder<uint64_t>};
+    Buffer data =
+        by_size[__builtin_ctz(stored.size)](read_part(stream, dense_size(header.shape, stored.size), "data"), header);
     if (&stored == &float64)
     {
         return Array::from_float64(header.shape, std::move(data));
@@ -163,10 +270,8 @@ Array read_npy(const std::string &path)
             return read_npy(std::cin);
         }
         std::ifstream stream(path, std::ios::binary);
-        if (!stream || std::filesystem::is_directory(path))
-        {
-            throw std::runtime_error(std::strerror(stream ? EISDIR : errno));
-        }
+        require(!stream.fail(), std::strerror(errno));
+        require(!std::filesystem::is_directory(path), std::strerror(EISDIR));
         return read_npy(stream);
     }
     catch (const std::runtime_error &error)

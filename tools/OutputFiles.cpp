@@ -1,17 +1,18 @@
 #include "tools/OutputFiles.h"
 
-#include "tools/Destination.h"
 #include "tools/Npy.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
 #include <list>
-#include <memory>
-#include <stdexcept>
+#include <system_error>
 #include <utility>
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,6 +21,80 @@ namespace normkit::cli
 namespace
 {
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE *)>;
+namespace fs = std::filesystem;
+
+/// Whether the path is one of the links by which Linux shows a process's descriptors.
+bool is_descriptor_link(const fs::path &path)
+{
+    const fs::path folder = fs::weakly_canonical(path.parent_path());
+    return folder.filename() == "fd" && folder.string().rfind("/proc/", 0) == 0 && fs::is_symlink(path);
+}
+
+/// Follows symbolic links as far as a file, a name that is free, or a descriptor. The caller has ruled out a loop.
+fs::path follow_links(fs::path path)
+{
+    while (fs::is_symlink(path) && !is_descriptor_link(path))
+    {
+        path = path.parent_path() / fs::read_symlink(path);
+    }
+    return path;
+}
+
+bool is_same_file(const std::optional<struct stat> &first, const std::optional<struct stat> &second)
+{
+    return first && second && first->st_dev == second->st_dev && first->st_ino == second->st_ino;
+}
+
+/// Where an output's path leads: to a regular file, which is replaced, or to a stream, which is added to.
+struct Destination
+{
+    /// Changes nothing. Throws if the path plainly cannot be written.
+    explicit Destination(std::string output_path) : path(std::move(output_path))
+    {
+        const bool is_dash = path == standard_stream;
+        struct stat status = {};
+        const bool exists = (is_dash ? fstat(STDOUT_FILENO, &status) : stat(path.c_str(), &status)) == 0;
+        check(exists || errno == ENOENT);
+        existing = exists ? std::optional(status) : std::nullopt;
+        const fs::path target = is_dash ? fs::path() : follow_links(fs::absolute(path));
+        if (!is_dash && !is_descriptor_link(target))
+        {
+            file = !exists || S_ISREG(status.st_mode) ? fs::weakly_canonical(target) : fs::path();
+        }
+        else if (is_dash || fs::equivalent(target.parent_path(), "/proc/self/fd"))
+        {
+            descriptor = is_dash ? STDOUT_FILENO : std::stoi(target.filename());
+        }
+        check(!S_ISDIR(status.st_mode), EISDIR);
+        check(!descriptor || (fcntl(*descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY, EBADF);
+        check(descriptor || !exists || access(path.c_str(), W_OK) == 0);
+    }
+
+    /// A device, a pipe, or whatever a descriptor has open, even a regular file.
+    bool is_stream() const { return file.empty(); }
+
+    /// Whether writing one of the two would lose the other.
+    bool clashes_with(const Destination &other) const
+    {
+        return is_stream() != other.is_stream() ? is_same_file(existing, other.existing)
+                                                : !is_stream() && file == other.file;
+    }
+
+    /// Throws an error that names the path and the cause, by default `errno`.
+    void check(bool succeeded, int cause = 0) const
+    {
+        if (!succeeded)
+        {
+            const std::error_code code(cause != 0 ? cause : errno, std::generic_category());
+            throw std::system_error(code, "cannot write " + (path == standard_stream ? "standard output" : path));
+        }
+    }
+
+    std::string path;                    ///< As it was given.
+    fs::path file;                       ///< Past any symbolic links; empty for a stream.
+    std::optional<int> descriptor;       ///< Of this process, for `-`, `/dev/stdout`, `/dev/fd/3` and the like.
+    std::optional<struct stat> existing; ///< What is there now.
+};
 
 mode_t new_file_mode()
 {
@@ -28,22 +103,14 @@ mode_t new_file_mode()
     return 0666 & ~mask;
 }
 
-void check(bool succeeded, const Destination &destination)
-{
-    if (!succeeded)
-    {
-        destination.fail(errno);
-    }
-}
-
 File write_array(std::FILE *opened, const Array &array, const Destination &destination)
 {
     File file(opened, std::fclose);
-    check(file != nullptr, destination);
+    destination.check(file != nullptr);
     const std::string header = npy_header(array);
-    check(std::fwrite(header.data(), header.size(), 1, file.get()) == 1, destination);
-    check(std::fwrite(array.buffer.data(), 1, array.buffer.size(), file.get()) == array.buffer.size(), destination);
-    check(std::fflush(file.get()) == 0, destination);
+    destination.check(std::fwrite(header.data(), header.size(), 1, file.get()) == 1);
+    destination.check(std::fwrite(array.buffer.data(), 1, array.buffer.size(), file.get()) == array.buffer.size());
+    destination.check(std::fflush(file.get()) == 0);
     return file;
 }
 
@@ -52,7 +119,7 @@ void write_stream(const Array &array, const Destination &destination)
     // Opening a descriptor's path again would start at another position, and fails for a socket.
     std::FILE *opened = destination.descriptor ? fdopen(dup(*destination.descriptor), "wb")
                                                : std::fopen(destination.path.c_str(), "ab");
-    check(std::fclose(write_array(opened, array, destination).release()) == 0, destination);
+    destination.check(std::fclose(write_array(opened, array, destination).release()) == 0);
 }
 
 /// The files that are being written, as a list that a signal handler may walk. Its nodes are never freed.
@@ -108,7 +175,7 @@ public:
     {
         std::string temporary = _destination.file.parent_path() / ".normkit-XXXXXX";
         const int descriptor = mkstemp(temporary.data());
-        check(descriptor >= 0, _destination);
+        _destination.check(descriptor >= 0);
         _temporary = std::move(temporary);
         unfinished = new Unfinished{_temporary, unfinished};
 
@@ -116,8 +183,8 @@ public:
         // A file system without permissions, such as a phone's shared storage, may refuse the mode.
         fchmod(descriptor, replaces() ? _destination.existing->st_mode & 0777 : new_file_mode());
         // Only a file that replaces another is worth waiting for the disk: a power cut must not lose both.
-        check(!replaces() || fsync(descriptor) == 0, _destination);
-        check(std::fclose(file.release()) == 0, _destination);
+        _destination.check(!replaces() || fsync(descriptor) == 0);
+        _destination.check(std::fclose(file.release()) == 0);
     }
 
     void commit()
@@ -126,7 +193,7 @@ public:
         {
             _backup = _temporary + "-old";
         }
-        check(std::rename(_temporary.c_str(), _destination.file.c_str()) == 0, _destination);
+        _destination.check(std::rename(_temporary.c_str(), _destination.file.c_str()) == 0);
         _temporary.clear();
     }
 
@@ -169,29 +236,30 @@ void commit_all_or_none(std::list<StagedFile> staged)
         throw;
     }
 }
+} // namespace
 
-std::vector<Destination> find_destinations(const std::vector<OutputFile> &files)
+bool is_standard_output(const std::string &path)
+{
+    const Destination destination(path);
+    struct stat output = {};
+    // Nothing that goes to a device such as /dev/null is read back.
+    return fstat(STDOUT_FILENO, &output) == 0 && is_same_file(destination.existing, output) &&
+           (destination.descriptor || !S_ISCHR(output.st_mode));
+}
+
+void write_npy_files(const std::vector<OutputFile> &files)
 {
     std::vector<Destination> destinations;
     for (const OutputFile &file : files)
     {
-        Destination next(file.path);
-        for (const Destination &earlier : destinations)
+        const Destination next(file.path);
+        if (std::any_of(destinations.begin(), destinations.end(),
+                        [&](const auto &other) { return next.clashes_with(other); }))
         {
-            if (next.clashes_with(earlier))
-            {
-                throw std::runtime_error("cannot write two outputs to " + file.path);
-            }
+            throw std::runtime_error("cannot write two outputs to " + file.path);
         }
-        destinations.push_back(std::move(next));
+        destinations.push_back(next);
     }
-    return destinations;
-}
-} // namespace
-
-void write_npy_files(const std::vector<OutputFile> &files)
-{
-    const std::vector<Destination> destinations = find_destinations(files);
     handle_stop_signals(remove_unfinished_and_stop);
     std::signal(SIGXFSZ, SIG_IGN); // A write past the size limit then fails like any other.
 

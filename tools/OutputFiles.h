@@ -2,9 +2,6 @@
 
 #include "tools/Array.h"
 
-#include <string>
-#include <vector>
-
 namespace normkit::cli
 {
 /// An array, and the path of the .npy file that it goes to.
@@ -13,6 +10,9 @@ struct OutputFile
     std::string path;
     const Array *array;
 };
+
+/// Whether an output with this path would be mixed with what the program prints.
+bool is_standard_output(const std::string &path);
 
 /// Writes each file whole or not at all, and replaces none until all are written. A signal that ends the process
 /// meanwhile removes the unfinished files first.

@@ -3,12 +3,13 @@
 /// @file
 /// Options whose values are chosen words, or numbers.
 
-#include "tools/Numbers.h"
-
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <cerrno>
+#include <cmath>
 #include <functional>
+#include <optional>
 
 namespace normkit::cli
 {
@@ -49,14 +50,20 @@ inline CLI::Option *add_choice(CLI::App &command, const std::string &name, const
 template <typename Number>
 Number parse_option(const std::string &name, const std::string &word, std::optional<int> least = {})
 {
-    try
-    {
-        return parse_number<Number>(word, least);
-    }
-    catch (const std::invalid_argument &rule)
-    {
-        throw CLI::ValidationError(name + " is '" + word + "'; it must be " + rule.what());
-    }
+    const auto require = [&](bool holds, const std::string &rule)
+    { holds ? void() : throw CLI::ValidationError(name + " is '" + word + "'; it must be " + rule); };
+    constexpr bool is_integer = std::is_integral_v<Number>;
+    char *end = nullptr;
+    errno = 0;
+    const double value = is_integer                      ? static_cast<double>(std::strtoll(word.c_str(), &end, 10))
+                         : std::is_same_v<Number, float> ? std::strtof(word.c_str(), &end)
+                                                         : std::strtod(word.c_str(), &end);
+    const bool is_lost = errno == ERANGE && (value == 0 || std::isinf(value));
+    require(!word.empty() && *end == '\0', is_integer ? "a decimal integer" : "a number, such as 0.5 or 1e-5");
+    require(!is_integer || (value >= INT32_MIN && value <= INT32_MAX), "an integer that fits in 32 bits");
+    require(!is_lost, "within the range of float" + std::to_string(8 * sizeof(Number)));
+    require(!least || value >= *least, "at least " + std::to_string(least.value_or(0)));
+    return static_cast<Number>(value);
 }
 
 template <typename Number>

@@ -1,6 +1,6 @@
 #include "tools/Tensors.h"
 
-#include "tools/Axes.h"
+#include "tools/Centring.h"
 #include "tools/Npy.h"
 
 #include <algorithm>
@@ -34,15 +34,17 @@ uint32_t axis_set(const std::vector<int32_t> &axes, const Shape &shape)
     return set;
 }
 
-/// The input's other axes, and three channels. The library refuses an input or an axis that does not allow that.
-Shape shape_of_pixels(const normkit_options &options, Shape shape)
+/// The library refuses an input or an axis that does not allow it.
+Shape shape_of_output(const normkit_options &options, const Arrays &arrays)
 {
-    if (const uint32_t axes = named_axes(options, shape))
+    Shape shape = arrays.at(NORMKIT_INPUT).shape;
+    const auto rank = static_cast<int32_t>(shape.size());
+    if (options.kind == NORMKIT_PIXELS && options.axis >= -rank && options.axis < rank)
     {
         shape.pop_back();
-        shape.insert(shape.begin() + __builtin_ctz(axes), 3);
+        shape.insert(shape.begin() + (options.axis + rank) % rank, 3);
     }
-    return shape;
+    return options.kind == NORMKIT_MULTIPLY ? broadcast(shape, arrays.at(NORMKIT_FACTOR).shape) : shape;
 }
 
 Shape shape_of_scales(Shape output, int32_t block_size)
@@ -161,8 +163,8 @@ Tensors::Tensors(const Job &job) : _job(job), _options(job.options)
 
     // Only the layer itself knows how scales for each channel line up with the input.
     const bool can_widen = _arrays.count(NORMKIT_INPUT_SCALES) == 0;
-    const bool needs_centring = can_widen && Centring::is_needed(_options, _arrays);
-    if (needs_centring || (can_widen && !can_read(_options.kind, _arrays, _output_type)))
+    const bool centres = can_widen && needs_centring(_options, _arrays);
+    if (centres || (can_widen && !can_read(_options.kind, _arrays, _output_type)))
     {
         widen(NORMKIT_INPUT);
         widen(NORMKIT_RESIDUAL_BEFORE);
@@ -171,9 +173,9 @@ Tensors::Tensors(const Job &job) : _job(job), _options(job.options)
     {
         widen(NORMKIT_RESIDUAL_AFTER);
     }
-    if (needs_centring)
+    if (centres)
     {
-        _centring.emplace(_options, _arrays, job.writes.count(NORMKIT_SUM) != 0);
+        _centres = centre(_options, _arrays, job.writes.count(NORMKIT_SUM) != 0);
     }
     refuse_underflow(job, _arrays);
 
@@ -221,9 +223,7 @@ void Tensors::make_room(normkit_role role)
     if (role == NORMKIT_OUTPUT)
     {
         const normkit_type type = can_write(_options.kind, input.type, _output_type) ? _output_type : NORMKIT_F32;
-        const Shape shape = _options.kind == NORMKIT_MULTIPLY ? broadcast(input.shape, _arrays.at(NORMKIT_FACTOR).shape)
-                            : _options.kind == NORMKIT_PIXELS ? shape_of_pixels(_options, input.shape)
-                                                              : input.shape;
+        const Shape shape = shape_of_output(_options, _arrays);
         // Running in place halves the memory that a large file needs.
         if (type != input.type || shape != input.shape || is_quantized(type) || _job.repeat > 0)
         {
@@ -236,23 +236,26 @@ void Tensors::make_room(normkit_role role)
         const bool is_shared = residual == _arrays.end() || residual->second.type == input.type;
         _arrays.emplace(role, Array::uninitialised(is_shared ? input.type : NORMKIT_F32, input.shape));
     }
-    else if (role == NORMKIT_SCALES)
+    else if (role == NORMKIT_SAVED_MEAN || role == NORMKIT_SAVED_VARIANCE)
     {
-        _arrays.emplace(role, Array::uninitialised(NORMKIT_F32, shape_of_scales(input.shape, _job.block_size)));
+        int64_t sizes[NORMKIT_MAX_RANK];
+        int32_t rank = 0;
+        check(normkit_get_statistics_shape(&_options, _views.data(), _views.size(), sizes, &rank));
+        _arrays.emplace(role, Array::uninitialised(NORMKIT_F32, {sizes, sizes + rank}));
     }
     else
     {
-        _arrays.emplace(role, Array::uninitialised(NORMKIT_F32, statistics_shape(_options, input.shape)));
+        const Shape shape = role == NORMKIT_SCALES
+                                ? shape_of_scales(input.shape, _job.block_size)
+                                : Shape(1, static_cast<int64_t>(_arrays.at(NORMKIT_MEAN).element_count()));
+        _arrays.emplace(role, Array::uninitialised(NORMKIT_F32, shape));
     }
 }
 
 void Tensors::finish()
 {
     _views.clear();
-    if (_centring)
-    {
-        _centring->restore_means(_options, _arrays);
-    }
+    restore_means(_options, _arrays, _centres);
     const Array &output = (*this)[NORMKIT_OUTPUT];
     if (output.type != _output_type)
     {

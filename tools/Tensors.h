@@ -1,12 +1,7 @@
 #pragma once
 
 #include "tools/Array.h"
-#include "tools/Centring.h"
 #include "tools/Job.h"
-
-#include <map>
-#include <optional>
-#include <vector>
 
 namespace normkit::cli
 {
@@ -40,7 +35,7 @@ private:
     normkit_type _output_type;
     Arrays _arrays;                                    ///< Lacks the output if that takes the input's place.
     std::map<normkit_role, std::string> _descriptions; ///< Of the files that were read.
-    std::optional<Centring> _centring;
+    std::vector<double> _centres;
     std::vector<normkit_tensor> _views;
 };
 } // namespace normkit::cli

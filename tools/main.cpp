@@ -50,19 +50,18 @@ const Layers with_variance = with_mean + Layers{"rms"};
 /// How many of `a` and `b` an activation reads.
 int count_constants(normkit_activation activation)
 {
-    switch (activation)
+    const auto is_among = [&](std::initializer_list<normkit_activation> some)
+    { return std::find(some.begin(), some.end(), activation) != some.end(); };
+    return is_among({NORMKIT_TANH, NORMKIT_LU_BOUNDED_RELU, NORMKIT_LINEAR})                  ? 2
+           : is_among({NORMKIT_BOUNDED_RELU, NORMKIT_LEAKY_RELU, NORMKIT_ELU, NORMKIT_SWISH}) ? 1
+                                                                                              : 0;
+}
+
+void require(bool holds, const std::string &otherwise)
+{
+    if (!holds)
     {
-    case NORMKIT_TANH:
-    case NORMKIT_LU_BOUNDED_RELU:
-    case NORMKIT_LINEAR:
-        return 2;
-    case NORMKIT_BOUNDED_RELU:
-    case NORMKIT_LEAKY_RELU:
-    case NORMKIT_ELU:
-    case NORMKIT_SWISH:
-        return 1;
-    default:
-        return 0;
+        throw CLI::ValidationError(otherwise);
     }
 }
 
@@ -281,24 +280,24 @@ private:
         { return std::find(names.begin(), names.end(), _job.layer) != names.end(); };
         for (const auto &[option, allowed, required] : _uses)
         {
-            if (!option->empty() && !includes_layer(allowed))
-            {
-                throw CLI::ValidationError(_job.layer + " takes no " + option->get_name() + "; that is for " +
-                                           join(allowed, ", "));
-            }
-            if (option->empty() && includes_layer(required))
-            {
-                throw CLI::ValidationError(_job.layer + " needs " + option->get_name());
-            }
+            require(option->empty() || includes_layer(allowed),
+                    _job.layer + " takes no " + option->get_name() + "; that is for " + join(allowed, ", "));
+            require(!option->empty() || !includes_layer(required), _job.layer + " needs " + option->get_name());
         }
-
-        if (_job.writes.count(NORMKIT_SUM) != 0 &&
-            _job.reads.count(NORMKIT_RESIDUAL_BEFORE) + _job.reads.count(NORMKIT_INPUT_BIAS) == 0)
+        require(_job.writes.count(NORMKIT_SUM) <=
+                    _job.reads.count(NORMKIT_RESIDUAL_BEFORE) + _job.reads.count(NORMKIT_INPUT_BIAS),
+                "--save-sum requires --residual-before or --input-bias");
+        for (const auto &[name, position] : {std::pair{"--activation-a", 1}, {"--activation-b", 2}})
         {
-            throw CLI::ValidationError("--save-sum requires --residual-before or --input-bias");
+            require(position <= count_constants(_job.options.activation) || _command.count(name) == 0,
+                    join(_command.get_option("--activation")->results(), "") + " takes no " + name);
         }
-        check_activation_constants();
-        check_standard_streams();
+        const auto is_stream = [](const auto &entry) { return entry.second.path == standard_stream; };
+        require(std::count_if(_job.reads.begin(), _job.reads.end(), is_stream) <=
+                    (_job.expected_path == standard_stream ? 0 : 1),
+                "only one file can be read from -, the standard input");
+        require(std::count_if(_job.writes.begin(), _job.writes.end(), is_stream) <= 1,
+                "only one file can be written to -, the standard output");
 
         normkit_options &options = _job.options;
         if (includes_layer(over_axes) && _axis->empty() && _layout->empty())
@@ -311,36 +310,6 @@ private:
         }
         options.momentum = _momentum.value_or(options.convention == NORMKIT_PYTORCH ? 0.1f : options.momentum);
         run(_job);
-    }
-
-    void check_activation_constants() const
-    {
-        const int count = count_constants(_job.options.activation);
-        for (const auto &[name, position] : {std::pair{"--activation-a", 1}, {"--activation-b", 2}})
-        {
-            if (position > count && _command.count(name) != 0)
-            {
-                throw CLI::ValidationError(_command.get_option("--activation")->results().front() + " takes no " +
-                                           name);
-            }
-        }
-    }
-
-    void check_standard_streams() const
-    {
-        const auto count = [](const Files &files)
-        {
-            return std::count_if(files.begin(), files.end(),
-                                 [](const auto &entry) { return entry.second.path == standard_stream; });
-        };
-        if (count(_job.reads) + (_job.expected_path == standard_stream ? 1 : 0) > 1)
-        {
-            throw CLI::ValidationError("only one file can be read from -, the standard input");
-        }
-        if (count(_job.writes) > 1)
-        {
-            throw CLI::ValidationError("only one file can be written to -, the standard output");
-        }
     }
 
     CLI::Option *only(const Layers &allowed, CLI::Option *option, const Layers &required = {})
@@ -374,10 +343,8 @@ private:
     {
         const auto choose = [this, set](const std::string &word)
         {
-            if (set(&_job.options, word.c_str()) != NORMKIT_OK)
-            {
-                throw CLI::ValidationError(normkit_last_error());
-            }
+            const normkit_status status = set(&_job.options, word.c_str());
+            require(status == NORMKIT_OK, normkit_last_error());
         };
         return _command.add_option_function<std::string>(name, choose, help)->type_name("NAME");
     }
@@ -387,10 +354,7 @@ private:
         const std::string name = names.substr(names.find(',') + 1);
         const auto set = [&files, name, role](const std::string &path)
         {
-            if (path.empty())
-            {
-                throw CLI::ValidationError(name + " is empty; it must name a file");
-            }
+            require(!path.empty(), name + " is empty; it must name a file");
             files[role] = {path, name, {}, {}};
         };
         return _command.add_option_function<std::string>(names, set, help)->type_name("FILE");
