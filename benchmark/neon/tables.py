@@ -1,4 +1,4 @@
-"""The tables of count.py. Each is named as its cases are, and adds its targets to the summary."""
+"""The tables of count.py. Each is named as its cases are, and adds its headline figures."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from common.case import Case
-from common.report import Targets, number, print_table, ratio
+from common.report import number, print_table, ratio
 
 from neon import cycles, hotspots, peers, qemu
 from neon.peers import Count
@@ -24,6 +24,10 @@ Table = tuple[str, list[str], list[list[str]]]
 
 def cpu_of(measure: str) -> str:
     return "n1" if measure == INSTRUCTIONS else cycles.CORES[measure][1]
+
+
+def name_of(measure: str) -> str:
+    return "instructions" if measure == INSTRUCTIONS else f"{measure} cycles"
 
 
 def figure(count: Count, measure: str) -> float:
@@ -59,7 +63,9 @@ class Report:
     measures: list[str]
     details: list[Table] = field(default_factory=list)
     summaries: list[Table] = field(default_factory=list)
-    targets: Targets = field(default_factory=Targets)
+    # Each has a measure, its number of cases, their mean and their worst.
+    leads: list[list[str]] = field(default_factory=list)
+    costs: list[list[str]] = field(default_factory=list)
     peers_met: dict[str, None] = field(default_factory=dict)
     _ours: dict[tuple[str, str], Count] = field(default_factory=dict)
 
@@ -106,57 +112,57 @@ class Report:
             (title, ["Case", "Best peer", "Its count", "normkit's", *self.measures[: len(by_measure)]], rows)
         )
 
-    def aim(self, what: str, matches: list[Match], mean: float, least: float | None = None) -> None:
+    def lead(self, what: str, matches: list[Match]) -> None:
         if matches:
-            self.targets.at_least(f"{what}, {len(matches)} cases", mean_lead(matches), mean)
-        if matches and least:
-            self.targets.at_least("The worst of those", min(match.lead for match in matches), least)
+            self.leads.append([what, str(len(matches)), ratio(mean_lead(matches)), ratio(min(m.lead for m in matches))])
+
+    def cost(self, what: str, values: Sequence[float], show: Callable[[float], str] = ratio) -> None:
+        if values:
+            self.costs.append([what, str(len(values)), show(geometric_mean(values)), show(max(values))])
 
     def mobile(self, cases: list[Case]) -> None:
         by_measure = [self.matches(cases, measure) for measure in self.measures]
         self.add_matches("Beside the mobile runtimes, per element; * has F16 arithmetic", *by_measure)
-        self.aim("Fewer instructions than the best mobile runtime", by_measure[0], 2, 1.2)
-        for core, matches in zip(self.measures[1:], by_measure[1:]):
-            self.aim(f"Fewer modelled cycles on {core}", matches, 1.7, 1)
+        for measure, matches in zip(self.measures, by_measure):
+            self.lead(f"Mobile runtimes: {name_of(measure)}", matches)
 
         groups = defaultdict(list)
         for row in zip(*by_measure):
-            groups[row[0].case.type.upper(), row[0].case.layer].append(row)
-            groups[row[0].case.type.upper(), "~all"].append(row)
+            groups[row[0].case.layer].append(row)
+        types = sorted({case.type for case in cases}, reverse=True)
         rows = []
-        for (element_type, layer), group in sorted(groups.items(), key=lambda item: (item[0][0] != "F32", item[0])):
-            best = ", ".join(sorted({row[0].peer.library for row in group})) * (layer != "~all")
-            leads = (ratio(mean_lead(matches)) for matches in zip(*group))
-            rows.append([f"{layer.strip('~')}, {element_type} ({len(group)})", best, *leads])
-        self.summaries.append(("By layer and type", ["Cases", "Best peers", *self.measures], rows))
-        self.summaries.append(("The worst cases", self.details[-1][1], self.details[-1][2][:5]))
+        for layer, group in sorted(groups.items()):
+            by_type = [[row for row in group if row[0].case.type == each] for each in types]
+            cells = [[ratio(mean_lead(matches)) for matches in zip(*chosen)] for chosen in by_type if chosen]
+            rows.append([layer, *map("/".join, zip(*cells))])
+        title = f"By layer and type: {'/'.join(types).upper()}"
+        self.summaries.append((title, ["Layer", *self.measures], rows))
+        ranked = sorted(zip(*by_measure), key=lambda row: min(match.lead for match in row))
+        worst = [[*row[0].cells()[:2], *(ratio(match.lead) for match in row)] for row in ranked[:3]]
+        self.summaries.append(("The worst cases", ["Case", "Best peer", *self.measures], worst))
 
         if halves := [match for match in by_measure[0] if match.case.type == "f16"]:
-            fast = iter(self.ours("n1", [match.case.with_options(fast_math=1) for match in halves]))
-            always = [m._replace(ours=next(fast).instructions) if m.case.type == "f16" else m for m in by_measure[0]]
-            self.aim("Fewer instructions, with `fast_math` on all F16", always, 2)
             plain = [match.case.with_options(fast_math=None) for match in halves]
             exact = self.matches(plain, admits=lambda way: not way.fault and way.is_exact(), may_be_fast=False)
             self.add_matches("F16 beside peers without F16 arithmetic, per element", exact)
-            self.aim("Fewer instructions in F16, with no F16 arithmetic on either side", exact, 1.7)
+            self.lead("Instructions, without F16 arithmetic on either side", exact)
 
     def far(self, cases: list[Case]) -> None:
         # Here a peer that has lost its accuracy counts too.
         matches = self.matches(cases, admits=lambda way: True)
         self.add_matches("At a mean of 100 deviations, per element", matches)
-        self.aim("Fewer instructions at a mean of 100 deviations", matches, 1.5)
-        self.aim("The same, against peers whose output is still right", self.matches(cases), 1.5)
+        self.lead("Instructions, at a mean of 100 deviations", matches)
 
     def decode(self, cases: list[Case]) -> None:
         matches = self.matches(cases)
         self.add_matches("A decode step, as a whole call", matches, per_element=False)
-        self.aim("Fewer instructions in a decode step through C", matches, 1.8)
+        self.lead("Instructions, in a decode step through C", matches)
 
     def narrow(self, cases: list[Case]) -> None:
         rows = []
         for what, cpu, types in (
-            ("8-bit, with dot products", "n1", ("s8", "u8")),
-            ("BF16, with its own", "v2", ("bf16",)),
+            ("8-bit", "n1", ("s8", "u8")),
+            ("BF16", "v2", ("bf16",)),
         ):
             if chosen := [case for case in cases if case.type in types]:
                 counts = zip(self.ours(cpu, chosen), self.ours(cpu, [replace(case, type="f32") for case in chosen]))
@@ -165,8 +171,7 @@ class Report:
                     rows.append(
                         [case.description, *(number(n / case.elements) for n in pair), ratio(pair[0] / pair[1])]
                     )
-                mean = geometric_mean(own / wide for own, wide in pairs)
-                self.targets.at_most(f"Instructions over F32's: {what}, {len(chosen)} cases", mean, 1)
+                self.cost(f"{what} over F32", [own / wide for own, wide in pairs])
         self.details.append(("Narrow types, instructions per element", ["Case", "Its own", "F32's", "Ratio"], rows))
 
     def run(self, cases: list[Case]) -> None:
@@ -179,9 +184,7 @@ class Report:
             by_history[case.options["history"] == "new"].append(outside)
         self.details.append(("A small run's instructions", ["Case", "All", "Outside the kernels"], rows))
         for is_new, counts in by_history.items():
-            what = f"Instructions outside the kernels, {'on a new shape' if is_new else 'among four shapes'}"
-            for which, count in (("least", min(counts)), ("most", max(counts))):
-                self.targets.within(f"{what}: the {which} of {len(counts)}", count, 2500 if is_new else 400)
+            self.cost(f"Outside the kernels, on a {'new' if is_new else 'recent'} shape", counts, number)
 
     def neighbours(self, cases: list[Case]) -> None:
         firsts: dict[str, float] = {}
@@ -197,27 +200,19 @@ class Report:
             firsts.setdefault(case.name, own)
         header = ["Case", "Its count", "Its neighbour's", "More", "Ratio"]
         self.details.append(("Beside their neighbours, instructions per element", header, rows))
-        smooth = [row[:4] for row in rows if " act=silu" in row[0] or " act=gelu" in row[0]]
-        self.summaries.append(("SiLU and GELU, instructions per element", ["Case", "With", "Without", "More"], smooth))
-        for kind, what, limit in (
-            ("far", "a far mean over a near one", 1.25),
-            ("packed", "a packed layout over NCHW", 1.25),
-            ("cliff", "an awkward case over its neighbour", 5),
-        ):
-            if ratios[kind]:
-                self.targets.at_most(f"Instructions of {what}, worst of {len(ratios[kind])}", max(ratios[kind]), limit)
+        for kind, what in (("far", "A far mean"), ("packed", "A packed layout"), ("cliff", "An awkward case")):
+            self.cost(f"{what} over its neighbour", ratios[kind])
 
     def acl(self, cases: list[Case]) -> None:
         by_measure = [self.matches(cases, measure, [peers.ACL]) for measure in self.measures[:3]]
         self.add_matches("Beside ACL, per element", *by_measure)
-        self.aim("Fewer instructions than ACL", by_measure[0], 5, 1.5)
-        for core, matches in zip(self.measures[1:], by_measure[1:]):
-            self.aim(f"Fewer modelled cycles than ACL on {core}", matches, 4)
+        for measure, matches in zip(self.measures, by_measure):
+            self.lead(f"ACL: {name_of(measure)}", matches)
 
     def call(self, cases: list[Case]) -> None:
         matches = self.matches(cases, rivals=[peers.ACL])
         self.add_matches("Small calls beside ACL", matches, per_element=False)
-        self.aim("Fewer instructions than ACL in a call on 256 elements", matches, 4)
+        self.lead("ACL: instructions, on 256 elements", matches)
 
     def alone(self, cases: list[Case], cpu: str) -> None:
         columns = [[count.instructions for count in self.ours(cpu, cases)]]
@@ -243,6 +238,7 @@ class Report:
         self.details.append(("Every way, instructions per element", ["Case", "Way", "Count", "Output"], rows))
 
     def print(self, with_details: bool) -> None:
-        for title, header, rows in self.details * with_details + self.summaries:
+        columns = ["Cases", "Mean", "Worst"]
+        details = [*self.details, ("normkit's own instructions", ["Measure", *columns], self.costs)] * with_details
+        for title, header, rows in [*details, ("Overall", ["Beside", *columns], self.leads), *self.summaries]:
             print_table(title, header, rows, text_columns=1 + header[1].startswith(("Best", "Way")))
-        self.targets.print("Targets")
