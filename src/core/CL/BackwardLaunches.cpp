@@ -29,6 +29,9 @@ constexpr size_t pair_bytes = 2 * sizeof(float);
 constexpr size_t record_bytes = 3 * pair_bytes;
 constexpr size_t map_bytes = 4 * sizeof(float);
 
+/// The rows whose terms columns.cl adds in one float. With these and its teams, rounding errs by 2e-6 at worst.
+constexpr size_t max_turns = 32;
+
 // These are guessed.
 
 /// One work-group adds a parameter's records. Where there would be more, reading the tensors again is quicker.
@@ -36,7 +39,7 @@ constexpr size_t max_records_added = 4096;
 /// The records that a work-item adds before it applies them. More get a launch of their own.
 constexpr size_t max_records_gathered = 2;
 /// Neighbouring teams of records.cl read neighbouring records.
-constexpr size_t least_adding_teams = 4;
+constexpr size_t least_adding_teams = 8;
 
 /// The forward machinery would add an earlier residual to the input, so the incoming gradient takes the gate's place.
 Pass in_forward_terms(Pass pass)
@@ -55,11 +58,24 @@ Pass in_forward_terms(Pass pass)
     return pass;
 }
 
-/// A work-item keeps a gradient beside each element, and a slot has a record beside its 16 bytes of local memory.
+bool has_many_registers(const LaunchEntry &entry)
+{
+    return entry.max_held_elements >= 64;
+}
+
+/// The sums take registers, and a slot has a record beside its 16 bytes of local memory.
 Target with_room_for_gradients(const Pass &pass, Target target)
 {
-    target.entry.held_elements /= 2;
-    target.entry.max_held_elements /= 2;
+    LaunchEntry &entry = target.entry;
+    if (!has_many_registers(entry))
+    {
+        entry.along_lanes = std::min(entry.along_lanes, 4U);
+        entry.across_lanes = std::min(entry.across_lanes, 2U);
+    }
+    else
+    {
+        entry.streamed_bytes *= 2;
+    }
     target.local_memory = target.local_memory / (16 + record_bytes) * 16;
     for (const Operand stream : OperandsIn(pass.operands & set_of(Gate, ResidualAfter)))
     {
@@ -67,6 +83,26 @@ Target with_room_for_gradients(const Pass &pass, Target target)
         target.max_width = has_gaps ? 1 : target.max_width;
     }
     return target;
+}
+
+/// A work-item keeps a gradient beside each element. Across, its maps cost so much that deep tiles are still the faster
+/// on an H100.
+Partition partition_for(const Pass &pass, const Walk &walk, Target target)
+{
+    const unsigned int share = !walk.is_across ? 2 : has_many_registers(target.entry) ? 1 : 4;
+    target.entry.held_elements = std::max(target.entry.held_elements / share, 1U);
+    target.entry.max_held_elements = std::max(target.entry.max_held_elements / share, 1U);
+    Partition partition = partition_of(pass, walk, target);
+    partition.applying_span = partition.span;
+    return partition;
+}
+
+/// The work-groups of columns.cl that run at once. On an H100 its registers leave room for 3/8 of the usual work-items,
+/// which come 32 at a time.
+size_t count_resident(const Partition &partition, const Target &target)
+{
+    const size_t work_items = size_t{target.entry.shape.groups_per_unit} * target.entry.shape.work_group * 3 / 8;
+    return target.compute_units * std::max<size_t>(work_items / round_up(partition.teams * partition.members, 32), 1);
 }
 
 /// A walk and its partition.
@@ -82,7 +118,7 @@ struct Sweep
 Sweep sweep_by_groups(const Pass &pass, const Target &target)
 {
     const Walk walk = choose_walk(pass, target);
-    return {walk, partition_of(pass, walk, target)};
+    return {walk, partition_for(pass, walk, target)};
 }
 
 /// Each slot of its teams has one parameter, and one statistic too if those are given.
@@ -121,8 +157,7 @@ Sweep sweep_by_parameters(const Pass &pass, const Target &target)
     // The teams are divided as for measuring, with each slot as a group.
     Pass reduction = pass;
     reduction.statistics = Statistics::Measured;
-    Partition partition = partition_of(reduction, walk, target);
-    partition.applying_span = partition.span;
+    const Partition partition = partition_for(reduction, walk, target);
     walk.lanes_per_group = has_lane_statistics ? pass.lanes_per_group : 1;
     return {walk, partition};
 }
@@ -149,6 +184,13 @@ public:
             return;
         }
         _main = _measures || !_has_parameters ? sweep_by_groups(_pass, _target) : sweep_by_parameters(_pass, _target);
+        if (_measures && _has_parameters && has_many_registers(target.entry) && has_columns())
+        {
+            const Partition &partition = _main.partition;
+            _turns = std::min(divide_up(partition.blocks, count_resident(partition, target)), max_turns);
+            _parameter_records = allocate(divide_up(partition.blocks, _turns) * pass.num_parameters * pair_bytes);
+            return;
+        }
         _reads_again = _measures && _has_parameters &&
                        (_main.walk.parameters_vary || _main.walk.parameter_access == LaneAccess::Gathered ||
                         _main.columns() > max_records_added * pass.num_parameters);
@@ -199,7 +241,12 @@ public:
         {
             add(last, _main, true);
         }
-        if (_has_parameters)
+        if (_turns != 0)
+        {
+            add_adding({loop_of(_pass.num_parameters, 1), loop_of(_launches.back().work_groups[0], 0)}, sums_of(sum),
+                       _parameter_records);
+        }
+        else if (_has_parameters)
         {
             const Walk &walk = summing().walk;
             KernelLoops loops = {loop_of(walk.slots(), walk.parameter_access == LaneAccess::OneEach ? 1 : 0)};
@@ -221,6 +268,16 @@ private:
 
     size_t allocate(size_t bytes) { return std::exchange(_bytes, round_up(_bytes + bytes, map_bytes)); }
 
+    /// Whether columns.cl could take the groups. Narrower vectors would be more programs, for a rare case.
+    bool has_columns() const
+    {
+        const Walk &walk = _main.walk;
+        const auto moves_parameters = [](const KernelLoop &loop) { return loop.step[parameter_index] != 0; };
+        return _main.partition.holds_group && _main.partition.members > 1 && !walk.is_across && walk.width >= 4 &&
+               walk.parameter_access == LaneAccess::OneEach && _pass.num_parameters == _pass.group_size &&
+               std::none_of(walk.outer.begin(), walk.outer.end(), moves_parameters);
+    }
+
     /// The sweep that leaves the parameters' records.
     const Sweep &summing() const { return _reads_again ? _second : _main; }
     size_t rows_of_parameter_records() const { return _measures && !_reads_again ? 1 : summing().parts(); }
@@ -233,7 +290,7 @@ private:
         {
             return {has_gamma, _pass.has(BetaGradient), false, _has_parameters};
         }
-        const bool is_fused = _has_parameters && !_reads_again;
+        const bool is_fused = _has_parameters && !_reads_again && _turns == 0;
         return {true, _pass.is_centred || (is_fused && _pass.has(BetaGradient)),
                 _pass.is_centred ? has_gamma : _pass.norm == Norm::Max, is_fused};
     }
@@ -252,19 +309,18 @@ private:
         }
     }
 
-    static void add_totals(LaunchBuilder &builder, const Sums &sums, const Sweep &sweep, bool is_used)
+    /// Each work-item has at least `pairs` of floats in local memory.
+    static void add_totals(LaunchBuilder &builder, const Sums &sums, const Sweep &sweep, size_t pairs)
     {
         builder.feature("SUMS_PRODUCTS", sums.products);
         builder.feature("SUMS_GRADIENTS", sums.gradients);
         builder.feature("SUMS_ELEMENTS", sums.elements);
         builder.feature("SUMS_PARAMETERS", sums.are_of_parameters);
-        if (is_used)
-        {
-            const size_t cells = sweep.partition.teams * sweep.partition.members;
-            const size_t pairs = sums.elements ? 3 : sums.gradients ? 2 : 1;
-            builder.local_memory("Slots *shared", pairs * cells * sweep.walk.slots() * pair_bytes);
-            builder.count("plane_cells", cells);
-        }
+        const size_t cells = sweep.partition.teams * sweep.partition.members;
+        const size_t for_each_slot = sums.elements ? 3 : sums.gradients ? 2 : sums.products ? 1 : 0;
+        pairs = std::max({pairs, for_each_slot * sweep.walk.slots(), size_t{1}});
+        builder.local_memory("float4 *shared", pairs * cells * pair_bytes);
+        builder.count("plane_cells", cells);
     }
 
     /// `writes` is whether it writes the output, if the pass has one.
@@ -273,25 +329,32 @@ private:
         Pass pass = _pass;
         pass.operands &= writes ? all_operands : ~set_of(Output, ResidualAfter);
         Partition &partition = sweep.partition;
-        partition.applying_span = stage.sums ? partition.span : partition.applying_span;
         partition.partial_rows = &stage == &sum_part ? partition.partial_rows : 0;
         const auto describe = [&](LaunchBuilder &builder)
         {
             builder.define("SUMS", stage.sums);
             builder.define("CONCLUDES", stage.concludes);
-            add_totals(builder, sums_of(stage), sweep, &stage != &map);
+            add_totals(builder, sums_of(stage), sweep, _turns != 0 ? sweep.walk.width : 0);
+            builder.feature("HOLDS_RESIDUAL", stage.forward.holds_group && has_many_registers(_target.entry));
+            builder.define("ACCUMULATES", _turns != 0);
+            if (_turns != 0)
+            {
+                builder.feature("ACCUMULATES_GRADIENTS", pass.has(BetaGradient));
+                builder.count("turns", _turns);
+            }
             builder.count("zero", 0, _target.is_mesa);
-            builder.feature("INCOMING_BROADCASTS", pass.lanes.step.bytes[Gate] == 0);
+            builder.feature("GATE_BROADCASTS", pass.lanes.step.bytes[Gate] == 0);
             builder.feature("RESIDUAL_AFTER_BROADCASTS",
                             pass.has(ResidualAfter) && pass.lanes.step.bytes[ResidualAfter] == 0);
             describe_scratch(builder, stage);
         };
         const OperandSet tensors =
             set_of(Input, Output, ResidualAfter, Gate, Gamma, Beta) | (stage.forward.measures ? 0 : given_statistics);
-        Launch launch = plan_extended_stage(pass, _target, sweep.walk, partition, stage.forward,
-                                            {tensors, {"slopes.cl", "totals.cl", "backward.cl"}, describe});
+        Launch launch = plan_extended_stage(
+            pass, _target, sweep.walk, partition, stage.forward,
+            {tensors, {"slopes.cl", "totals.cl", "sweeps.cl", "columns.cl", "backward.cl"}, describe});
         const bool sweeps = stage.sums || pass.has(Output);
-        launch.work_groups = {partition.blocks, sweeps ? divide_up(sweep.walk.length, partition.applying_span) : 1};
+        launch.work_groups = {divide_up(partition.blocks, std::max<size_t>(_turns, 1)), sweeps ? sweep.parts() : 1};
         launch.redirect(Gate, Incoming);
         launch.redirect(scratch_buffer, _bytes != 0 ? scratch_buffer : size_t{Input});
         _launches.push_back(std::move(launch));
@@ -364,7 +427,8 @@ private:
         }
         const auto describe = [&](LaunchBuilder &builder)
         {
-            add_totals(builder, sums, sweep, true);
+            add_totals(builder, sums, sweep, 0);
+            builder.feature("ARE_PLAIN", _turns != 0);
             builder.scratch();
             builder.count("zero", 0, _target.is_mesa);
             builder.count("read_records", records / pair_bytes);
@@ -387,6 +451,7 @@ private:
     const bool _measures;
     const bool _has_parameters; ///< Whether it writes their gradients.
     bool _reads_again = false;  ///< For those, in a second sweep.
+    size_t _turns = 0;          ///< The blocks that a work-group of columns.cl takes; or 0.
     Sweep _main;
     Sweep _second;
     // Scratch memory, in bytes.

@@ -101,7 +101,9 @@ Launch launch_of(const Pass &pass, const Target &target, ResponseStage stage)
 
     // Across, neighbouring strips read the same rows, so longer ones read less. Along, longer ones scatter the
     // accesses.
-    const size_t elements = stage == ResponseStage::Gather ? 1 : is_across ? entry.held_elements / 2 : 4;
+    const size_t elements = stage == ResponseStage::Gather ? 1
+                            : is_across                    ? entry.held_elements / (is_crowded ? 4 : 2)
+                                                           : 4;
     const size_t depth = std::clamp<size_t>(elements / width, 1, general_depth);
     window.size = divide_up(length, depth);
     const KernelLoops inner = {is_across ? columns : KernelLoop(), window, rows.back()};

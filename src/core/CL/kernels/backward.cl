@@ -12,25 +12,12 @@
 // | apply part | yes      |      | yes       | Reads those records, and the moments that came with them             |
 //
 // Where a slot has one parameter, it SUMS_PARAMETERS: its sums are of dz, and gamma multiplies them afterwards. They
-// are left as records for records.cl. Otherwise the launch that concludes WRITES_MAPS, for one whose teams are
-// parameters.
+// are left as records for records.cl. Where each element of a held group has its own, it may instead take several
+// blocks in turn, and ACCUMULATES their terms (columns.cl). Otherwise the launch that concludes WRITES_MAPS, for one
+// whose teams are parameters.
 //
 // Gamma's gradient may have one term, so xh must be right relatively, however near the mean an element lies. The first
 // sweep therefore sums the elements exactly, and the shift that this gives corrects the parameters' sums.
-
-// What a work-item's slots have beside their map.
-typedef struct
-{
-    Slots gamma; // Unless the PARAMETERS_VARY.
-    Slots beta;
-    Slots variance;      // Or another norm's mean or largest magnitude, in scaled units.
-    Slots mean_gradient; // mean(h)
-    Slots pull;          // Times `direction_of`, what an element's gradient loses through the deviation.
-} Coefficients;
-
-#define PARAMETER_FOR(tensor, load) (HAS(tensor) ? ADJUSTED(tensor, load(tensor)) : a->offset[tensor])
-#define ACTIVATES (ACTIVATION != IDENTITY)
-#define INCOMING_TYPE (INCOMING_BROADCASTS ? F32 : GATE_TYPE)
 
 // From the moments that `measure` has left in it to the map itself.
 //
@@ -49,192 +36,6 @@ FUNCTION GroupMap map_about_mean(const Arguments *a, GroupMap moments, float *va
         map.w = (OPAQUE_AS(FOR_ONE, map.y - moments.y) - rest) * map.z;
     }
     return map;
-}
-
-FUNCTION global GroupMap *map_at(const Arguments *a, uint first, uint index)
-{
-    return (global GroupMap *)ELEMENT_AT(SCRATCH, first + index, sizeof(GroupMap));
-}
-
-// The index of a lane's statistics.
-FUNCTION uint group_of(const Arguments *a, Position at, uint lane)
-{
-    const uint gathered = STATISTIC_ACCESS == GATHERED ? quotient((uint)at.LANE_INDEX + lane, a->lanes_per_group) : 0;
-    return (uint)at.STATISTIC_INDEX + (STATISTIC_ACCESS == ONE_EACH ? lane : gathered);
-}
-
-// Through the maps that an earlier launch has written.
-FUNCTION Floats normalized_as_before(const Arguments *a, Position at, Floats x)
-{
-#define NORMALIZE_LANE(lane, of)                                                                                       \
-    {                                                                                                                  \
-        const GroupMap own = *map_at(a, a->first_map, group_of(a, at, lane));                                          \
-        x of = IS_CENTRED ? (x of * own.x - own.y) * own.z + own.w : x of * own.x * own.z;                             \
-    }
-    EACH_LANE(NORMALIZE_LANE)
-    return x;
-}
-
-// The derivative of the deviation by an element, up to a factor. `d` is what `centred` gives.
-FUNCTION Floats direction_of(const Arguments *a, const Coefficients *coefficients, Floats d, Floats xh)
-{
-    if (NORM == L2_NORM)
-    {
-        return xh;
-    }
-    return NORM == L1_NORM ? sign(d) : fabs(d) == coefficients->variance ? sign(d) : 0.f;
-}
-
-// Along, a vector's lanes are added in pairs, which is exact if they are equal.
-#define ADDED_2(vector) ((vector).lo + (vector).hi)
-#define ADDED_4(vector) ADDED_2(ADDED_2(vector))
-#define ADDED_8(vector) ADDED_2(ADDED_4(vector))
-#if SLOTS == WIDTH
-#define BY_SLOT(vector) (vector)
-#else
-#define BY_SLOT(vector) (is_single ? FIRST_LANE(vector) : JOIN(ADDED_, WIDTH)(vector))
-#endif
-
-// Adds x - pivot, of which `d` is the rounding.
-FUNCTION void add_exactly(const Arguments *a, const Map *map, Floats x, Floats d, bool is_single, Totals *totals)
-{
-    const Floats scaled = IS_SCALED ? x * map->scale : x;
-    const Floats lost = scaled - (OPAQUE_AS(FOR_LANES, d) + map->pivot);
-    totals->low[ELEMENTS] += BY_SLOT(lost);
-#if SLOTS == WIDTH
-    add_to(a, totals, ELEMENTS, d, true);
-#else
-#define ADD_ELEMENT(lane, of) add_to(a, totals, ELEMENTS, lane == 0 || !is_single ? d of : 0.f, true);
-    EACH_LANE(ADD_ELEMENT)
-#endif
-}
-
-FUNCTION void read_incoming(const Arguments *a, Position at, bool is_single, uint *words)
-{
-    if (INCOMING_BROADCASTS || is_single)
-    {
-        pack(words, INCOMING_TYPE, LOAD_VECTOR(GATE, at.GATE_INDEX, 0.f, true));
-    }
-    else
-    {
-        read_words(words, ADDRESS(GATE, at.GATE_INDEX), GATE_TYPE);
-    }
-}
-
-// One vector's part in a sweep. It replaces the incoming gradient's words by h in F32, if the sweep is the first of two
-// over a group that is held; and else by the output's. It adds to the totals only if it `counts`.
-FUNCTION void take_vector(const Arguments *a, const Map *map, const Coefficients *coefficients, Position at,
-                          bool is_single, const uint *input, uint *words, bool is_last_sweep, bool counts,
-                          Totals *totals)
-{
-    const Floats x = value_of(a, input);
-    const Floats d = centred(a, map, x);
-    const Floats unshifted = READS_MAPS ? normalized_as_before(a, at, x) : d * map->factor;
-    const Floats xh = HAS_SHIFT ? unshifted + map->shift : unshifted;
-    Floats h = unpack(words, F32, 0.f);
-    if (!HOLDS_GROUP || !is_last_sweep || is_single)
-    {
-        const Floats gamma = !PARAMETERS_VARY ? (Floats)coefficients->gamma : PARAMETER_FOR(GAMMA, LOAD_FOR_VECTOR);
-        Floats dz = unpack(words, INCOMING_TYPE, 0.f);
-        if (ACTIVATES)
-        {
-            const Floats beta = !PARAMETERS_VARY ? (Floats)coefficients->beta : PARAMETER_FOR(BETA, LOAD_FOR_VECTOR);
-            dz = through_activation(a, xh * gamma + beta, dz);
-        }
-        h = dz * gamma;
-        if (counts)
-        {
-            const Floats gradient = SUMS_PARAMETERS ? dz : h;
-            const Floats product = gradient * unshifted;
-            add_to(a, totals, PRODUCTS, BY_SLOT(product), false);
-            add_to(a, totals, GRADIENTS, BY_SLOT(gradient), false);
-        }
-    }
-    if (counts && SUMS_ELEMENTS && IS_CENTRED)
-    {
-        add_exactly(a, map, x, d, is_single, totals);
-    }
-    else if (counts && SUMS_ELEMENTS)
-    {
-        const Floats is_tied = fabs(direction_of(a, coefficients, d, xh));
-        add_to(a, totals, ELEMENTS, BY_SLOT(is_tied), false);
-    }
-    if (!is_last_sweep || !HAS(OUTPUT))
-    {
-        pack(words, F32, h);
-        return;
-    }
-    if (MEASURES)
-    {
-        h = h - coefficients->mean_gradient - coefficients->pull * direction_of(a, coefficients, d, xh);
-    }
-    h = IS_SCALED ? h * map->factor * map->scale : h * map->factor;
-    if (HAS(RESIDUAL_AFTER))
-    {
-        h += LOAD_VECTOR(RESIDUAL_AFTER, at.RESIDUAL_AFTER_INDEX, 0.f, is_single || RESIDUAL_AFTER_BROADCASTS);
-    }
-    pack(words, OUTPUT_TYPE, h);
-}
-
-// `first` exists.
-FUNCTION void load_incoming(const Arguments *a, const WorkItem *item, uint first, uint *incoming)
-{
-    REPEAT(k, DEPTH)
-    {
-        read_incoming(a, position_to_load(a, item, first, k), false, &incoming[k * WIDTH]);
-    }
-}
-
-// The last sweep writes the output, and any other sums. With given statistics one does both.
-FUNCTION void sweep(const Arguments *a, const WorkItem *item, const Map *map, const Coefficients *coefficients,
-                    Tile *tile, uint *incoming, bool is_last_sweep, Totals *totals)
-{
-    const bool sums = SUMS && (!MEASURES || !is_last_sweep);
-    const bool writes = is_last_sweep && HAS(OUTPUT);
-    // Each sweep starts where the one before ended, since the cache still has that.
-    const uint tiles = HOLDS_GROUP ? 1 : a->tiles;
-    ROLLED for (uint turn = 0; turn < tiles; ++turn)
-    {
-        const uint first =
-            vector_in_tile(a, item->begin + item->member, (is_last_sweep ? turn : tiles - 1 - turn) * DEPTH);
-        if (first < item->end)
-        {
-            if (!HOLDS_GROUP)
-            {
-                load_tile(a, item, first, tile);
-                load_incoming(a, item, first, incoming);
-            }
-            REPEAT(k, DEPTH)
-            {
-                take_vector(a, map, coefficients, position_to_load(a, item, first, k), false, &tile->words[k * WIDTH],
-                            &incoming[k * WIDTH], is_last_sweep,
-                            sums && (k == 0 || vector_in_tile(a, first, k) < item->end), totals);
-            }
-            // The stores come last, since a load waits long behind them.
-            REPEAT(k, writes ? DEPTH : 0)
-            {
-                const uint vector = vector_in_tile(a, first, k);
-                if (k == 0 || vector < item->end)
-                {
-                    write_words(ADDRESS(OUTPUT, position_of(a, item, vector).OUTPUT_INDEX), OUTPUT_TYPE,
-                                &incoming[k * WIDTH]);
-                }
-            }
-        }
-    }
-    ROLLED for (uint index = item->member; IS_RAGGED && index < item->loose; index += MEMBERS)
-    {
-        const Position at = position_of_loose(a, item, index);
-        uint input[WIDTH];
-        uint words[WIDTH];
-        read_input(a, at, true, input);
-        read_incoming(a, at, true, words);
-        take_vector(a, map, coefficients, at, true, input, words, is_last_sweep, sums, totals);
-        if (writes)
-        {
-            write_bits(ADDRESS(OUTPUT, at.OUTPUT_INDEX), SIZE_OF(OUTPUT_TYPE), words[0]);
-        }
-    }
 }
 
 #if CONCLUDES
@@ -314,11 +115,10 @@ FUNCTION void find_corrections(const Arguments *a, const Map *map, const Totals 
     }
 }
 
-// What the parameters' gradients need of a group, with the exact shift.
-FUNCTION void leave_for_parameters(const Arguments *a, const WorkItem *item, const Map *map, const Totals *group,
-                                   uint column, Totals *own)
+// What the parameters' gradients need of a group. The shift is the exact one.
+FUNCTION void leave_for_parameters(const Arguments *a, const WorkItem *item, const Map *map, Slots shift, uint column,
+                                   Totals *own)
 {
-    const Slots shift = SUMS_ELEMENTS ? -total_of(group, ELEMENTS) * a->inverse_group_size * map->factor : map->shift;
     if (SUMS_PARAMETERS)
     {
         own->low[PRODUCTS] += IS_CENTRED ? shift * total_of(own, GRADIENTS) : (Slots)0.f;
@@ -335,30 +135,24 @@ FUNCTION void leave_for_parameters(const Arguments *a, const WorkItem *item, con
 }
 #endif
 
-kernel void compute(PARAMETERS)
+#if !MEASURES
+typedef uint Reduction;
+#endif
+
+// Every work-item must call it. Only a launch that measures with others has local memory in its reduction. A group that
+// is held has been loaded.
+FUNCTION void take_block(const Arguments *a, const WorkItem *item, const Reduction *reduction, local Slots *shared,
+                         Tile *tile, Gradients *gradients, Columns *accumulated)
 {
-    Arguments arguments;
-    Arguments *const a = &arguments;
-    TAKE_ARGUMENTS
-    WorkItem own_item;
-    WorkItem *const item = &own_item;
-    place_work_item(a, item);
     const bool has_team = item->end != 0;
     const bool leads_team = has_team && item->member == 0;
     // Records and moments have a row for each part, with a column for each slot of each team.
     const uint column = (item->block * a->teams + item->team) * SLOTS;
     const uint columns = a->num_teams * SLOTS;
 
-    Tile tile;
-    tile.first = UINT_MAX;
-    uint incoming[MAX_DEPTH * WIDTH];
-    if (HOLDS_GROUP && item->member < item->end)
+    if (HOLDS_RESIDUAL && item->member < item->end)
     {
-        if (!LOADS_IN_EACH_ATTEMPT)
-        {
-            load_tile(a, item, item->member, &tile);
-        }
-        load_incoming(a, item, item->member, incoming);
+        load_residual(a, item, item->member, gradients);
     }
     Coefficients coefficients;
     if (!PARAMETERS_VARY && has_team)
@@ -375,15 +169,9 @@ kernel void compute(PARAMETERS)
     }
 #else
 #if IS_ALONE
-    local GroupMap *const maps = 0;
-    measure(a, item, &tile, &map);
+    measure(a, item, tile, &map);
 #elif SUMS
-    local uint revised;
-    Reduction reduction;
-    reduction.cells = cells;
-    reduction.maps = maps;
-    reduction.revised = &revised;
-    measure(a, item, &tile, &reduction, &map);
+    measure(a, item, tile, reduction, &map);
 #endif
 #define SETTLE_MAP(slot, of)                                                                                           \
     {                                                                                                                  \
@@ -404,7 +192,7 @@ kernel void compute(PARAMETERS)
     Totals totals;
     clear_totals(&totals);
 #if SUMS || !MEASURES
-    sweep(a, item, &map, &coefficients, &tile, incoming, !MEASURES, &totals);
+    sweep(a, item, &map, &coefficients, tile, gradients, !MEASURES, &totals);
 #else
     ROLLED for (uint row = item->member; has_team && row < a->rows_of_records; row += MEMBERS)
     {
@@ -417,20 +205,76 @@ kernel void compute(PARAMETERS)
 
 #if CONCLUDES
     Totals group;
-    add_group(a, item, &map, &coefficients, &totals, maps, &group);
+    add_group(a, item, &map, &coefficients, &totals, reduction->maps, &group);
+    const Slots shift = SUMS_ELEMENTS ? -total_of(&group, ELEMENTS) * a->inverse_group_size * map.factor : map.shift;
     if (leads_team && item->part == 0)
     {
-        leave_for_parameters(a, item, &map, &group, column, &totals);
+        leave_for_parameters(a, item, &map, shift, column, &totals);
     }
+#if ACCUMULATES
+    if (item->member < item->end)
+    {
+        accumulate(a, item, &map, shift, tile, gradients->incoming, accumulated);
+    }
+#endif
     if (HAS(OUTPUT))
     {
         find_corrections(a, &map, &group, &coefficients);
-        sweep(a, item, &map, &coefficients, &tile, incoming, true, &totals);
+        sweep(a, item, &map, &coefficients, tile, gradients, true, &totals);
     }
 #elif SUMS
     if (leads_team)
     {
         write_records(a, item->part * columns + column, &totals, NUM_SUMS);
     }
+#endif
+}
+
+kernel void compute(PARAMETERS)
+{
+    Arguments arguments;
+    Arguments *const a = &arguments;
+    TAKE_ARGUMENTS
+    WorkItem item;
+    place_work_item(a, &item);
+    Reduction reduction;
+#if MEASURES && !IS_ALONE
+    local uint revised;
+    reduction.cells = cells;
+    reduction.maps = maps;
+    reduction.revised = &revised;
+#endif
+    Tile tile;
+    Gradients gradients;
+    Columns accumulated;
+    tile.first = UINT_MAX;
+    if (HOLDS_GROUP && item.member < item.end)
+    {
+        load_incoming(a, &item, item.member, &tile, &gradients);
+    }
+#if ACCUMULATES
+    clear_columns(a, &accumulated);
+    ROLLED for (uint turn = 0; turn < a->turns; ++turn)
+    {
+        // Its registers leave room for few work-groups, so each has the next block's loads in flight.
+        WorkItem next = item;
+        Tile next_tile;
+        Gradients next_gradients;
+        move_to_next_block(a, &next);
+        if (next.member < next.end)
+        {
+            load_incoming(a, &next, next.member, &next_tile, &next_gradients);
+        }
+        take_block(a, &item, &reduction, (local Slots *)shared, &tile, &gradients, &accumulated);
+        item = next;
+        REPEAT(i, DEPTH * WIDTH)
+        {
+            tile.words[i] = next_tile.words[i];
+            gradients.incoming[i] = next_gradients.incoming[i];
+        }
+    }
+    write_columns(a, &item, (local float2 *)shared, &accumulated);
+#else
+    take_block(a, &item, &reduction, (local Slots *)shared, &tile, &gradients, &accumulated);
 #endif
 }

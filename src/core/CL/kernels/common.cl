@@ -125,6 +125,7 @@ typedef struct
     uint written_records;
     uint rows_of_records;
     uint plane_cells;
+    uint turns; // The blocks that a work-group takes.
 
     uint last_pixels; // The input's index of the vector of pixels that lies last in memory.
 

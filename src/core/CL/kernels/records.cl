@@ -15,9 +15,19 @@ kernel void compute(PARAMETERS)
     clear_totals(&totals);
     BY_FOURS for (uint record = item.member; record < item.end; record += MEMBERS)
     {
-        add_records(a, position_of(a, &item, record).INPUT_INDEX, &totals);
+        const uint index = position_of(a, &item, record).INPUT_INDEX;
+        if (ARE_PLAIN) // As columns.cl writes them.
+        {
+            const float2 sums = *pair_at(a, a->read_records, 0, index);
+            add_to(a, &totals, PRODUCTS, sums.x, true);
+            add_to(a, &totals, GRADIENTS, sums.y, true);
+        }
+        else
+        {
+            add_records(a, index, &totals);
+        }
     }
-    add_members(a, &item, MEMBERS, shared, &totals);
+    add_members(a, &item, MEMBERS, (local Slots *)shared, &totals);
     if (item.member != 0 || item.end == 0)
     {
         return;

@@ -162,7 +162,7 @@ typedef struct
 
 // Where a tile is loaded once for all the attempts at measuring it, compilers unpack it once too, and keep both forms.
 // On an H100 those registers cost more than they save for F16, unless a residual would have to be added again.
-#define LOADS_IN_EACH_ATTEMPT (HELD_TYPE == F16 && !HAS_SECOND_INPUT)
+#define LOADS_IN_EACH_ATTEMPT (!DIFFERENTIATES && HELD_TYPE == F16 && !HAS_SECOND_INPUT)
 
 // `first` exists.
 FUNCTION void load_tile(const Arguments *a, const WorkItem *item, uint first, Tile *tile)

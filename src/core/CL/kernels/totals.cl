@@ -60,9 +60,9 @@ FUNCTION Slots total_of(const Totals *totals, uint sum)
 }
 
 // In SCRATCH, a *record* has a pair of floats for each sum of one slot. `first` counts such pairs.
-FUNCTION global float2 *pair_at(const Arguments *a, uint first, uint record, uint sum)
+FUNCTION global float2 *pair_at(const Arguments *a, uint first, uint record, uint pair)
 {
-    return (global float2 *)ELEMENT_AT(SCRATCH, first + record * NUM_SUMS + sum, sizeof(float2));
+    return (global float2 *)ELEMENT_AT(SCRATCH, first + record * NUM_SUMS + pair, sizeof(float2));
 }
 
 // `record` is the first slot's. It writes the sums before `end`.
@@ -139,6 +139,12 @@ FUNCTION void read_cell(const Arguments *a, local const Slots *shared, uint cell
     }
 }
 
+#if SLOTS == 1
+#define BY_FOURS_ALONG BY_FOURS
+#else
+#define BY_FOURS_ALONG ROLLED
+#endif
+
 // Gives each member of a team the sum of the totals of its first `rows`. Every work-item must call it.
 FUNCTION void add_members(const Arguments *a, const WorkItem *item, uint rows, local Slots *shared, Totals *totals)
 {
@@ -158,7 +164,7 @@ FUNCTION void add_members(const Arguments *a, const WorkItem *item, uint rows, l
         if (cell + kept < end && cell < kept)
         {
             read_cell(a, shared, cell, totals, false);
-            ROLLED for (uint other = cell + kept; other < end; other += kept)
+            BY_FOURS_ALONG for (uint other = cell + kept; other < end; other += kept)
             {
                 read_cell(a, shared, other, totals, true);
             }

@@ -27,8 +27,8 @@ enum
 #define HALO_AFTER (HAS_HALO ? VECTORS_FOR(REACH_BEFORE) : 0)
 #define VECTORS_BEFORE (HALO_BEFORE + VECTORS_FOR(REACH_BEFORE))
 #define VECTORS_READ (VECTORS_BEFORE + DEPTH + HALO_AFTER + VECTORS_FOR(REACH_AFTER))
-#define MAX_VECTORS_READ (MAX_DEPTH + 2 * VECTORS_FOR(MAX_REACH))
-#define TAP (IS_ACROSS ? WIDTH : 1) // The floats from one to the next.
+#define MAX_VECTORS_READ (MAX_DEPTH + 2 * (VECTORS_FOR(MAX_REACH) + HAS_HALO)) // With a halo it reaches half as far.
+#define TAP (IS_ACROSS ? WIDTH : 1)                                            // The floats from one to the next.
 
 typedef struct
 {
