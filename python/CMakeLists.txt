@@ -13,16 +13,16 @@ if(SKBUILD AND NORMKIT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-# A domain gives the functions a type that no other extension shares, which __init__.py registers with pickle.
 nanobind_add_module(normkit_python NB_DOMAIN normkit NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(normkit_python PRIVATE "${PROJECT_SOURCE_DIR}")
-target_link_libraries(normkit_python PRIVATE normkit_c_static)
+target_link_libraries(normkit_python PRIVATE normkit_c_static ${CMAKE_DL_LIBS})
 # Like libnormkit_c.so, the module shows none of the library's symbols to the rest of the process.
 target_link_options(normkit_python PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(normkit_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY normkit)
 
-foreach(file IN ITEMS __init__.py _native.pyi py.typed)
-    configure_file(normkit/${file} normkit/${file} COPYONLY)
+file(GLOB_RECURSE package CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" normkit/*.py normkit/*.pyi)
+foreach(file IN LISTS package ITEMS normkit/py.typed)
+    configure_file(${file} ${file} COPYONLY)
 endforeach()
 
 install(TARGETS normkit_python LIBRARY DESTINATION normkit COMPONENT python EXCLUDE_FROM_ALL)

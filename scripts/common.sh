@@ -60,6 +60,16 @@ need_python() {
     quietly "$venv/bin/pip" install "$@"
 }
 
+# Makes build/torch, a Python with PyTorch and its libraries of models, unless it was made from the present recipe.
+need_torch() {
+    local prefix=$root/build/torch recipe=$root/tests/python/environment.yml
+    ! cmp -s "$recipe" "$prefix/environment.yml" || return 0
+    command -v micromamba >/dev/null || fail "this needs micromamba, to install PyTorch"
+    say "Installing with micromamba, into build/torch: tests/python/environment.yml"
+    quietly micromamba create --yes --prefix "$prefix" --file "$recipe"
+    cp "$recipe" "$prefix"
+}
+
 # What the library and the command line are built with.
 need_compiler() {
     need g++ cmake ninja-build opencl-clhpp-headers libcli11-dev

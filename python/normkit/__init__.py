@@ -17,26 +17,45 @@ Batch, instance, group, layer and RMS normalization and `normalize` compute, fro
 Their input and result may also be integers of 8 or 16 bits, with `input_scale`, `input_zero_point`, `output_scale`,
 `output_zero_point` and `out_dtype`. `scales_out` receives the scales of an int8 result that chooses its own.
 
-There are no gradients: a call that autograd would have to record is refused.
+On PyTorch's tensors they record gradients and can be compiled. `normkit.torch.convert` puts them into a model.
 """
 
 import copyreg as _copyreg
+import importlib as _importlib
+import typing as _typing
 
-from normkit._native import (
-    __version__,
-    batch_norm,
-    devices,
-    get_num_threads,
-    global_response_norm,
-    group_norm,
-    instance_norm,
-    layer_norm,
-    local_response_norm,
-    normalize,
-    normalize_pixels,
-    rms_norm,
-    set_num_threads,
-)
+from normkit._native import __version__, devices, get_num_threads, set_num_threads
+
+if _typing.TYPE_CHECKING:
+    from normkit._native import (
+        batch_norm,
+        global_response_norm,
+        group_norm,
+        instance_norm,
+        layer_norm,
+        local_response_norm,
+        normalize,
+        normalize_pixels,
+        rms_norm,
+    )
+else:
+    from normkit._routing import routed as _routed
+
+    batch_norm = _routed("batch_norm")
+    global_response_norm = _routed("global_response_norm")
+    group_norm = _routed("group_norm")
+    instance_norm = _routed("instance_norm")
+    layer_norm = _routed("layer_norm")
+    local_response_norm = _routed("local_response_norm")
+    normalize = _routed("normalize")
+    normalize_pixels = _routed("normalize_pixels")
+    rms_norm = _routed("rms_norm")
+
+    def __getattr__(name: str) -> object:
+        if name != "torch":
+            raise AttributeError(f"module 'normkit' has no attribute {name!r}")
+        return _importlib.import_module("normkit.torch")
+
 
 __all__ = [
     "__version__",
@@ -54,5 +73,5 @@ __all__ = [
     "set_num_threads",
 ]
 
-# The functions are pickled and copied by name, as Python's own are.
-_copyreg.pickle(type(rms_norm), lambda function: function.__name__)
+# The native functions are pickled and copied by name, as Python's own are.
+_copyreg.pickle(type(devices), lambda function: function.__name__)

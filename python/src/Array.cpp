@@ -126,7 +126,7 @@ void Array::initialise()
     numpy = new NumPy();
 }
 
-Array::Array(nb::handle object, const char *name, Access access, Types types, Recording &recording)
+Array::Array(nb::handle object, const char *name, Access access, Types types)
     : _object(nb::borrow(object)), _name(name), _types(types)
 {
     if (PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject *>(numpy->array_type.ptr())) != 0)
@@ -135,7 +135,7 @@ Array::Array(nb::handle object, const char *name, Access access, Types types, Re
     }
     else if (Torch::loaded() != nullptr && Torch::loaded()->is_tensor(object))
     {
-        read_torch(access, recording);
+        read_torch(access);
     }
     else
     {
@@ -204,18 +204,18 @@ void Array::read_numpy(Access access)
     _view.data = static_cast<std::byte *>(_buffer.buf);
 }
 
-void Array::read_torch(Access access, Recording &recording)
+void Array::read_torch(Access access)
 {
     _library = Library::PyTorch;
     const Torch &torch = *Torch::loaded();
-    if (access != Access::Fill)
-    {
-        torch.refuse_if_recorded(_object, _name, recording ? *recording : recording.emplace(torch.recording()));
-        torch.refuse_if_overridden(_object, _name);
-    }
     nb::dlpack::dltensor description;
     _capsule = torch.describe(_object, _name, description);
     read_dlpack(description);
+    if (access == Access::Fill && torch.result_memory().settle(_object, _view))
+    {
+        _capsule = torch.describe(_object, _name, description);
+        read_dlpack(description);
+    }
     if (access != Access::Fill)
     {
         _view.is_negated = torch.is_negated(_object);

@@ -11,7 +11,7 @@ enum class Access
 {
     Read,
     Write,
-    Fill ///< Write to an array that was just made, and so needs no checks.
+    Fill ///< Write to an array that was just made, and so needs no checks. See `ResultMemory`.
 };
 
 enum class Types
@@ -23,15 +23,12 @@ enum class Types
 /// The shape as a tuple.
 nb::object shape_of(const View &view);
 
-/// PyTorch's state, which the first tensor of a call looks up for the rest.
-using Recording = std::optional<Torch::Recording>;
-
 /// A NumPy array, a PyTorch tensor or another DLPack array, whose memory stays put for as long as this object lives.
 class Array
 {
 public:
     /// Refuses other objects, other devices and other types. `name` is the argument's, for messages.
-    Array(nb::handle object, const char *name, Access access, Types types, Recording &recording);
+    Array(nb::handle object, const char *name, Access access, Types types);
     Array(const Array &) = delete;
     Array &operator=(const Array &) = delete;
 
@@ -74,7 +71,7 @@ private:
     };
 
     void read_numpy(Access access);
-    void read_torch(Access access, Recording &recording);
+    void read_torch(Access access);
     void read_other(Access access);
     void read_dlpack(const nb::dlpack::dltensor &tensor);
     void set_rank(int64_t rank);

@@ -1,6 +1,7 @@
 #include "python/src/Call.h"
 
 #include "python/src/Gil.h"
+#include "python/src/ModuleCall.h"
 
 #include <algorithm>
 #include <string_view>
@@ -9,6 +10,22 @@ namespace normkit::python
 {
 namespace
 {
+struct Gradient
+{
+    const char *argument;
+    const char *name;
+    normkit_role role;
+};
+constexpr Gradient gradients_by_argument[] = {
+    {"sum_out", "sum_out's gradient", NORMKIT_SUM_GRADIENT},
+    {"input", "input's gradient", NORMKIT_INPUT_GRADIENT},
+    {"residual", "residual's gradient", NORMKIT_RESIDUAL_BEFORE_GRADIENT},
+    {"residual_after", "residual_after's gradient", NORMKIT_RESIDUAL_AFTER_GRADIENT},
+    {"input_bias", "input_bias's gradient", NORMKIT_INPUT_BIAS_GRADIENT},
+    {"gate", "gate's gradient", NORMKIT_GATE_GRADIENT},
+    {"weight", "weight's gradient", NORMKIT_GAMMA_GRADIENT},
+    {"bias", "bias's gradient", NORMKIT_BETA_GRADIENT}};
+
 Types types_of(normkit_kind kind)
 {
     return kind == NORMKIT_LOCAL_RESPONSE || kind == NORMKIT_GLOBAL_RESPONSE ? Types::Floats : Types::All;
@@ -25,8 +42,20 @@ normkit_backend backend_named(const char *name)
     return text == "cpu" ? NORMKIT_BACKEND_CPU : NORMKIT_BACKEND_OPENCL;
 }
 
+void compute(Operands &operands, const normkit_options &options, const Array &input, bool is_output_new)
+{
+    const Torch *torch = input.is_torch_tensor() ? Torch::loaded() : nullptr;
+    const auto without_gil = [&]
+    {
+        const GilRelease release;
+        return operands.compute(torch != nullptr ? torch->threads().context() : normkit_default_context(), options,
+                                is_output_new);
+    };
+    check(without_gil());
+}
+
 Call::Call(normkit_kind kind, nb::handle input, nb::handle out, const Extras &extras)
-    : _input(input, "input", Access::Read, types_of(kind), _recording)
+    : _request(extras.request), _input(input, "input", Access::Read, types_of(kind))
 {
     check(normkit_options_init(&_options, sizeof(_options), kind));
     _options.backend = backend_named(extras.backend);
@@ -38,10 +67,16 @@ Call::Call(normkit_kind kind, nb::handle input, nb::handle out, const Extras &ex
     }
     if (!out.is_none())
     {
-        _output = &_others.emplace_back(out, "out", Access::Write, types_of(kind), _recording);
+        _output = &_others.emplace_back(out, "out", Access::Write, types_of(kind));
         keep_apart(*_output);
     }
     _operands.add(NORMKIT_INPUT, _input.view(), "input", false);
+    if (nb::isinstance<nb::dict>(_request))
+    {
+        add_gradients(_request);
+        add_fusions(extras);
+        return;
+    }
     _operands.add(NORMKIT_OUTPUT, (_output != nullptr ? *_output : _input).view(), "out", true);
     choose_result_type(extras);
     if (kind == NORMKIT_PIXELS && _input.view().type != NORMKIT_U8)
@@ -58,6 +93,19 @@ Call::Call(normkit_kind kind, nb::handle input, nb::handle out, const Extras &ex
     }
     add_fusions(extras);
     _marked_count = _written_count;
+}
+
+void Call::add_gradients(nb::handle gradients)
+{
+    _output = &_others.emplace_back(nb::object(gradients["out"]), "the result's gradient", Access::Read, Types::Floats);
+    _operands.add(NORMKIT_OUTPUT_GRADIENT, _output->view(), "the result's gradient", false);
+    for (const auto &[argument, name, role] : gradients_by_argument)
+    {
+        if (const nb::handle gradient = PyDict_GetItemString(gradients.ptr(), argument))
+        {
+            add(role, gradient, name, role == NORMKIT_SUM_GRADIENT ? Access::Read : Access::Fill);
+        }
+    }
 }
 
 void Call::add_fusions(const Extras &extras)
@@ -140,7 +188,7 @@ void Call::add(normkit_role role, const View &view, const char *name, Access acc
 
 void Call::add_array(normkit_role role, nb::handle object, const char *name, Access access)
 {
-    const Array &array = _others.emplace_back(object, name, access, Types::Floats, _recording);
+    const Array &array = _others.emplace_back(object, name, access, Types::Floats);
     if (access == Access::Write)
     {
         keep_apart(array);
@@ -182,16 +230,14 @@ nb::object Call::run()
     {
         const nb::object result = _result_shape != nullptr ? _input.empty(*_result_shape, _result_type)
                                                            : _input.empty_like(result_keeps_order(), _result_type);
-        _output = &_others.emplace_back(result, "out", Access::Fill, Types::All, _recording);
+        _output = &_others.emplace_back(result, "out", Access::Fill, Types::All);
         _operands.output().given = &_output->view();
     }
-    const auto without_gil = [&]
+    compute(_operands, _options, _input, is_output_new);
+    if (!_request.is_none() && nb::isinstance<ModuleCall>(_request))
     {
-        const GilRelease release;
-        return _operands.compute(_options, is_output_new);
-    };
-    check(without_gil());
-
+        nb::cast<ModuleCall &>(_request).take_over(_options, _operands);
+    }
     for (size_t index = 0; index < _marked_count; ++index)
     {
         _written[index]->mark_written();

@@ -25,9 +25,17 @@ struct Extras
     nb::handle output_scale = Py_None;
     nb::handle output_zero_point = Py_None;
     nb::handle scales_out = Py_None;
+    /// For normkit.torch alone, which asks for something else than the result:
+    /// - A dict makes the call a backward one. It has the gradients of `out` and `sum_out`, which are read, and under
+    ///   other arguments' names the new tensors that receive theirs.
+    /// - A `ModuleCall` takes the call's options over.
+    nb::handle request = Py_None;
 };
 
 normkit_backend backend_named(const char *name);
+
+/// Computes without the GIL, and on PyTorch's threads if the input is its tensor.
+void compute(Operands &operands, const normkit_options &options, const Array &input, bool is_output_new);
 
 /// One call of a layer: its arrays and its result.
 class Call
@@ -37,7 +45,6 @@ public:
 
     normkit_options &options() { return _options; }
     const Array &input() const { return _input; }
-    Recording &recording() { return _recording; }
 
     /// Adds an array of floats, unless it is None.
     void add(normkit_role role, nb::handle object, const char *name, Access access = Access::Read)
@@ -55,18 +62,19 @@ public:
     /// Has the layer read another view of the input, and give a result of another shape. Both must outlast the call.
     void reshape(const View &input, const View &result);
 
-    /// Runs the layer without the GIL, and returns `out` or a new array.
+    /// Runs the layer without the GIL, and returns `out` or a new array. A backward call returns its `out` gradient.
     nb::object run();
 
 private:
     void add_array(normkit_role role, nb::handle object, const char *name, Access access);
+    void add_gradients(nb::handle gradients);
     void add_fusions(const Extras &extras);
     void choose_result_type(const Extras &extras);
     void quantize(Operand &operand, normkit_type type, nb::handle scale, nb::handle zero_point);
     bool result_keeps_order() const;
 
     normkit_options _options;
-    Recording _recording;
+    nb::handle _request;
     Array _input;
     InlineList<Array, Operands::capacity - 1> _others;
     const Array *_output = nullptr; ///< One of those.
@@ -75,6 +83,6 @@ private:
     Operands _operands;
     std::array<const Array *, 5> _written; ///< `out`, `sum_out`, `scales_out` and the running statistics.
     size_t _written_count = 0;
-    size_t _marked_count; ///< Those before the running statistics, whose versions PyTorch does not raise either.
+    size_t _marked_count = 0; ///< Those before the running statistics, whose versions PyTorch does not raise either.
 };
 } // namespace normkit::python

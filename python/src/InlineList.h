@@ -14,7 +14,7 @@ public:
     InlineList() {} // NOLINT(modernize-use-equals-default): the union makes that a deleted one.
     InlineList(const InlineList &) = delete;
     InlineList &operator=(const InlineList &) = delete;
-    ~InlineList() { std::destroy(begin(), end()); }
+    ~InlineList() { clear(); }
 
     template <typename... Arguments>
     T &emplace_back(Arguments &&...arguments)
@@ -26,6 +26,12 @@ public:
         T *element = new (end()) T{std::forward<Arguments>(arguments)...};
         ++_size;
         return *element;
+    }
+
+    void clear()
+    {
+        std::destroy(begin(), end());
+        _size = 0;
     }
 
     size_t size() const { return _size; }

@@ -8,27 +8,30 @@ namespace normkit::python
 {
 namespace
 {
+/// Three bits for each role: 0 if there is no such tensor, or else its type plus 1.
+using RolesAndTypes = std::array<uint64_t, 2>;
+
 /// A layer can run any tensors with its roles and types, so only those and its options have to match.
 struct Entry
 {
     normkit_options options;
-    uint64_t roles_and_types;
+    RolesAndTypes roles_and_types;
     OwnedLayer layer;
 };
 
 /// Guessed: a model has a handful of different layers, and an entry takes about 14 KB.
-constexpr int slot_bits = 5;
+constexpr int slot_bits = 6;
 
 /// A call takes an entry out while it uses it, so there is no lock for a fork to leave held. Nothing destroys the
 /// slots, because exit handlers and threads' destructors may call too.
 std::array<std::atomic<Entry *>, 1 << slot_bits> slots;
 
 /// From the options in which a model's layers usually differ.
-size_t slot_of(const normkit_options &options, uint64_t roles_and_types)
+size_t slot_of(const normkit_options &options, const RolesAndTypes &roles_and_types)
 {
     uint32_t epsilon = 0;
     std::memcpy(&epsilon, &options.epsilon, sizeof(epsilon));
-    uint64_t hash = roles_and_types;
+    uint64_t hash = roles_and_types[0] + 3 * roles_and_types[1];
     for (const uint32_t value : {uint32_t(options.kind + 16 * options.activation + 256 * options.backend),
                                  uint32_t(options.groups + options.axis) ^ options.axes << 16, epsilon})
     {
@@ -38,13 +41,15 @@ size_t slot_of(const normkit_options &options, uint64_t roles_and_types)
 }
 } // namespace
 
-normkit_status compute_with_cache(const normkit_options &options, const normkit_tensor *tensors, size_t count)
+normkit_status compute_with_cache(const normkit_context &context, const normkit_options &options,
+                                  const normkit_tensor *tensors, size_t count)
 {
-    static_assert(NORMKIT_U16 + 1 < 1 << 3 && 3 * (NORMKIT_SCALES + 1) <= 64);
-    uint64_t roles_and_types = 0;
+    static_assert(NORMKIT_U16 + 1 < 1 << 3 && 3 * (NORMKIT_BETA_GRADIENT / 2 + 1) <= 64);
+    RolesAndTypes roles_and_types{};
     for (size_t index = 0; index < count; ++index)
     {
-        roles_and_types |= uint64_t(tensors[index].type + 1) << 3 * tensors[index].role;
+        const normkit_role role = tensors[index].role;
+        roles_and_types[role % 2] |= uint64_t(tensors[index].type + 1) << 3 * (role / 2);
     }
     std::atomic<Entry *> &slot = slots[slot_of(options, roles_and_types)];
     std::unique_ptr<Entry> entry(slot.exchange(nullptr));
@@ -60,7 +65,7 @@ normkit_status compute_with_cache(const normkit_options &options, const normkit_
         OwnedLayer layer(created, normkit_destroy);
         entry = std::make_unique<Entry>(Entry{options, roles_and_types, std::move(layer)});
     }
-    const normkit_status status = normkit_run(entry->layer.get(), tensors, count);
+    const normkit_status status = normkit_run_in(&context, entry->layer.get(), tensors, count);
     entry.reset(slot.exchange(entry.release()));
     return status;
 }

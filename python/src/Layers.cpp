@@ -80,7 +80,7 @@ public:
             return;
         }
         const View &input = call.input().view();
-        const View &view = _running.emplace(running, name, Access::Write, Types::Floats, call.recording()).view();
+        const View &view = _running.emplace(running, name, Access::Write, Types::Floats).view();
         call.keep_apart(*_running);
         if (view.rank != 1 || view.shape[0] != input.shape[1])
         {
@@ -250,12 +250,12 @@ nb::object layer_norm(const Extras &extras, nb::handle input, nb::handle normali
 }
 
 nb::object rms_norm(const Extras &extras, nb::handle input, nb::handle normalized_shape, nb::handle weight,
-                    std::optional<float> eps, nb::handle out)
+                    std::optional<float> eps, nb::handle out, nb::handle bias)
 {
     Call call(NORMKIT_RMS, input, out, extras);
     set_normalized_shape(call, normalized_shape);
     // PyTorch's default is the epsilon of the type that it computes in, which is float32 for all of these.
-    return run_affine(call, weight, nb::none(), eps.value_or(std::numeric_limits<float>::epsilon()));
+    return run_affine(call, weight, bias, eps.value_or(std::numeric_limits<float>::epsilon()));
 }
 
 nb::object local_response_norm(const Extras &extras, nb::handle input, int32_t size, float alpha, float beta, float k,

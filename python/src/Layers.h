@@ -19,7 +19,7 @@ nb::object group_norm(const Extras &extras, nb::handle input, int32_t num_groups
 nb::object layer_norm(const Extras &extras, nb::handle input, nb::handle normalized_shape, nb::handle weight,
                       nb::handle bias, float eps, nb::handle out);
 nb::object rms_norm(const Extras &extras, nb::handle input, nb::handle normalized_shape, nb::handle weight,
-                    std::optional<float> eps, nb::handle out);
+                    std::optional<float> eps, nb::handle out, nb::handle bias);
 nb::object local_response_norm(const Extras &extras, nb::handle input, int32_t size, float alpha, float beta, float k,
                                nb::handle out);
 nb::object normalize(const Extras &extras, nb::handle input, double p, nb::handle dim, float eps, nb::handle out,

@@ -3,10 +3,12 @@
 
 #include "python/src/Gil.h"
 #include "python/src/Layers.h"
+#include "python/src/ModuleCall.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 
+#include <algorithm>
 #include <vector>
 
 namespace normkit::python
@@ -47,6 +49,61 @@ nb::list devices(const char *backend)
     return names;
 }
 
+/// The `Route` of a call with a tuple and a dict of arguments. Every call asks, so this does without nanobind's
+/// dispatch.
+PyObject *route(PyObject *, PyObject *const *arguments, Py_ssize_t count)
+try
+{
+    if (count != 2 || !PyTuple_Check(arguments[0]) || !PyDict_Check(arguments[1]))
+    {
+        raise(PyExc_TypeError, "route takes a tuple and a dict");
+    }
+    const Torch *torch = Torch::loaded();
+    std::optional<Torch::State> state;
+    Route result = Route::Direct;
+    const auto consider = [&](nb::handle object)
+    {
+        if (torch != nullptr && torch->is_tensor(object))
+        {
+            result = std::max(result, torch->route_of(object, state ? *state : state.emplace(torch->state())));
+        }
+    };
+    for (const nb::handle object : nb::borrow<nb::tuple>(arguments[0]))
+    {
+        consider(object);
+    }
+    for (const auto &[name, object] : nb::borrow<nb::dict>(arguments[1]))
+    {
+        consider(object);
+    }
+    return PyLong_FromLong(static_cast<long>(result));
+}
+catch (nb::python_error &error)
+{
+    error.restore();
+    return nullptr;
+}
+
+/// What normkit.torch is built on.
+void bind_torch(nb::module_ &module)
+{
+    static PyMethodDef functions[] = {
+        {"route", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(route)), METH_FASTCALL, nullptr}, {}};
+    if (PyModule_AddFunctions(module.ptr(), functions) != 0)
+    {
+        throw nb::python_error();
+    }
+    module.def("release_memory",
+               []
+               {
+                   if (const Torch *torch = Torch::loaded())
+                   {
+                       torch->result_memory().release();
+                   }
+               });
+    ModuleCall::bind(module);
+}
+
 /// Binds a layer that takes `input`, then `arguments`, then all the keywords of `Extras`.
 template <typename... Own, typename... Arguments>
 void bind(nb::module_ &module, const char *name, nb::object (*layer)(const Extras &, Own...), const char *doc,
@@ -57,11 +114,11 @@ void bind(nb::module_ &module, const char *name, nb::object (*layer)(const Extra
                                   handle out_dtype, handle input_bias, handle residual, handle sum_out, handle gate,
                                   bool gate_first, handle residual_after, bool unit_offset, bool eps_outside,
                                   handle input_scale, handle input_zero_point, handle output_scale,
-                                  handle output_zero_point, handle scales_out)
+                                  handle output_zero_point, handle scales_out, handle request)
     {
         return layer({activation, backend, fast_math, out_dtype, input_bias, residual, sum_out, gate, gate_first,
                       residual_after, unit_offset, eps_outside, input_scale, input_zero_point, output_scale,
-                      output_zero_point, scales_out},
+                      output_zero_point, scales_out, request},
                      own...);
     };
     const auto none = nb::none();
@@ -69,7 +126,7 @@ void bind(nb::module_ &module, const char *name, nb::object (*layer)(const Extra
                "fast_math"_a = false, "out_dtype"_a = none, "input_bias"_a = none, "residual"_a = none,
                "sum_out"_a = none, "gate"_a = none, "gate_first"_a = false, "residual_after"_a = none,
                "unit_offset"_a = false, "eps_outside"_a = false, "input_scale"_a = none, "input_zero_point"_a = none,
-               "output_scale"_a = none, "output_zero_point"_a = none, "scales_out"_a = none);
+               "output_scale"_a = none, "output_zero_point"_a = none, "scales_out"_a = none, "_request"_a = none);
 }
 
 void bind_normalizations(nb::module_ &module)
@@ -97,7 +154,7 @@ void bind_normalizations(nb::module_ &module)
          "normalized_shape"_a, weight, bias, eps, keywords, out);
     bind(module, "rms_norm", rms_norm,
          "Divides by the root mean square over the last axes. The default eps is float32's machine epsilon.",
-         "normalized_shape"_a, weight, "eps"_a = nb::none(), keywords, out);
+         "normalized_shape"_a, weight, "eps"_a = nb::none(), keywords, out, bias);
     // PyTorch's normalize has an out of its own, which may be given by position.
     bind(module, "normalize", normalize,
          "Divides by the p-norm over dim, or by eps if that is larger. p is 1, 2 or inf.", "p"_a = 2.0,
@@ -114,28 +171,35 @@ void bind_others(nb::module_ &module)
     const auto backend = "backend"_a = "cpu";
     const auto fast_math = "fast_math"_a = false;
     const auto out_dtype = "out_dtype"_a = nb::none();
+    const auto request = "_request"_a = nb::none();
 
     module.def(
         "local_response_norm",
         [](handle input, int32_t size, float alpha, float beta, float k, handle out, Activation activation,
-           const char *backend, bool fast_math) {
-            return local_response_norm({activation, backend, fast_math}, input, size, alpha, beta, k, out);
+           const char *backend, bool fast_math, handle request)
+        {
+            Extras extras{activation, backend, fast_math};
+            extras.request = request;
+            return local_response_norm(extras, input, size, alpha, beta, k, out);
         },
         "Divides by (k + alpha / size * S) ** beta, where S sums the squares of size neighbouring channels.", input,
-        "size"_a, "alpha"_a = 1e-4, "beta"_a = 0.75, "k"_a = 1.0, nb::kw_only(), out, activation, backend, fast_math);
+        "size"_a, "alpha"_a = 1e-4, "beta"_a = 0.75, "k"_a = 1.0, nb::kw_only(), out, activation, backend, fast_math,
+        request);
     module.def(
         "global_response_norm",
         [](handle input, handle weight, handle bias, float eps, Activation input_activation, handle out,
-           Activation activation, const char *backend, bool fast_math, handle out_dtype, handle residual_after)
+           Activation activation, const char *backend, bool fast_math, handle out_dtype, handle residual_after,
+           handle request)
         {
             Extras extras{activation, backend, fast_math, out_dtype};
             extras.residual_after = residual_after;
+            extras.request = request;
             return global_response_norm(extras, input, weight, bias, eps, input_activation, out);
         },
         "ConvNeXt V2's weight * x * n + bias + x. n is the Euclidean norm of x's channel (axis 1) in its sample, over\n"
         "the mean of the sample's norms plus eps. x is the input after input_activation.",
         input, "weight"_a.none(), "bias"_a.none(), "eps"_a = 1e-6, nb::kw_only(), "input_activation"_a = nb::none(),
-        out, activation, backend, fast_math, out_dtype, "residual_after"_a = nb::none());
+        out, activation, backend, fast_math, out_dtype, "residual_after"_a = nb::none(), request);
     module.def(
         "normalize_pixels",
         [](handle input, handle mean, handle std, std::string_view layout, bool flip_channels, handle out,
@@ -161,9 +225,11 @@ NB_MODULE(_native, module)
 {
     using namespace normkit::python;
     Array::initialise();
+    TorchThreads::watch_for_forks();
     module.attr("__version__") = normkit_version();
     bind_normalizations(module);
     bind_others(module);
+    bind_torch(module);
     module.def("set_num_threads", set_num_threads, "count"_a,
                "Sets how many threads a CPU layer may use. 0, the default, means one for each CPU.");
     module.def("get_num_threads", get_num_threads, "How many threads a CPU layer may use.");

@@ -1,19 +1,28 @@
 #include "python/src/Operands.h"
 
+#include "python/src/Copy.h"
 #include "python/src/LayerCache.h"
 
 namespace normkit::python
 {
 namespace
 {
+/// The gradients that arrive are not among these, since they may have any strides.
 bool is_stream(normkit_role role)
 {
-    return role <= NORMKIT_RESIDUAL_AFTER || role == NORMKIT_INPUT_BIAS || role == NORMKIT_GATE;
+    return role <= NORMKIT_RESIDUAL_AFTER || role == NORMKIT_INPUT_BIAS || role == NORMKIT_GATE ||
+           (role >= NORMKIT_INPUT_GRADIENT && role <= NORMKIT_GATE_GRADIENT);
+}
+
+bool is_only_written(normkit_role role)
+{
+    return role == NORMKIT_OUTPUT || role == NORMKIT_SUM || role == NORMKIT_SCALES || role >= NORMKIT_INPUT_GRADIENT;
 }
 
 /// For a layer that has no activation of its own, so that a second pass applies it in place. The two need not accept
 /// the same strides, so the second is checked first: a refusal, which leads to a retry, must come before any write.
-normkit_status compute_then_activate(normkit_options options, const normkit_tensor *tensors, size_t count)
+normkit_status compute_then_activate(const normkit_context &context, normkit_options options,
+                                     const normkit_tensor *tensors, size_t count)
 {
     normkit_options activation = options;
     activation.kind = NORMKIT_ACTIVATION;
@@ -24,8 +33,8 @@ normkit_status compute_then_activate(normkit_options options, const normkit_tens
     normkit_layer *created = nullptr;
     normkit_status status = normkit_create(&activation, &result, 1, &created);
     const OwnedLayer second(created, normkit_destroy);
-    status = status != NORMKIT_OK ? status : compute_with_cache(options, tensors, count);
-    return status != NORMKIT_OK ? status : normkit_run(second.get(), &result, 1);
+    status = status != NORMKIT_OK ? status : compute_with_cache(context, options, tensors, count);
+    return status != NORMKIT_OK ? status : normkit_run_in(&context, second.get(), &result, 1);
 }
 } // namespace
 
@@ -43,9 +52,9 @@ void Operands::copy(Operand &operand, const View *order, bool may_use_output)
         copy->view = *operand.given;
         copy->memory = allocate(copy->view, order);
     }
-    if (operand.role != NORMKIT_OUTPUT && operand.role != NORMKIT_SUM && operand.role != NORMKIT_SCALES)
+    if (!is_only_written(operand.role))
     {
-        copy_elements(*operand.given, copy->view);
+        copy_elements(*operand.given, copy->view, *_context);
     }
     operand.copy = std::move(copy);
 }
@@ -55,22 +64,31 @@ void Operands::make_copies(Attempt attempt, bool has_common_shape, bool is_outpu
     const auto needs_copy = [attempt](const View &view)
     { return !view.is_regular() || (attempt == Attempt::Gapped && !view.is_dense()); };
     const bool aligns = attempt == Attempt::Misaligned && has_common_shape;
-    if (needs_copy(output().view()) || (aligns && output().view().contiguous_axis() == 0))
+    if (needs_copy(leader().view()) || (aligns && leader().view().contiguous_axis() == 0))
     {
-        copy(output(), nullptr, false);
+        copy(leader(), nullptr, false);
     }
-    const View &leader = output().view();
-    for (size_t index = 0; index < _all.size(); ++index)
+    const View &order = leader().view();
+    for (Operand &operand : _all)
     {
-        Operand &operand = _all[index];
         const View &view = operand.view();
         const bool follows = has_common_shape && is_stream(operand.role);
-        if (index != 1 &&
-            (needs_copy(view) || (aligns && follows && !view.is_contiguous_along(leader.contiguous_axis()))))
+        if (&operand != &leader() &&
+            (needs_copy(view) || (aligns && follows && !view.is_contiguous_along(order.contiguous_axis()))))
         {
-            copy(operand, follows ? &leader : nullptr, follows && is_output_new);
+            copy(operand, follows ? &order : nullptr, follows && is_output_new);
         }
     }
+}
+
+/// A refusal takes as long as a small layer, so a transposed input, which is common, does not ask for one.
+Operands::Attempt Operands::first_attempt(bool has_common_shape)
+{
+    const View &view = input().view();
+    const int32_t axis = output().view().contiguous_axis();
+    const bool is_transposed =
+        has_common_shape && &leader() != &input() && !view.is_contiguous_along(axis) && view.contiguous_axis() != 0;
+    return is_transposed ? Attempt::Misaligned : Attempt::Irregular;
 }
 
 normkit_status Operands::try_layer(const normkit_options &options)
@@ -102,19 +120,22 @@ normkit_status Operands::try_layer(const normkit_options &options)
     }
     if (options.kind != NORMKIT_LOCAL_RESPONSE || options.activation == NORMKIT_IDENTITY)
     {
-        return compute_with_cache(options, tensors.data(), _all.size());
+        return compute_with_cache(*_context, options, tensors.data(), _all.size());
     }
-    return compute_then_activate(options, tensors.data(), _all.size());
+    return compute_then_activate(*_context, options, tensors.data(), _all.size());
 }
 
-normkit_status Operands::compute(const normkit_options &options, bool is_output_new)
+normkit_status Operands::compute(const normkit_context &context, const normkit_options &options, bool is_output_new)
 {
+    _context = &context;
+    const bool has_common_shape = options.kind != NORMKIT_PIXELS;
+    const Attempt first = first_attempt(has_common_shape);
     normkit_status status = NORMKIT_UNSUPPORTED_STRIDES;
     for (const Attempt attempt : {Attempt::Irregular, Attempt::Misaligned, Attempt::Gapped})
     {
-        if (status == NORMKIT_UNSUPPORTED_STRIDES)
+        if (status == NORMKIT_UNSUPPORTED_STRIDES && attempt >= first)
         {
-            make_copies(attempt, options.kind != NORMKIT_PIXELS, is_output_new);
+            make_copies(attempt, has_common_shape, is_output_new);
             status = try_layer(options);
         }
     }
@@ -122,7 +143,7 @@ normkit_status Operands::compute(const normkit_options &options, bool is_output_
     {
         if (const Operand &operand = _all[index]; operand.is_written && operand.copy)
         {
-            copy_elements(operand.copy->view, *operand.given);
+            copy_elements(operand.copy->view, *operand.given, *_context);
         }
     }
     return status;

@@ -32,7 +32,9 @@ Torch::Torch(nb::handle torch)
       _count_dispatch_modes(torch.attr("_C").attr("_len_torch_dispatch_stack")),
       _count_function_modes(torch.attr("_C").attr("_len_torch_function_stack")),
       _parameter_type(torch.attr("nn").attr("Parameter")), _internals(torch.attr("_C")),
-      _requires_grad_name(interned("requires_grad")), _current_level_name(interned("_current_level"))
+      _requires_grad_name(interned("requires_grad")), _current_level_name(interned("_current_level")),
+      _is_autocast_enabled(torch.attr("is_autocast_enabled")), _cpu_name(interned("cpu")),
+      _threads(nb::str(torch.attr("_C").attr("__file__")).c_str()), _result_memory(torch)
 {
     const nb::object capsule = nb::getattr(_tensor_type, "__dlpack_c_exchange_api__", nb::none());
     if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") != 0)
@@ -59,29 +61,14 @@ bool Torch::is_tensor(nb::handle object) const
     return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject *>(_tensor_type.ptr())) != 0;
 }
 
-Torch::Recording Torch::recording() const
+Torch::State Torch::state() const
 {
-    if (_is_tracing().is(Py_True))
-    {
-        raise(PyExc_RuntimeError, "torch.jit.trace cannot record a call to normkit");
-    }
-    refuse_modes();
-    return {_is_grad_enabled().is(Py_True), nb::cast<int>(nb::getattr(_forward_ad, _current_level_name)) >= 0};
+    return {_is_tracing().is(Py_True) || has_modes(), _is_grad_enabled().is(Py_True),
+            nb::cast<int>(nb::getattr(_forward_ad, _current_level_name)) >= 0};
 }
 
-void Torch::refuse_modes() const
+bool Torch::has_modes() const
 {
-    const auto refuse = [](nb::handle mode)
-    {
-        raise(PyExc_RuntimeError,
-              "PyTorch's mode %s is active, and cannot see or trace a call to normkit; make the call outside it, or "
-              "wrap it in torch.library.custom_op",
-              Py_TYPE(mode.ptr())->tp_name);
-    };
-    if (nb::cast<int>(_count_dispatch_modes()) > 0)
-    {
-        refuse(_internals.attr("_get_dispatch_stack_at")(0));
-    }
     for (int index = nb::cast<int>(_count_function_modes()); index-- > 0;)
     {
         // That of `torch.device` and `torch.set_default_device` only chooses where new tensors go.
@@ -89,16 +76,18 @@ void Torch::refuse_modes() const
         if (std::string_view(Py_TYPE(mode.ptr())->tp_name) != "DeviceContext" &&
             _internals.attr("_is_torch_function_mode_enabled")().is(Py_True))
         {
-            refuse(mode);
+            return true;
         }
     }
+    return nb::cast<int>(_count_dispatch_modes()) > 0;
 }
 
-void Torch::refuse_if_overridden(nb::handle tensor, const char *name) const
+/// Whether a subclass gives operators its own meaning: its memory, if it has any, need not hold its values.
+bool Torch::is_overridden(nb::handle tensor) const
 {
-    if (tensor.type().is(_tensor_type) || tensor.type().is(_parameter_type))
+    if (is_plain(tensor))
     {
-        return;
+        return false;
     }
     for (const char *hook : {"__torch_dispatch__", "__torch_function__"})
     {
@@ -111,25 +100,29 @@ void Torch::refuse_if_overridden(nb::handle tensor, const char *name) const
         const nb::object own = function_of(tensor.type());
         if (!own.is(function_of(_tensor_type)) && !own.is(function_of(_parameter_type)))
         {
-            raise(PyExc_TypeError, "%s is a %s, whose %s normkit would bypass; pass a plain torch.Tensor", name,
-                  Py_TYPE(tensor.ptr())->tp_name, hook);
+            return true;
         }
     }
+    return false;
 }
 
-void Torch::refuse_if_recorded(nb::handle tensor, const char *name, Recording recording) const
+Route Torch::route_of(nb::handle tensor, State state) const
 {
-    if (recording.backward && nb::getattr(tensor, _requires_grad_name).is(Py_True))
+    if (state.records_forward && !_forward_ad.attr("unpack_dual")(tensor).attr("tangent").is_none())
     {
-        raise(PyExc_RuntimeError,
-              "%s requires grad, and normkit computes no gradients; call it under torch.no_grad() or "
-              "torch.inference_mode(), or pass %s.detach()",
-              name, name);
+        return Route::Tangent;
     }
-    if (recording.forward && !_forward_ad.attr("unpack_dual")(tensor).attr("tangent").is_none())
+    if (state.is_traced || is_overridden(tensor))
     {
-        raise(PyExc_RuntimeError, "%s has a forward-mode tangent, and normkit computes no gradients", name);
+        return Route::Operators;
     }
+    return state.records_backward && nb::getattr(tensor, _requires_grad_name).is(Py_True) ? Route::Autograd
+                                                                                          : Route::Direct;
+}
+
+nb::object Torch::autocast_dtype() const
+{
+    return _is_autocast_enabled(_cpu_name).is(Py_True) ? _module.attr("get_autocast_dtype")(_cpu_name) : nb::none();
 }
 
 bool Torch::is_negated(nb::handle tensor) const
@@ -186,6 +179,19 @@ nb::object Torch::empty_like(nb::handle tensor, bool keeps_order, const char *dt
 nb::object Torch::empty(nb::handle tensor, nb::handle shape, const char *dtype) const
 {
     return _tensor_type.attr("new_empty")(tensor, shape, nb::arg("dtype") = _module.attr(dtype));
+}
+
+nb::object Torch::empty_strided(nb::handle tensor, const View &view) const
+{
+    nb::list shape;
+    nb::list strides;
+    for (int32_t axis = 0; axis < view.rank; ++axis)
+    {
+        shape.append(view.shape[axis]);
+        strides.append(view.strides[axis] / view.element_size());
+    }
+    return _tensor_type.attr("new_empty_strided")(tensor, shape, strides,
+                                                  nb::arg("dtype") = _module.attr(element_types[view.type].name));
 }
 
 void Torch::mark_written(nb::handle tensor) const

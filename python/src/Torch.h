@@ -1,11 +1,21 @@
 #pragma once
 
-#include "python/src/Errors.h"
+#include "python/src/ResultMemory.h"
+#include "python/src/TorchThreads.h"
 
 #include <nanobind/ndarray.h>
 
 namespace normkit::python
 {
+/// The way that a call on PyTorch's tensors has to take. Of several, the last one holds.
+enum class Route
+{
+    Direct,    ///< Nothing watches it.
+    Autograd,  ///< Autograd must record it.
+    Operators, ///< A tracer, a mode or a subclass must see it as an operator.
+    Tangent    ///< Forward-mode differentiation would have to see it.
+};
+
 /// What the module uses of PyTorch, which it never imports itself.
 class Torch
 {
@@ -15,21 +25,27 @@ public:
 
     bool is_tensor(nb::handle object) const;
 
-    /// What autograd is recording on this thread.
-    struct Recording
+    /// Whether it is a `Tensor` or a `Parameter`, and of no subclass.
+    bool is_plain(nb::handle object) const
     {
-        bool backward;
-        bool forward;
+        return object.type().is(_tensor_type) || object.type().is(_parameter_type);
+    }
+
+    /// What is in force on this thread.
+    struct State
+    {
+        bool is_traced; ///< By a tracer or any other mode that watches operators.
+        bool records_backward;
+        bool records_forward;
     };
+    State state() const;
+    Route route_of(nb::handle tensor, State state) const;
 
-    /// Raises under a tracer or any other mode that watches operators: it would see only that the result is allocated.
-    Recording recording() const;
+    /// The dtype of autocast on the CPU, or None if that is off.
+    nb::object autocast_dtype() const;
 
-    /// Refuses a subclass that gives operators its own meaning: its memory, if it has any, need not hold its values.
-    void refuse_if_overridden(nb::handle tensor, const char *name) const;
-
-    /// Refuses a tensor whose use autograd would have to record.
-    void refuse_if_recorded(nb::handle tensor, const char *name, Recording recording) const;
+    const TorchThreads &threads() const { return _threads; }
+    ResultMemory &result_memory() const { return _result_memory; }
 
     /// Whether the tensor stands for the negatives of the values in its memory, as `z.conj().imag` does.
     bool is_negated(nb::handle tensor) const;
@@ -45,6 +61,8 @@ public:
     nb::object empty_like(nb::handle tensor, bool keeps_order, const char *dtype) const;
     /// A contiguous tensor on the same device.
     nb::object empty(nb::handle tensor, nb::handle shape, const char *dtype) const;
+    /// The same with the view's type, shape and strides.
+    nb::object empty_strided(nb::handle tensor, const View &view) const;
 
     /// Lets autograd notice that a tensor which it saved has been overwritten.
     void mark_written(nb::handle tensor) const;
@@ -52,7 +70,8 @@ public:
 private:
     explicit Torch(nb::handle torch);
 
-    void refuse_modes() const;
+    bool has_modes() const;
+    bool is_overridden(nb::handle tensor) const;
     nb::object export_tensor(nb::handle tensor, nb::dlpack::dltensor &description) const;
 
     nb::object _module;
@@ -73,5 +92,9 @@ private:
     nb::object _internals;
     nb::object _requires_grad_name;
     nb::object _current_level_name;
+    nb::object _is_autocast_enabled;
+    nb::object _cpu_name;
+    TorchThreads _threads;
+    mutable ResultMemory _result_memory;
 };
 } // namespace normkit::python

@@ -28,59 +28,6 @@ void write(std::byte *address, T value)
 {
     std::memcpy(address, &value, sizeof(T));
 }
-
-/// An axis of two views, with their strides.
-struct Axis
-{
-    int64_t size = 1;
-    int64_t from = 0;
-    int64_t to = 0;
-};
-
-/// Negates an element by flipping some of its bits and adding a carry, or with zeros leaves it as it is.
-struct Negation
-{
-    uint32_t flipped = 0;
-    uint32_t carry = 0;
-};
-
-/// Copies `axes[0]` and `axes[1]` in strips, so that a transposition uses all of each cache line that it touches.
-template <typename Bits>
-void copy_plane(const Axis *axes, const std::byte *source, std::byte *destination, Negation negation)
-{
-    const Axis inner = axes[0];
-    const Axis outer = axes[1];
-    constexpr int64_t line = 64 / sizeof(Bits);
-    const int64_t strip = std::abs(outer.from) < std::abs(inner.from) ? line : inner.size;
-    for (int64_t first = 0; first < inner.size; first += strip)
-    {
-        const int64_t last = std::min(first + strip, inner.size);
-        for (int64_t row = 0; row < outer.size; ++row)
-        {
-            for (int64_t index = first; index < last; ++index)
-            {
-                write<Bits>(destination + row * outer.to + index * inner.to,
-                            (read<Bits>(source + row * outer.from + index * inner.from) ^ negation.flipped) +
-                                negation.carry);
-            }
-        }
-    }
-}
-
-template <typename Bits>
-void copy_axes(const Axis *axes, int32_t count, const std::byte *source, std::byte *destination, Negation negation)
-{
-    if (count <= 2)
-    {
-        copy_plane<Bits>(axes, source, destination, negation);
-        return;
-    }
-    const Axis &slowest = axes[count - 1];
-    for (int64_t index = 0; index < slowest.size; ++index)
-    {
-        copy_axes<Bits>(axes, count - 1, source + index * slowest.from, destination + index * slowest.to, negation);
-    }
-}
 } // namespace
 
 int64_t View::count(int32_t first) const
@@ -272,34 +219,5 @@ Memory allocate(View &view, const View *order)
     view.is_negated = false;
     view.set_dense_strides(order);
     return memory;
-}
-
-void copy_elements(const View &from, const View &to)
-{
-    if (from.count() == 0)
-    {
-        return;
-    }
-    std::array<Axis, NORMKIT_MAX_RANK> axes;
-    int32_t count = 0;
-    for (int32_t axis = 0; axis < from.rank; ++axis)
-    {
-        if (from.shape[axis] > 1)
-        {
-            axes[count++] = {from.shape[axis], from.strides[axis], to.strides[axis]};
-        }
-    }
-    // The destination's fastest axis, and then the others in the source's order.
-    const auto by = [](int64_t Axis::*stride)
-    { return [stride](const Axis &a, const Axis &b) { return std::abs(a.*stride) < std::abs(b.*stride); }; };
-    if (count > 1)
-    {
-        std::iter_swap(axes.begin(), std::min_element(axes.begin(), axes.begin() + count, by(&Axis::to)));
-        std::sort(axes.begin() + 1, axes.begin() + count, by(&Axis::from));
-    }
-    const int64_t size = from.element_size();
-    const auto copy = size == 4 ? copy_axes<uint32_t> : size == 2 ? copy_axes<uint16_t> : copy_axes<uint8_t>;
-    const Negation negation = is_integer(from.type) ? Negation{~0U, 1} : Negation{1U << (8 * size - 1), 0};
-    copy(axes.data(), count, from.data, to.data, from.is_negated != to.is_negated ? negation : Negation{});
 }
 } // namespace normkit::python

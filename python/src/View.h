@@ -78,7 +78,4 @@ using Memory = std::unique_ptr<std::byte, FreeAligned>;
 
 /// Puts the view over new memory that is not initialised, without negation, and with `set_dense_strides(order)`.
 Memory allocate(View &view, const View *order = nullptr);
-
-/// For views of one shape and type that do not overlap.
-void copy_elements(const View &from, const View &to);
 } // namespace normkit::python

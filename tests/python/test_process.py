@@ -209,10 +209,11 @@ def parameters(function, groups=None):
 def test_the_stub_describes_the_module():
     stub = ast.parse(Path(normkit.__file__).with_name("_native.pyi").read_text())
     groups = {}
-    for group in (each for each in stub.body if isinstance(each, ast.ClassDef)):
+    for group in (each for each in stub.body if isinstance(each, ast.ClassDef) and each.bases):
         members = {each.target.id for each in group.body if isinstance(each, ast.AnnAssign)}
         groups[group.name] = members | groups.get(group.bases[0].id, set())
     declared = {each.name: parameters(each, groups) for each in stub.body if isinstance(each, ast.FunctionDef)}
+    declared = {name: declared[name] for name in declared if name in normkit.__all__}
     signatures = {name: getattr(normkit, name).__doc__.splitlines()[0] for name in normkit.__all__ if name[0] != "_"}
     assert declared == {name: parameters(ast.parse(f"def {text}: ...").body[0]) for name, text in signatures.items()}
 

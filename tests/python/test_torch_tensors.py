@@ -1,19 +1,13 @@
-"""PyTorch's tensors as arguments: parameters, autograd, views, and a whole model."""
+"""PyTorch's tensors as arguments: parameters, views and dtypes."""
 
-import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import normkit
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from torch import nn
-from torch.autograd import forward_ad
-
-ARRAYS = ["input", "weight", "bias", "out", "input_bias", "residual", "sum_out", "gate", "residual_after"]
 
 
 @pytest.fixture(autouse=True)
@@ -31,26 +25,6 @@ def test_parameters_work_without_autograd():
     with torch.inference_mode():
         x = x.clone()
         torch.testing.assert_close(normkit.layer_norm(x, 768, layer.weight, layer.bias, out=x), y)
-
-
-@pytest.mark.parametrize("name", ARRAYS)
-def test_a_call_that_autograd_would_record_is_refused(name):
-    tensors = {each: torch.ones(4) for each in ARRAYS}
-    tensors[name].requires_grad_()
-    with pytest.raises(RuntimeError, match=rf"{name} requires grad.*torch\.no_grad"):
-        normkit.layer_norm(normalized_shape=4, **tensors)
-    assert tensors["out"].tolist() == [1] * 4
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_tangents_and_traces_are_refused():
-    x = torch.randn(4)
-    with forward_ad.dual_level(), torch.no_grad():
-        normkit.layer_norm(x, 4)
-        with pytest.raises(RuntimeError, match="input has a forward-mode tangent"):
-            normkit.layer_norm(forward_ad.make_dual(x, x), 4)
-    with pytest.raises(RuntimeError, match="trace"):
-        torch.jit.trace(lambda y: normkit.layer_norm(y, 4), x)
 
 
 @pytest.mark.parametrize("name", ["out", "sum_out", "scales_out"])
@@ -85,6 +59,16 @@ def test_a_transposed_tensor_gives_pytorchs_strides(name):
             y, right = (getattr(library, name)(x, shape, weight) for library in (normkit, F))
             assert y.stride() == right.stride()
             torch.testing.assert_close(y, right)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.int8], ids=str)
+def test_transpositions_of_every_size_give_the_same_bits(dtype):
+    threads = torch.get_num_threads()
+    torch.set_num_threads(3)
+    for batch, rows, width in [(2, 3, 17), (1, 4, 4), (3, 17, 35), (2, 70, 16), (1, 1001, 99), (3, 129, 257)]:
+        x = (30 * torch.randn(batch, width, rows + 1)).to(dtype)[..., 1:].transpose(1, 2)
+        assert torch.equal(normkit.layer_norm(x, width), normkit.layer_norm(x.contiguous(), width))
+    torch.set_num_threads(threads)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16], ids=str)
@@ -148,16 +132,3 @@ def test_the_input_decides_the_kind_of_the_result():
 def test_other_tensors_are_refused(make, text):
     with pytest.raises((TypeError, RuntimeError, BufferError), match=text):
         normkit.layer_norm(make(torch.randn(3, 4)), 4)
-
-
-def test_the_example_swaps_every_layer_of_a_model(capsys):
-    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "swap_norms.py"))
-    layers = [nn.BatchNorm2d(8), nn.InstanceNorm2d(8, affine=True), nn.GroupNorm(2, 8), nn.LocalResponseNorm(3)]
-    layers += [nn.LayerNorm([6, 6]), nn.RMSNorm(6)]
-    model = nn.Sequential(*(each for layer in layers for each in (nn.Conv2d(8, 8, 3, padding=1), layer))).eval()
-    x = torch.randn(2, 8, 6, 6)
-
-    assert example["compare"]("small", lambda: F.normalize(model(x)), repeats=1)
-    assert capsys.readouterr().out.startswith("| small | 7 |")
-    with example["normalization_from"](normkit), pytest.raises(TypeError, match="input has dtype"):
-        nn.LayerNorm(6).double()(x.double())

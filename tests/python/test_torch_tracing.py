@@ -1,5 +1,9 @@
 """Whatever watches or redefines PyTorch's operators gets the right result or an error, never a wrong graph."""
 
+import io
+import subprocess
+import sys
+
 import normkit
 import pytest
 import torch
@@ -7,6 +11,7 @@ import torch.nn.functional as F
 from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.overrides import TorchFunctionMode
+from torch.testing._internal.two_tensor import TwoTensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 X = torch.tensor([[1.0, 3.0, 8.0], [2.0, -1.0, 0.0]])
@@ -36,13 +41,15 @@ TRACERS = {
     "make_fx_fake": lambda function: make_fx(function, tracing_mode="fake")(X),
     "make_fx_symbolic": lambda function: make_fx(function, tracing_mode="symbolic")(X),
     "export": lambda function: torch.export.export(Model(function), (X,), strict=False).module(),
+    "strict_export": lambda function: torch.export.export(Model(function), (X,), strict=True).module(),
+    "jit": lambda function: torch.jit.trace(function, X),
 }
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize("tracer", TRACERS)
-def test_tracers_are_refused(tracer):
-    with pytest.raises(RuntimeError, match="cannot see or trace a call to normkit"):
-        TRACERS[tracer](normalize)
+def test_tracers_see_the_call(tracer):
+    assert_right(TRACERS[tracer](normalize))
 
 
 @pytest.fixture(scope="module")
@@ -55,33 +62,53 @@ def as_custom_operator():
     return lambda x: operator(2 * x)
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize("tracer", TRACERS)
 def test_a_custom_operator_can_be_traced(tracer, as_custom_operator):
     assert_right(TRACERS[tracer](as_custom_operator))
 
 
-def test_compile_leaves_the_call_out_of_its_graph():
-    compiled = torch.compile(normalize, backend="aot_eager")
-    compiled(X)
-    assert_right(compiled)
+def test_an_export_takes_any_size_and_can_be_saved():
+    model = Model(lambda x: normkit.rms_norm(x, x.shape[-1]))
+    sizes = {0: torch.export.Dim("rows"), 1: torch.export.Dim("width")}
+    file = io.BytesIO()
+    torch.export.save(torch.export.export(model, (X,), dynamic_shapes=[sizes]), file)
+    x = torch.randn(5, 7)
+    torch.testing.assert_close(torch.export.load(file).module()(x), F.rms_norm(x, [7]))
+
+
+FIRST_CALL_IS_COMPILED = """
+import normkit, torch
+x = torch.randn(3, 4)
+y = torch.compile(lambda x: normkit.layer_norm(x, 4) + 1, backend="eager", fullgraph=True)(x)
+torch.testing.assert_close(y, torch.layer_norm(x, [4]) + 1)
+"""
+
+
+def test_compile_needs_no_import_of_the_operators():
+    subprocess.run([sys.executable, "-c", FIRST_CALL_IS_COMPILED], check=True)
 
 
 class DispatchWatcher(TorchDispatchMode):
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        self.seen.append(function)
         return function(*args, **(kwargs or {}))
 
 
 class FunctionWatcher(TorchFunctionMode):
     def __torch_function__(self, function, types, args=(), kwargs=None):
+        self.seen.append(function)
         return function(*args, **(kwargs or {}))
 
 
-@pytest.mark.parametrize("mode", [DispatchWatcher, FunctionWatcher, FakeTensorMode])
-def test_modes_are_refused_by_name(mode):
-    out = torch.ones_like(X)
-    with mode(), pytest.raises(RuntimeError, match=f"mode {mode.__name__} is active"):
-        normkit.layer_norm(X, 3, out=out)
-    assert (out == 1).all()
+@pytest.mark.parametrize("watcher", [DispatchWatcher, FunctionWatcher])
+def test_modes_see_an_operator(watcher):
+    out, mode = torch.ones_like(X), watcher()
+    mode.seen = []
+    with mode:
+        assert normkit.layer_norm(X, 3, out=out) is out
+    assert torch.ops.normkit.layer_norm.default in mode.seen
+    torch.testing.assert_close(out, F.layer_norm(X, [3]))
 
 
 def test_a_default_device_is_no_obstacle():
@@ -90,35 +117,19 @@ def test_a_default_device_is_no_obstacle():
     torch.testing.assert_close(y, F.layer_norm(2 * X, [3]))
 
 
-class Dispatching(torch.Tensor):
-    __torch_function__ = torch._C._disabled_torch_function_impl
-
-    @classmethod
-    def __torch_dispatch__(cls, function, types, args=(), kwargs=None):
-        with torch._C._DisableTorchDispatch():
-            return function(*args, **(kwargs or {}))
-
-
 class Overriding(torch.Tensor):
     @classmethod
     def __torch_function__(cls, function, types, args=(), kwargs=None):
         return super().__torch_function__(function, types, args, kwargs)
 
 
-SUBCLASSES = {
-    "Dispatching": lambda x: torch.Tensor._make_subclass(Dispatching, x),
-    "Overriding": lambda x: x.as_subclass(Overriding),
-    "FakeTensor": lambda x: FakeTensorMode().from_tensor(x),
-}
-
-
-@pytest.mark.parametrize("name", ["input", "weight", "out"])
-@pytest.mark.parametrize("subclass", SUBCLASSES)
-def test_subclasses_that_redefine_operators_are_refused(subclass, name):
-    tensors = {"input": torch.ones(3), "weight": torch.ones(3), "out": torch.ones(3)}
-    tensors[name] = SUBCLASSES[subclass](tensors[name])
-    with pytest.raises(TypeError, match=f"{name} is a {subclass}, whose __torch_"):
-        normkit.layer_norm(normalized_shape=3, **tensors)
+def test_subclasses_that_redefine_operators_see_one():
+    y = normkit.layer_norm(X, 3, X[0].as_subclass(Overriding))
+    assert type(y) is Overriding
+    torch.testing.assert_close(y.as_subclass(torch.Tensor), F.layer_norm(X, [3], X[0]))
+    y = normkit.layer_norm(TwoTensor(X, X**2), 3)
+    torch.testing.assert_close([y.a, y.b], [F.layer_norm(X, [3]), F.layer_norm(X**2, [3])])
+    assert normkit.layer_norm(FakeTensorMode().from_tensor(X), 3).shape == X.shape
 
 
 def test_other_subclasses_keep_their_type():
