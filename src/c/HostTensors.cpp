@@ -155,6 +155,12 @@ void run_with_host_tensors(const Plan &plan, const PlanCache *plans, const Call 
             continue;
         }
         const Operand operand = plan.description().views()[index].operand;
+        // The gradients of an empty input's parameters are still written.
+        if (plan.description()[operand].count == 0)
+        {
+            on_device[operand] = {};
+            continue;
+        }
         on_device[operand] = {buffers.provide(operand), 0};
         if (const HostCopy copy = buffers.copy_of(operand); copy.closes_gaps())
         {
