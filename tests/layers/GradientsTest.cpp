@@ -116,6 +116,24 @@ TEST_P(Gradients, OfResidualsBiasesAndGates)
         });
 }
 
+TEST_P(Gradients, BehindAGateWhoseProductIsConstantOrFar)
+{
+    Cases cases;
+    for (const size_t length : {1, 2, 45})
+    {
+        for (const Data &data : {constant(1e29), constant(3), noise(1e4, 1), noise(0, 1e-30)})
+        {
+            for (Case spec : {layer.shaped({length, 5}), instance.image(NHWC, 1, 19, length, 1)})
+            {
+                spec.layer.gate_first = true;
+                spec = spec.with({Gamma, Beta, Gate}).filled(data).filled(Gate, constant(1.3));
+                append(cases, {spec, spec.backward()});
+            }
+        }
+    }
+    check_all(cases);
+}
+
 TEST_P(Gradients, OfASumThatWasKept)
 {
     Cases cases;

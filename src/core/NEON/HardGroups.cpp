@@ -129,7 +129,9 @@ void TileStatistics::resolve_far_products()
                 _has_factors = true;
             }
             _pivots[group] = static_cast<float>(mean / measured.factor);
-            _factors[group] = measured.factor == 1 ? exact_factor : _factors[group];
+            // What rounding leaves of a huge product may have a square that overflows.
+            const float factor = std::abs(mean) >= 0x1p70 ? 0x1p-64f : exact_factor;
+            _factors[group] = measured.factor == 1 ? factor : _factors[group];
             _scale[group] = needs_new_sums;
         }
     }

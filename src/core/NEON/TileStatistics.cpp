@@ -367,8 +367,8 @@ void TileStatistics::save_divisors() const
     {
         divisors[group] = unit / _scale[group];
     }
-    // Only a hard group has a factor, or a scale of 0: for zeros, or for an infinite norm.
-    for (size_t group = 0; _has_hard_groups && group != _count; ++group)
+    // Only a hard or a centred group has a factor, or a scale of 0: for a constant, or for an infinite norm.
+    for (size_t group = 0; (_has_hard_groups || _pass.is_centred) && group != _count; ++group)
     {
         const float whole = _has_factors ? divisors[group] / _factors[group] : divisors[group];
         divisors[group] = _scale[group] == 0.f && __builtin_isfinite(_squares[group]) ? 0.f : whole;

@@ -325,6 +325,8 @@ private:
         bare.activation = {};
         bare.scale = bare.gamma = 1.f;
         bare.beta = 0.f;
+        // Beside an epsilon, a tiny deviation would count as none.
+        bare.epsilon = _layer.has(Variance) ? bare.epsilon : 0.f;
         start(bare, sum, product);
         take_own(set_of(Gate) | given_statistics);
         if (_layer.has(Variance))
