@@ -1,7 +1,7 @@
 // Any set of axes, operands that broadcast, and packed layouts, against a float64 reference of their own.
 
 #include "tests/c/HostArray.h"
-#include "tests/support/Contract.h"
+#include "tests/support/Gradients.h"
 
 #include <algorithm>
 #include <functional>
@@ -77,7 +77,97 @@ public:
         }
     }
 
+    /// Of the backward call that reads what the forward one would.
+    void check_gradients(const normkit_options &options, const std::vector<size_t> &incoming_order) const
+    {
+        const std::map<normkit_role, normkit_role> gradients = {{NORMKIT_INPUT, NORMKIT_INPUT_GRADIENT},
+                                                                {NORMKIT_GAMMA, NORMKIT_GAMMA_GRADIENT},
+                                                                {NORMKIT_BETA, NORMKIT_BETA_GRADIENT}};
+        std::vector<HostArray> arrays = {{NORMKIT_OUTPUT_GRADIENT, _shape, incoming_order}};
+        for (const HostArray &array : _arrays)
+        {
+            if (gradients.count(array.role()) != 0)
+            {
+                arrays.insert(arrays.end(), {array, array.as(gradients.at(array.role()))});
+            }
+            if (array.role() == NORMKIT_MEAN || array.role() == NORMKIT_VARIANCE)
+            {
+                arrays.push_back(array);
+            }
+        }
+        const auto expected = gradient_reference(arrays.front().values());
+        ASSERT_OK(compute(options, tensors_of(arrays)));
+        for (const HostArray &array : arrays)
+        {
+            if (expected.count(array.role()) != 0)
+            {
+                EXPECT_EQ(compare(expected.at(array.role()), array.values(), {}).fault, "") << "role " << array.role();
+            }
+            EXPECT_TRUE(array.has_untouched_padding()) << "role " << array.role();
+        }
+    }
+
 private:
+    /// With each group sorted into a row, and a gamma for each element, the layer is one that the formulas know.
+    std::map<normkit_role, std::vector<Expected>> gradient_reference(const std::vector<double> &incoming) const
+    {
+        using namespace arm_compute::test;
+        const std::vector<Position> all = positions();
+        std::vector<size_t> order(all.size());
+        std::iota(order.begin(), order.end(), 0);
+        std::stable_sort(order.begin(), order.end(),
+                         [&](size_t a, size_t b) { return _group(all[a]) < _group(all[b]); });
+        const size_t groups = _group(all.back()) + 1;
+        PlainCall call{{all.size() / groups, groups, 1, 1, 1, 1}};
+        call.shapes.fill(call.sizes);
+        for (const size_t element : order)
+        {
+            call.values[Input].push_back(_before.at(NORMKIT_INPUT)[element]);
+            call.values[OutputGradient].push_back(incoming[element]);
+            if (_before.count(NORMKIT_GAMMA) != 0)
+            {
+                call.values[Gamma].push_back(_before.at(NORMKIT_GAMMA)[_indices.at(NORMKIT_GAMMA)(all[element])]);
+            }
+        }
+        if (_before.count(NORMKIT_MEAN) != 0)
+        {
+            call.values[Mean] = _before.at(NORMKIT_MEAN);
+            call.values[Variance] = _before.at(NORMKIT_VARIANCE);
+        }
+        LayerDescriptor layer{LayerKind::Layer};
+        layer.broadcasts_parameters = true;
+        const Results sorted = expect_gradients(layer, call);
+
+        std::map<normkit_role, std::vector<Expected>> results;
+        results[NORMKIT_INPUT_GRADIENT].resize(all.size());
+        for (size_t place = 0; place < order.size(); ++place)
+        {
+            results[NORMKIT_INPUT_GRADIENT][order[place]] = sorted[InputGradient][place];
+        }
+        for (const Operand gradient : {GammaGradient, BetaGradient})
+        {
+            const normkit_role role = normkit::operand_rules[primal_of(gradient)].role;
+            if (_before.count(role) == 0)
+            {
+                continue;
+            }
+            Values sums(_before.at(role).size());
+            Values squares(sums.size());
+            for (size_t place = 0; place < order.size(); ++place)
+            {
+                const size_t index = _indices.at(role)(all[order[place]]);
+                sums[index] += sorted[gradient][place].right;
+                squares[index] += std::pow(sorted[gradient][place].right, 2);
+            }
+            for (size_t index = 0; index < sums.size(); ++index)
+            {
+                results[normkit::operand_rules[gradient].role].push_back(
+                    Expected::gradient(sums[index], std::sqrt(squares[index])));
+            }
+        }
+        return results;
+    }
+
     std::vector<Position> positions() const
     {
         std::vector<Position> all(_before.at(NORMKIT_INPUT).size(), Position(_shape.size()));
@@ -196,6 +286,16 @@ public:
         }
     }
 
+    /// Forward, and at times backward.
+    void check(Problem &problem, const normkit_options &options, size_t rank)
+    {
+        if (one_in(4))
+        {
+            problem.check_gradients(options, order(rank));
+        }
+        problem.check(options);
+    }
+
 private:
     std::mt19937 _random;
 };
@@ -245,7 +345,7 @@ void check_channel_layer(Dice &dice, normkit_options options, const Shape &shape
         }
     }
     options.axes = channels;
-    problem.check(options);
+    dice.check(problem, options, shape.size());
 }
 
 normkit_options channel_options(Dice &dice, normkit_backend backend, int64_t channels)
@@ -283,7 +383,7 @@ TEST_P(OnBackend, AnySetOfAxesWithParametersThatBroadcast)
                 problem.add(dice.array(role, sizes_along(shape, axes, broadcasts)), along(shape, axes));
             }
         }
-        problem.check(options);
+        dice.check(problem, options, shape.size());
     }
 }
 

@@ -36,6 +36,14 @@ std::vector<Sample> make_samples()
         others.insert(others.end() - 1, HostArray(NORMKIT_INPUT, shape).as_bytes(NORMKIT_U8));
         return others;
     };
+    const auto backward = [](const Shape &shape, const std::vector<size_t> &order, std::vector<HostArray> others)
+    {
+        for (const normkit_role role : {NORMKIT_OUTPUT_GRADIENT, NORMKIT_INPUT, NORMKIT_INPUT_GRADIENT})
+        {
+            others.emplace_back(role, shape, order);
+        }
+        return others;
+    };
     return {
         {"rows", NORMKIT_LAYER, streams({300, 700}, {}, {{NORMKIT_GAMMA, {700}}, {NORMKIT_SAVED_MEAN, {300}}})},
         {"one row", NORMKIT_RMS, streams({1, 250000}, {}, {})},
@@ -60,6 +68,9 @@ std::vector<Sample> make_samples()
          from_bytes({3, 9, 90, 90},
                     {{NORMKIT_INPUT_SCALES, {9}}, {NORMKIT_RUNNING_MEAN, {9}}, {NORMKIT_OUTPUT, {3, 9, 90, 90}}})},
         {"global response", NORMKIT_GLOBAL_RESPONSE, streams({2, 48, 50, 50}, last, {{NORMKIT_GAMMA, {48}}})},
+        {"gradients of rows", NORMKIT_LAYER, backward({300, 700}, {}, {{NORMKIT_GAMMA_GRADIENT, {700}}})},
+        {"gradients of a gated image", NORMKIT_INSTANCE,
+         backward({2, 24, 60, 60}, last, {{NORMKIT_BETA_GRADIENT, {24}}, {NORMKIT_GATE, {2, 24, 60, 60}, last}})},
         {"pixels", NORMKIT_PIXELS,
          from_bytes({300, 400, 4}, {{NORMKIT_MEAN, {3}}, {NORMKIT_VARIANCE, {3}}, {NORMKIT_OUTPUT, {300, 400, 3}}})}};
 }

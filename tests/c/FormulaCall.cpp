@@ -1,14 +1,16 @@
 #include "tests/c/FormulaCall.h"
 
+#include "tests/support/Gradients.h"
+
 using namespace arm_compute;
 
 namespace
 {
-size_t operand_of(normkit_role role)
+normkit::Operand operand_of(normkit_role role)
 {
     const auto &rules = normkit::operand_rules;
-    return std::find_if(rules.begin(), rules.end(), [&](const auto &rule) { return rule.role == role; }) -
-           rules.begin();
+    const auto has_role = [&](const auto &rule) { return rule.role == role; };
+    return static_cast<normkit::Operand>(std::find_if(rules.begin(), rules.end(), has_role) - rules.begin());
 }
 } // namespace
 
@@ -27,20 +29,26 @@ FormulaCall::FormulaCall(const FormulaCase &each, const Shape &shape, const std:
     plain.second_sizes = plain.shapes[test::InputBias] = plain.sizes;
     const test::Grouping grouping(each.layer, plain.sizes, plain.layout);
     std::vector<normkit_role> roles = each.roles;
-    roles.insert(roles.end(), {NORMKIT_OUTPUT, NORMKIT_INPUT});
+    const bool is_backward = std::count(roles.begin(), roles.end(), NORMKIT_OUTPUT_GRADIENT) != 0;
+    roles.insert(roles.end(), {is_backward ? NORMKIT_INPUT_GRADIENT : NORMKIT_OUTPUT, NORMKIT_INPUT});
     for (const normkit_role role : roles)
     {
-        const bool is_parameter = role == NORMKIT_GAMMA || role == NORMKIT_BETA;
-        const auto count = static_cast<int64_t>(is_parameter ? grouping.num_parameters() : grouping.num_groups());
-        _arrays.push_back(operand_of(role) < normkit::num_streams ? HostArray(role, shape, order, padding)
-                                                                  : HostArray(role, {count}));
-        plain.values[operand_of(role)] = _arrays.back().values();
+        const normkit::Operand operand = operand_of(role);
+        const normkit::Operand primal = test::primal_of(operand);
+        const size_t count =
+            primal == test::Gamma || primal == test::Beta ? grouping.num_parameters() : grouping.num_groups();
+        // The output's gradient keeps NumPy's order, whatever the others have.
+        _arrays.push_back(role == NORMKIT_OUTPUT_GRADIENT ? HostArray(role, shape)
+                          : primal < normkit::num_streams ? HostArray(role, shape, order, padding)
+                                                          : HostArray(role, {static_cast<int64_t>(count)}));
+        plain.values[operand] = _arrays.back().values();
+        if (operand != primal)
+        {
+            plain.shapes[operand] = primal < normkit::num_streams ? plain.sizes : test::Sizes{count, 1, 1, 1, 1, 1};
+        }
     }
     _before = plain.values;
-    if (test::product(plain.sizes) != 0)
-    {
-        _expected = test::expect(each.layer, plain);
-    }
+    _expected = (is_backward ? test::expect_gradients : test::expect)(each.layer, plain);
 }
 
 void FormulaCall::check() const

@@ -11,7 +11,7 @@ struct FormulaCase
     const char *name;
     normkit_options options;
     arm_compute::detail::LayerDescriptor layer;
-    std::vector<normkit_role> roles; ///< Besides the input and the output.
+    std::vector<normkit_role> roles; ///< Besides the input, and the output or else the input's gradient.
 };
 
 /// The tensors of one case, and what the layer must write to them.

@@ -45,6 +45,13 @@ HostArray HostArray::as_bytes(normkit_type type) const
     return copy;
 }
 
+HostArray HostArray::as(normkit_role role) const
+{
+    HostArray copy = *this;
+    copy._role = role;
+    return copy;
+}
+
 normkit_tensor HostArray::tensor()
 {
     normkit_tensor tensor = normkit_dense(_role, _type, _memory.data(), _shape.size(), _shape.data());

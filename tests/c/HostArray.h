@@ -20,6 +20,9 @@ public:
     /// The same memory as 8-bit codes, with scale 1/32.
     HostArray as_bytes(normkit_type type) const;
 
+    /// A copy with the same strides and values.
+    HostArray as(normkit_role role) const;
+
     normkit_tensor tensor();
     normkit_role role() const { return _role; }
 

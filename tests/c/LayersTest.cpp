@@ -3,12 +3,37 @@
 #include "tests/c/FormulaCall.h"
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 using namespace arm_compute;
 using detail::LayerKind;
 
 namespace
 {
+/// It reads what the forward call does, and writes all the gradients that it can.
+FormulaCase backward_of(FormulaCase each)
+{
+    const std::map<normkit_role, std::vector<normkit_role>> replacements = {
+        {NORMKIT_MEAN, {NORMKIT_MEAN}},
+        {NORMKIT_VARIANCE, {NORMKIT_VARIANCE}},
+        {NORMKIT_SUM, {NORMKIT_SUM_GRADIENT}},
+        {NORMKIT_GAMMA, {NORMKIT_GAMMA, NORMKIT_GAMMA_GRADIENT}},
+        {NORMKIT_BETA, {NORMKIT_BETA, NORMKIT_BETA_GRADIENT}},
+        {NORMKIT_GATE, {NORMKIT_GATE, NORMKIT_GATE_GRADIENT}},
+        {NORMKIT_INPUT_BIAS, {NORMKIT_INPUT_BIAS, NORMKIT_INPUT_BIAS_GRADIENT}},
+        {NORMKIT_RESIDUAL_BEFORE, {NORMKIT_RESIDUAL_BEFORE, NORMKIT_RESIDUAL_BEFORE_GRADIENT}},
+        {NORMKIT_RESIDUAL_AFTER, {NORMKIT_RESIDUAL_AFTER, NORMKIT_RESIDUAL_AFTER_GRADIENT}}};
+    for (const normkit_role role : std::exchange(each.roles, {NORMKIT_OUTPUT_GRADIENT}))
+    {
+        if (const auto found = replacements.find(role); found != replacements.end())
+        {
+            each.roles.insert(each.roles.end(), found->second.begin(), found->second.end());
+        }
+    }
+    return each;
+}
+
 std::vector<FormulaCase> cases(normkit_backend backend)
 {
     std::vector<FormulaCase> all;
@@ -67,6 +92,17 @@ std::vector<FormulaCase> cases(normkit_backend backend)
     activation.layer.activation = ActivationFunction::HARD_SWISH;
 
     add("multiply", NORMKIT_MULTIPLY, LayerKind::Multiplication, {NORMKIT_FACTOR});
+
+    add("response", NORMKIT_GLOBAL_RESPONSE, LayerKind::GlobalResponse, {NORMKIT_GAMMA}).layer.epsilon = 1e-6f;
+    add("gated", NORMKIT_RMS, LayerKind::RMS, {NORMKIT_GATE, NORMKIT_INPUT_BIAS});
+    for (size_t index = 0, count = all.size(); index < count; ++index)
+    {
+        const normkit_kind kind = all[index].options.kind;
+        if (kind != NORMKIT_PLANAR_YUV && kind != NORMKIT_FUSE_BATCH && kind != NORMKIT_MULTIPLY)
+        {
+            all.push_back(backward_of(all[index]));
+        }
+    }
     return all;
 }
 
@@ -85,7 +121,7 @@ TEST_P(OnBackend, EveryLayerWalksEveryOrderOfAxes)
             {
                 continue;
             }
-            SCOPED_TRACE(each.name + testing::PrintToString(order));
+            SCOPED_TRACE(each.name + testing::PrintToString(each.roles) + testing::PrintToString(order));
             FormulaCall call(each, {2, 4, 2, 3, 2}, order, index % 2);
             ASSERT_OK(compute(each.options, call.tensors()));
             call.check();

@@ -88,6 +88,28 @@ TEST_F(Workspace, FunctionsWithOneManagerShareIt)
     }
 }
 
+TEST_F(Workspace, ABackwardPassTakesItFromItsManager)
+{
+    Tensor incoming = random_tensor(floats(input.info()->tensor_shape()), 2);
+    Tensor gamma_gradient = random_tensor(floats(TensorShape(50)));
+    const auto manager = MemoryManagerOnDemand::make_default();
+    NENormalizationBackward backward(manager);
+    backward.configure(&input, nullptr, nullptr, {&incoming, nullptr, &output, &gamma_gradient},
+                       RMSNormalizationLayerInfo());
+    Arena arena;
+    manager->populate(arena, 1);
+    ASSERT_EQ(arena.regions.size(), 1U);
+    backward.run();
+    EXPECT_EQ(allocations_in([&] { backward.run(); }), 0U);
+    EXPECT_FALSE(is_painted(arena.regions.front().first, arena.regions.front().second));
+    Operands<ITensor> tensors{};
+    tensors[Input] = &input;
+    tensors[OutputGradient] = &incoming;
+    tensors[InputGradient] = &output;
+    tensors[GammaGradient] = &gamma_gradient;
+    EXPECT_EQ(Reference({LayerKind::RMS}, tensors).compare(tensors).fault, "");
+}
+
 TEST_F(Workspace, AnOperatorTakesItFromThePackIfThatHasEnough)
 {
     experimental::op::CpuNormalization op;
@@ -140,7 +162,9 @@ TEST_F(Workspace, FormsOfSeveralPassesAllocateNothing)
          {rows.with({Gamma, Scales}).types(DataType::F32, DataType::S8), rows.with({InputBias, ResidualBefore, Gate}),
           image.with({InputScales, OutputScales}).types(DataType::QASYMM8, DataType::QSYMM16),
           image.with(Gamma, sizes_from({24, 3})).with({Beta}), response.types(DataType::F16, DataType::F16),
-          pixels(4, DataLayout::NCHW, 1, 200, 300)})
+          pixels(4, DataLayout::NCHW, 1, 200, 300), rows.with({Gamma, Beta}).backward(),
+          image.with({Gamma, Gate}).with(InputBias, sizes_from({24})).backward(), response.backward(),
+          local_response(across).image(DataLayout::NHWC, 1, 24, 20, 20).backward()})
     {
         const CaseTensors tensors(spec);
         const Runner run = cpu_targets().front()->configure(spec, tensors.all());

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <list>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -125,8 +126,14 @@ std::optional<int64_t> span(const Lengths &shape, const Lengths &strides)
 
 bool is_stream(normkit_role role)
 {
-    return role < NORMKIT_GAMMA || role == NORMKIT_INPUT_BIAS || role == NORMKIT_GATE;
+    return role < NORMKIT_GAMMA || role == NORMKIT_INPUT_BIAS || role == NORMKIT_GATE ||
+           (role >= NORMKIT_OUTPUT_GRADIENT && role < NORMKIT_GAMMA_GRADIENT);
 }
+
+/// Gradients whose tensors may have many shapes, each with the role of that tensor.
+const std::map<normkit_role, normkit_role> summed_gradients = {{NORMKIT_INPUT_BIAS_GRADIENT, NORMKIT_INPUT_BIAS},
+                                                               {NORMKIT_GAMMA_GRADIENT, NORMKIT_GAMMA},
+                                                               {NORMKIT_BETA_GRADIENT, NORMKIT_BETA}};
 
 /// A shape that the role is likely to take, beside an input of that shape.
 Lengths likely_shape(Source &source, const normkit_options &options, normkit_role role, Lengths shape)
@@ -179,20 +186,30 @@ struct Call
             input_shape.push_back(source.ConsumeIntegralInRange(3, 4));
         }
         const auto innermost = source.ConsumeIntegral<uint8_t>();
-        for (normkit_role role = NORMKIT_INPUT; role <= NORMKIT_SCALES; ++role)
+        std::map<normkit_role, Lengths> shapes;
+        for (normkit_role role = NORMKIT_INPUT; role <= NORMKIT_BETA_GRADIENT; ++role)
         {
             if ((signature.roles >> role & 1U) == 0)
             {
                 continue;
             }
-            const Lengths &shape = lengths.emplace_back(
-                likely_shape(source, signature.options, role, source.rarely() ? make_shape(source) : input_shape));
+            const auto primal = summed_gradients.find(role);
+            const bool follows = primal != summed_gradients.end() && shapes.count(primal->second) != 0;
+            shapes[role] =
+                follows && !source.rarely()
+                    ? shapes.at(primal->second)
+                    : likely_shape(source, signature.options, role, source.rarely() ? make_shape(source) : input_shape);
+            const Lengths &shape = lengths.emplace_back(shapes[role]);
             const bool is_permuted = is_stream(role) && signature.options.kind != NORMKIT_PIXELS;
-            const Lengths &strides =
-                lengths.emplace_back(make_strides(source, shape, is_permuted ? innermost : shape.size() - 1));
-            const normkit_type usual_type = role == NORMKIT_OUTPUT ? signature.output_type
-                                            : is_stream(role)      ? signature.input_type
-                                                                   : NORMKIT_F32;
+            const bool is_free = role == NORMKIT_OUTPUT_GRADIENT || role == NORMKIT_SUM_GRADIENT;
+            const size_t own_innermost = innermost + (is_free ? source.ConsumeIntegral<uint8_t>() : 0);
+            Lengths &strides =
+                lengths.emplace_back(make_strides(source, shape, is_permuted ? own_innermost : shape.size() - 1));
+            const auto repeats = [&](int64_t) { return is_free && source.ConsumeBool(); };
+            std::replace_if(strides.begin(), strides.end(), repeats, 0);
+            const normkit_type usual_type = role == NORMKIT_OUTPUT || is_free ? signature.output_type
+                                            : is_stream(role)                 ? signature.input_type
+                                                                              : NORMKIT_F32;
             add(source, role, source.rarely() ? source.usually_in<normkit_type>(NORMKIT_F32, NORMKIT_U16) : usual_type,
                 shape, strides);
         }
@@ -263,7 +280,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     {
         roles ^= 1U << source.ConsumeIntegralInRange<normkit_role>(NORMKIT_INPUT, NORMKIT_SCALES);
     }
-    const auto any_type = [&] { return source.ConsumeIntegralInRange<normkit_type>(NORMKIT_F32, NORMKIT_U16); };
+    const bool is_backward = source.ConsumeBool();
+    for (int count = is_backward ? source.ConsumeIntegralInRange(1, 4) : 0; count > 0; --count)
+    {
+        roles |= 1U << NORMKIT_OUTPUT_GRADIENT |
+                 1U << source.ConsumeIntegralInRange<normkit_role>(NORMKIT_SUM_GRADIENT, NORMKIT_BETA_GRADIENT);
+    }
+    const normkit_type last_type = is_backward && !source.rarely() ? NORMKIT_BF16 : NORMKIT_U16;
+    const auto any_type = [&] { return source.ConsumeIntegralInRange<normkit_type>(NORMKIT_F32, last_type); };
     const normkit_type type = options.kind == NORMKIT_PIXELS ? NORMKIT_U8 : any_type();
     const Signature signature{options, roles, type, source.ConsumeBool() ? any_type() : type};
 

@@ -186,7 +186,9 @@ TEST_P(Layers, OneObjectTakesOtherSizesAndMemoryInEachRun)
                          global_response.with({Gamma}),
                          training.with({SavedVariance}),
                          local_response({NormType::CROSS_MAP, 3, 0.8f}),
-                         local_response({NormType::IN_MAP_1D, 3, 0.8f})};
+                         local_response({NormType::IN_MAP_1D, 3, 0.8f}),
+                         layer.with({Gamma, Beta}).backward(),
+                         training.with({Gamma, Gate}).backward()};
     for (const Case &base : thinned(cases))
     {
         for (const Front front : {Front::Function, Front::Operator})

@@ -27,6 +27,11 @@ DataType any_type()
                         : any_of({DataType::QSYMM16, DataType::QASYMM16, DataType::S16, DataType::U16});
 }
 
+DataLayout any_layout()
+{
+    return any_of({DataLayout::NCHW, DataLayout::NHWC, DataLayout::NCDHW, DataLayout::NDHWC});
+}
+
 /// Any dimension may be the long one; most tensors are small.
 Sizes any_sizes()
 {
@@ -216,6 +221,26 @@ void choose_options(Case &spec)
     }
 }
 
+void choose_window(Case &spec)
+{
+    spec.layer.local_response = {static_cast<NormType>(any_below(3)),
+                                 static_cast<uint32_t>(1 + any_below(one_in(5) ? 100 : 9)),
+                                 any_of({0.8f, 1e-4f}),
+                                 any_of({0.75f, 0.5f, 1.f, 0.3f, 1.7f}),
+                                 any_of({1.f, 2.f, 0.f}),
+                                 one_in(2),
+                                 static_cast<EvenWindow>(any_below(2))};
+}
+
+void choose_data_and_front(Case &spec)
+{
+    const bool has_wide_range = spec.input_type == DataType::F32 || spec.input_type == DataType::BFLOAT16;
+    spec.data = one_in(2) && spec.layer.kind != LayerKind::FuseBatch ? any_data(has_wide_range ? 30 : 1) : spec.data;
+    spec.strided_operands = one_in(2) ? any_below(1 << normkit::num_forward_operands) : 0;
+    spec.front = one_in(2) ? Front::Operator : Front::Function;
+    spec.seed = any_below(1 << 20);
+}
+
 void choose_output_place(Case &spec)
 {
     const Operand place = any_of({Input, Output, ResidualBefore, ResidualAfter});
@@ -242,7 +267,7 @@ Case any_valid_case()
     const LayerKind kind = spec.layer.kind;
     const bool is_float_only = kind >= LayerKind::FuseBatch && kind != LayerKind::Pixels;
     spec.sizes = any_sizes();
-    spec.layout = any_of({DataLayout::NCHW, DataLayout::NHWC, DataLayout::NCDHW, DataLayout::NDHWC});
+    spec.layout = any_layout();
     spec.input_type = is_float_only ? any_float_type() : any_type();
     spec.output_type = !is_float_only && one_in(3) ? any_type() : spec.input_type;
     spec.parameter_type = any_float_type();
@@ -278,13 +303,7 @@ Case any_valid_case()
     }
     if (kind == LayerKind::LocalResponse)
     {
-        spec.layer.local_response = {static_cast<NormType>(any_below(3)),
-                                     static_cast<uint32_t>(1 + any_below(one_in(5) ? 100 : 9)),
-                                     any_of({0.8f, 1e-4f}),
-                                     any_of({0.75f, 0.5f, 1.f, 0.3f, 1.7f}),
-                                     any_of({1.f, 2.f, 0.f}),
-                                     one_in(2),
-                                     static_cast<EvenWindow>(any_below(2))};
+        choose_window(spec);
     }
     if (kind == LayerKind::Multiplication && one_in(2))
     {
@@ -302,11 +321,51 @@ Case any_valid_case()
     {
         choose_scales(spec);
     }
-    const bool has_wide_range = spec.input_type == DataType::F32 || spec.input_type == DataType::BFLOAT16;
-    spec.data = one_in(2) && kind != LayerKind::FuseBatch ? any_data(has_wide_range ? 30 : 1) : spec.data;
-    spec.strided_operands = one_in(2) ? any_below(1 << num_operands) : 0;
-    spec.front = one_in(2) ? Front::Operator : Front::Function;
-    spec.seed = any_below(1 << 20);
+    choose_data_and_front(spec);
+    return spec;
+}
+
+Case any_valid_backward_case()
+{
+    Case spec(any_of({LayerKind::Layer, LayerKind::RMS, LayerKind::Group, LayerKind::Instance, LayerKind::BatchTraining,
+                      LayerKind::Batch, LayerKind::L2, LayerKind::GlobalResponse, LayerKind::LocalResponse}));
+    const LayerKind kind = spec.layer.kind;
+    spec.sizes = any_sizes();
+    spec.layout = any_layout();
+    spec.output_type = spec.input_type = any_float_type();
+    spec.parameter_type = any_float_type();
+    (kind <= LayerKind::L2               ? choose_options
+     : kind == LayerKind::GlobalResponse ? choose_global_response
+                                         : choose_window)(spec);
+    spec.own_types[ResidualAfter] = one_in(3) ? any_float_type() : spec.input_type;
+    if (kind != LayerKind::LocalResponse && one_in(3))
+    {
+        spec.layer.activation = all_activations()[any_below(16)];
+    }
+    std::vector<Operand> gradients;
+    for (const Operand gradient : written_gradients)
+    {
+        if (spec.has(primal_of(gradient)) && !one_in(4))
+        {
+            gradients.push_back(gradient);
+            spec = one_in(6) ? spec.typed(gradient, any_float_type()) : spec;
+        }
+    }
+    spec = spec.backward(gradients.empty() ? std::vector{InputGradient} : gradients);
+    spec = one_in(6) ? spec.typed(OutputGradient, any_float_type()) : spec;
+    if (spec.has(InputGradient) && one_in(4))
+    {
+        spec = spec.typed(InputGradient, spec.type_of(OutputGradient)).output_over(OutputGradient);
+    }
+    if (one_in(3))
+    {
+        const size_t period = any_of<size_t>({1, 7, 100});
+        spec = spec.filled(OutputGradient, {"1 every " + std::to_string(period),
+                                            [=](const Point &p) { return p.index % period == 0 ? 1.0 : 0.0; }});
+    }
+    choose_data_and_front(spec);
+    const size_t num_gradients = num_operands - normkit::num_forward_operands;
+    spec.strided_operands |= one_in(2) ? any_below(1 << num_gradients) << normkit::num_forward_operands : 0;
     return spec;
 }
 
@@ -317,7 +376,7 @@ void perturb(Case &spec)
     };
     spec.output_place = Output;
     spec.sum_place = Sum;
-    spec.operands |= 1U << Output;
+    spec.operands |= spec.has(OutputGradient) ? 0 : 1U << Output;
     switch (any_below(6))
     {
     case 0:
@@ -331,10 +390,11 @@ void perturb(Case &spec)
         break;
     case 3:
     {
-        // Those two are no members of the extras.
-        const auto operand = static_cast<Operand>(any_below(num_operands));
+        // A convolution's biases are no members of the extras, and a backward call has no argument for an output.
+        const auto operand = static_cast<Operand>(any_below(normkit::num_forward_operands));
         const bool takes_extras = spec.layer.kind <= LayerKind::L2 || spec.layer.kind == LayerKind::GlobalResponse;
-        spec = takes_extras && operand != Bias && operand != FusedBias ? spec.with({operand}) : spec;
+        spec =
+            takes_extras && operand != Bias && operand != FusedBias && operand != Output ? spec.with({operand}) : spec;
         break;
     }
     case 4:

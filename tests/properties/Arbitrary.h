@@ -23,6 +23,7 @@ T any_of(std::initializer_list<T> choices)
 
 /// A call that `validate` must accept.
 Case any_valid_case();
+Case any_valid_backward_case();
 
 /// Changes one thing at random, which is likely to make the call invalid.
 void perturb(Case &spec);

@@ -25,7 +25,7 @@ std::string fault_in_refusal(const Target &target, const Case &spec, const CaseT
     }
 }
 
-TEST(Properties, WhatIsAcceptedMeetsTheContractAndWhatIsRefusedChangesNothing)
+void check_calls(Case (*any_case)())
 {
     size_t num_refused = 0;
     double worst_share = 0;
@@ -33,7 +33,7 @@ TEST(Properties, WhatIsAcceptedMeetsTheContractAndWhatIsRefusedChangesNothing)
     check_property(
         [&]() -> std::string
         {
-            Case spec = any_valid_case();
+            Case spec = any_case();
             const bool is_perturbed = one_in(8);
             if (is_perturbed)
             {
@@ -65,7 +65,17 @@ TEST(Properties, WhatIsAcceptedMeetsTheContractAndWhatIsRefusedChangesNothing)
             return {};
         });
     EXPECT_GT(num_refused, 0U);
-    RecordProperty("worst_share_of_bound", std::to_string(worst_share) + " " + worst_case);
+    testing::Test::RecordProperty("worst_share_of_bound", std::to_string(worst_share) + " " + worst_case);
+}
+
+TEST(Properties, WhatIsAcceptedMeetsTheContractAndWhatIsRefusedChangesNothing)
+{
+    check_calls(any_valid_case);
+}
+
+TEST(Properties, TheSameHoldsForGradients)
+{
+    check_calls(any_valid_backward_case);
 }
 
 /// A view of this shape somewhere in a buffer, sliced from a larger tensor whose outer dimensions may be swapped.

@@ -2,13 +2,13 @@
 
 #include "tests/support/FormulaParts.h"
 
-#include <cfloat>
-
 namespace arm_compute::test
 {
 namespace
 {
 const double bound = Expected::gradient(0, 1).tolerance;
+/// A slope or a result below this may be flushed to 0, in itself or as a product on its way.
+constexpr double underflow = 1e-35;
 
 /// A quantity on its way to a gradient. Where the contract says nothing, one of its members is not finite.
 struct Term
@@ -35,9 +35,8 @@ struct Term
         {
             return Expected::anything();
         }
-        const double tolerance = Expected::gradient(value, size).tolerance;
-        // Some devices flush subnormal results.
-        return {value, (tolerance != 0 ? std::max<double>(tolerance, FLT_MIN) : 0) + doubt};
+        const double tolerance = Expected::gradient(std::fabs(value) + doubt, size).tolerance;
+        return {value, (size != 0 || value != 0 ? std::max(tolerance, underflow) : 0) + doubt};
     }
 };
 using Terms = std::vector<Term>;
@@ -145,8 +144,7 @@ Term slope_term(const ActivationLayerInfo &activation, double x, double unit = 1
         return {(least + most) / 2, std::isnan(before) ? NAN : std::max(-least, most), (most - least) / 2};
     }
     const double change = std::fabs(slope(activation, x + reach / 10) - here);
-    // A slope that underflows F32 may be flushed before a large factor brings it back.
-    return {here, std::max({std::fabs(here), change / bound, change != 0 ? FLT_MIN / bound : 0})};
+    return {here, std::max({std::fabs(here), change / bound, change != 0 ? underflow / bound : 0})};
 }
 
 const ActivationLayerInfo gate_activation(ActivationFunction::SWISH, 1.f);
@@ -184,7 +182,8 @@ public:
         {
             normalized.push_back(normalized_term(x[i], statistics[groups[i]]));
             const Term affine{normalized[i].value * gamma(i) + beta(i),
-                              normalized[i].size * std::fabs(gamma(i)) + std::fabs(beta(i))};
+                              std::max(normalized[i].size, is_centred() ? 1.0 : 0.0) * std::fabs(gamma(i)) +
+                                  std::fabs(beta(i))};
             const double scale = _layer.scale * (gates_result ? silu(_values[Gate][i]) : 1);
             const Term dz = through_activation(i, affine.value * scale, unit_of(i, scale));
             if (gates_result)
@@ -222,10 +221,12 @@ public:
     {
         const Values &input = _values[Input];
         Values x = input;
+        Values sizes = input;
         for (size_t i = 0; _layer.input_activation.enabled() && i < x.size(); ++i)
         {
             x[i] = activate(_layer.input_activation, x[i]);
             x[i] = std::isfinite(static_cast<float>(x[i] + input[i])) ? x[i] : NAN;
+            sizes[i] = std::max(std::fabs(x[i]), 0.01 * std::min(std::fabs(input[i]), 1.0));
         }
         const std::vector<size_t> planes = _grouping.groups();
         const size_t num_planes = _grouping.num_groups();
@@ -237,10 +238,12 @@ public:
             norms.push_back(std::sqrt(plane.variance * plane.count));
             divisors[(norms.size() - 1) / channels] += norms.back() / channels;
         }
+        const std::vector<Statistics> plane_sizes = measure(sizes, planes, num_planes, false);
         expand_parameters();
 
         Terms direct;
-        std::vector<Total> direct_totals(num_planes);
+        Values magnitudes(divisors.size());
+        std::vector<Total> direct_totals(divisors.size());
         std::vector<Total> through_norms(num_planes);
         std::vector<Total> through_means(divisors.size());
         for (size_t i = 0; i < x.size(); ++i)
@@ -250,10 +253,13 @@ public:
             const Term factor{1 + gamma(i) * relative, 1 + std::fabs(gamma(i) * relative)};
             const double unit = std::max(unit_of(i, _layer.scale), std::fabs(x[i] * _layer.scale) * factor.size);
             const Term dy = through_activation(i, (x[i] * factor.value + beta(i)) * _layer.scale, unit) * _layer.scale;
-            _gamma_terms.push_back(dy * (x[i] * relative));
+            const Statistics &plane = plane_sizes[planes[i]];
+            const double relative_size = divisor == 0 ? 0 : std::sqrt(plane.variance * plane.count) / divisor;
+            _gamma_terms.push_back(dy * Term{x[i] * relative, std::fabs(sizes[i]) * relative_size});
+            magnitudes[planes[i] / channels] += std::fabs(x[i]) * (1 + dy.size * (1 + std::fabs(gamma(i))));
             _beta_terms.push_back(dy);
             direct.push_back(dy * factor);
-            direct_totals[planes[i]].add(direct[i]);
+            direct_totals[planes[i] / channels].add(direct[i]);
             through_norms[planes[i]].add(dy * (gamma(i) * x[i] / divisor));
             through_means[planes[i] / channels].add(dy * (gamma(i) * x[i] / divisor * relative / channels));
         }
@@ -262,10 +268,14 @@ public:
             const double share = norms[planes[i]] == 0 ? 0 : x[i] / norms[planes[i]];
             const Term own = through_norms[planes[i]].sum() * share;
             const Term common = through_means[planes[i] / channels].sum() * share;
-            const double spread = direct_totals[planes[i]].sum().size / std::sqrt(x.size() / num_planes);
+            const double spread =
+                direct_totals[planes[i] / channels].sum().size / std::sqrt(x.size() / divisors.size());
             const Term term{direct[i].value + own.value - common.value, spread + std::hypot(own.size, common.size),
                             direct[i].doubt + own.doubt + common.doubt};
-            write(InputGradient, term * slope_term(_layer.input_activation, input[i]));
+            Term activated = slope_term(_layer.input_activation, input[i]);
+            activated.size = std::max(activated.size, 1.0);
+            const bool fits = std::isfinite(static_cast<float>(magnitudes[planes[i] / channels] * channels));
+            write(InputGradient, term * activated * (fits ? 1 : NAN));
         }
         write_parameters();
     }
@@ -285,6 +295,7 @@ public:
         {
             const double base = info.kappa() + coefficient * sums[i];
             own.push_back(std::isfinite(base) && base > 0 ? dy[i] / std::pow(base, double{info.beta()}) : NAN);
+            own[i] = std::isfinite(static_cast<float>(own[i])) ? own[i] : NAN; // It may spoil the window.
             shared.push_back(-2 * coefficient * info.beta() * own[i] * x[i] / base);
             squares[i] = shared[i] * shared[i];
         }
@@ -354,7 +365,7 @@ private:
         Term term = Term::of(is_constant ? 0 : (x - group.mean) / sigma);
         if (has(Gate) && _layer.gate_first && is_centred() && !is_constant)
         {
-            term.size = (std::fabs(x) + std::sqrt(group.mean * group.mean + group.variance)) / sigma;
+            term.size = std::max(term.size, std::sqrt(group.variance) / sigma);
         }
         return std::isfinite(static_cast<float>(term.value)) ? term : Term::of(NAN);
     }

@@ -12,16 +12,19 @@
 /// - gamma's and beta's: the root of the sum of the squares of the terms that are added.
 /// - the bias's: the same, where a term counts with the input's R beside its own size.
 /// - the later residual's: |dz|.
-/// - a later gate's: |dz * scale| * (|gamma * normalized| + |beta|) times SiLU's slope.
+/// - a later gate's: |dz * scale| * (|gamma * normalized| + |beta|) times SiLU's slope, where a centred element
+///   counts as no less than 1, as in the forward bound.
 /// - an earlier gate's: that of the product, times |sum| and SiLU's slope.
 /// - LRN's: the root of the sum of the squares of the element's own term and of one for each window that it is in.
-/// - global response's input's: the plane's root mean square of |dz * s| * (1 + |gamma * n|), plus the root of the sum
-///   of the squares of the terms that pass through the plane's norm and through the mean of the norms.
+/// - global response's input's: the sample's root mean square of |dz * s| * (1 + |gamma * n|), plus the root of the sum
+///   of the squares of the terms that pass through the plane's norm and through the mean of the norms. An input
+///   activation steeper than 1 multiplies it. The sample's sums of |x| and |dz * gamma * x|, times its channels,
+///   must fit in F32.
 ///
-/// Two factors may themselves be what is left of a cancellation. A smooth activation's slope counts as no less than its
-/// change over a tenth of the forward bound, divided by 2e-5, which matters only around its zeros and far in its tails.
-/// And behind a gate that comes first, whose product is no stored input, a centred element counts as
-/// (|product| + the group's root mean square) / sigma.
+/// Three factors may themselves be what is left of a cancellation. A smooth activation's slope counts as no less than
+/// its change over a tenth of the forward bound, divided by 2e-5, which matters only around its zeros and far in its
+/// tails. Behind a gate that comes first, whose product is no stored input, a centred element counts as no less than
+/// one deviation. And what global response's input activation leaves of x counts as no less than min(|x|, 1) / 100.
 ///
 /// Within the forward bound of a kink, the result may be anywhere between those that the two slopes give.
 
