@@ -2,6 +2,7 @@
 
 #include "tests/c/HostArray.h"
 #include "tests/support/Gradients.h"
+#include "tests/support/Target.h"
 
 #include <algorithm>
 #include <functional>
@@ -113,11 +114,14 @@ private:
     {
         using namespace arm_compute::test;
         const std::vector<Position> all = positions();
-        std::vector<size_t> order(all.size());
-        std::iota(order.begin(), order.end(), 0);
-        std::stable_sort(order.begin(), order.end(),
-                         [&](size_t a, size_t b) { return _group(all[a]) < _group(all[b]); });
         const size_t groups = _group(all.back()) + 1;
+        std::vector<size_t> filled(groups);
+        std::vector<size_t> order(all.size());
+        for (size_t element = 0; element < all.size(); ++element)
+        {
+            const size_t group = _group(all[element]);
+            order[group * (all.size() / groups) + filled[group]++] = element;
+        }
         PlainCall call{{all.size() / groups, groups, 1, 1, 1, 1}};
         call.shapes.fill(call.sizes);
         for (const size_t element : order)
@@ -289,7 +293,7 @@ public:
     /// Forward, and at times backward.
     void check(Problem &problem, const normkit_options &options, size_t rank)
     {
-        if (one_in(4))
+        if (one_in(arm_compute::test::by_level(16, 16, 5, 1)))
         {
             problem.check_gradients(options, order(rank));
         }

@@ -180,7 +180,9 @@ void Layers::check_all(const Cases &cases) const
 
 void Layers::check_sample(const Cases &cases) const
 {
-    check_within(cases, by_level(tiny_budget, light_budget, SIZE_MAX, SIZE_MAX));
+    // A backward case has more tensors, and its reference takes longer.
+    const size_t weight = cases.front().has(OutputGradient) ? 3 : 1;
+    check_within(cases, by_level(tiny_budget, light_budget / weight, SIZE_MAX, SIZE_MAX));
 }
 
 void Layers::check_within(const Cases &cases, size_t budget) const
