@@ -1,10 +1,7 @@
 #pragma once
 
 /// @file
-/// The kernels of `Operation::NormalizeBackward`: three sweeps over a block, and what goes between them.
-///
-/// Unlike the forward kernels, these choose their types and options in each turn of a loop. They have arithmetic enough
-/// to hide that, and it keeps them to a few kilobytes.
+/// The kernels of `Operation::NormalizeBackward`.
 
 #include "src/core/NEON/Kernels.h"
 
@@ -13,7 +10,7 @@ namespace normkit::cpu
 /// Which of a block's arrays go by lane. The others go by row.
 enum class GradientForm
 {
-    GroupsByRow,
+    BothByRow,
     ParametersByLane,
     GroupsByLane,
     BothByLane
@@ -28,40 +25,51 @@ constexpr bool has_parameters_by_lane(GradientForm form)
 {
     return form == GradientForm::ParametersByLane || form == GradientForm::BothByLane;
 }
+/// Whether gamma and beta stay the same along a kernel's inner loop, as the groups do.
+constexpr bool holds_parameters(GradientForm form)
+{
+    return has_groups_by_lane(form) == has_parameters_by_lane(form);
+}
 
 /// The most rows in a block whose groups go by lane.
 constexpr size_t max_rows_by_lane = 32;
 
-/// Rows of any float type.
-struct TypedRows
-{
-    uint8_t *data = nullptr; ///< Null if there is no such stream.
-    size_t stride = 0;
-    Storage storage = Storage::F32;
-};
-
-/// xh = (x * prescale - centre) * scale + shift, where scale = r / prescale. The centre is the mean on a grid of about
+/// An element for each group, or by lane for each of its lanes.
+///
+/// xh = (x * prescale - centre) * scale + shift, where prescale * scale = r. The centre is the mean on a grid of about
 /// 2^-16 deviations, so that subtracting it rounds without a bias, and the shift takes the rest of the mean away. So xh
 /// has a small relative error even next to the mean, which gamma's gradient needs where it has few terms.
-struct GroupCoefficients
+struct GroupArrays
 {
+    static constexpr size_t count = 7;
+
+    float *pivots;    ///< d = x - pivot is what gets summed.
+    float *prescales; ///< Powers of two, which are 1 but for `rescale`.
     float *centres;
     float *scales;
     float *shifts;
-    /// output = r * (h + means + bends * xh), or with the sign of x in place of xh
+    /// output = scale * (h + means + bends * xh)
     float *means;
     float *bends;
-    float *pivots; ///< What `measure` subtracts; or the magnitude from which x has a sign, in an L1 or a max norm.
 };
 
-/// What `measure` adds to the first and the second sums.
-enum class GradientTerms : uint8_t
+/// Indexed likewise. Kernels add to them.
+struct GroupSums
 {
-    Raw,        ///< x and x^2
-    Shifted,    ///< x - pivot and its square
-    Squares,    ///< Nothing, and x^2
-    Magnitudes, ///< |x|
-    Ties        ///< 1 where |x| reaches the pivot
+    static constexpr size_t count = 4;
+
+    double *first;   ///< Of d, or of x if the block `is_exact`.
+    double *squares; ///< Of d^2.
+    double *h;
+    double *products; ///< Of h * d.
+};
+
+/// What `measure_in_double` adds to the first sums. The squares are those of the same terms.
+enum class ExactTerms : uint8_t
+{
+    Differences, ///< d
+    Magnitudes,  ///< |x|
+    Ties         ///< 1 where |x| reaches the pivot
 };
 
 /// An activation whose slope is 1 for z in (low, high], and `outside` elsewhere.
@@ -72,31 +80,33 @@ struct Ramp
     float outside;
 };
 
+/// All streams have the kernel's type, and a missing one is null.
+///
 /// A block that has fewer than `width` lanes is taken as the end of a vector. So its streams, and all arrays by lane,
 /// have `max_width` elements before them that no other thread uses. They are read, and written back unchanged.
 struct GradientBlock
 {
     size_t lanes;
     size_t rows;
-    TypedRows input;
-    TypedRows incoming;
-    TypedRows addend;
-    TypedRows output;
-    TypedRows upcoming; ///< To prefetch. It need not exist.
+    Rows input;
+    Rows incoming;
+    Rows bypass;
+    Rows addend;
+    Rows output;
+    Rows bypass_gradient;
 
-    GroupCoefficients groups;
+    GroupArrays groups;
+    GroupSums sums;
     size_t group_step; ///< From row to row, 0 or 1, for groups by row.
-    float prescale;    ///< A power of two.
-    /// For each group, or each lane. `measure` adds its terms to them, and `reduce` adds h and h * xh.
-    double *first_sums;
-    double *second_sums;
-    GradientTerms terms;
-    bool takes_signs;
+    bool measures;     ///< Whether `reduce` adds to the first two sums as well.
+    bool is_exact;     ///< Whether x is summed in double.
+    bool is_measured;  ///< Otherwise `apply` reads no means or bends.
+    ExactTerms terms;
 
     const float *gamma;
     const float *beta;
     size_t parameter_step; ///< From row to row.
-    /// For each parameter, or null. `reduce` adds dz * xh and dz to them. For `ParametersByLane` it adds to the pending
+    /// For each parameter, or null. `apply` adds dz * xh and dz to them. For `ParametersByLane` it adds to the pending
     /// ones instead, which have rows `pending_step` apart.
     double *gamma_sums;
     double *beta_sums;
@@ -104,44 +114,60 @@ struct GradientBlock
     float *pending_beta;
     size_t pending_step;
 
-    const Ramp *ramp; ///< The activation, if it is one.
-    float *slopes;    ///< Or else its slope at each element, without gaps. Null for the identity.
+    Ramp ramp;
+    float *slopes; ///< The activation's at each element, without gaps. Null if the kernel has none to read.
 };
 using GradientKernel = void (*)(const GradientBlock &);
 
-/// Turns sums into `GroupCoefficients`. All arrays are padded, the sums with zeros.
+/// Turns sums into coefficients. All arrays are padded.
 struct GradientDerivation
 {
     size_t count;
-    const double *first_sums;  ///< Or given means.
-    const double *second_sums; ///< Or given variances.
-    double weight;             ///< 1 / the number of terms, or 0 for given statistics.
-    bool has_pivots;
-    float prescale;
+    GroupArrays groups;
+    GroupSums sums; ///< The first two may hold given means and variances.
+    double size;    ///< The terms in each sum.
+    double weight;  ///< 1 / that, or 0 for given statistics.
+    bool is_centred;
+    bool is_exact;
+    bool are_doubles; ///< Whether `measure_in_double` made the sums.
     const Deviation *deviation;
-    /// Its bends are still to be multiplied by the sums of h * xh. Its means receive the pivots for another try.
-    GroupCoefficients groups;
 };
 
 /// Each is true if it holds for any group.
-struct alignas(4) GradientFindings
+struct alignas(2) GradientFindings
 {
-    bool cancels; ///< It must be measured again around its mean.
-    bool is_tiny; ///< Its scale overflows.
-    bool is_huge; ///< A difference from its mean might.
+    bool cancels; ///< It must be measured again. Its pivot for that is where the means go.
+    bool is_hard; ///< F32 cannot be trusted with its squares, its products or its scale.
+};
+
+/// For one type. Each array is by the form, and then by whether the activation is the block's ramp, for which only the
+/// forms that hold their parameters have kernels.
+struct TypedGradientKernels
+{
+    GradientKernel measure[2]; ///< The first two sums, by whether groups go by lane.
+    /// Writes z = xh * gamma + beta + bypass where the slopes go.
+    GradientKernel preactivate[num_gradient_forms];
+    GradientKernel reduce[num_gradient_forms][2]; ///< The last two sums.
+    GradientKernel apply[num_gradient_forms][2];  ///< The output, dz, and the parameters' sums.
 };
 
 struct GradientKernels
 {
-    GradientKernel measure[2];      ///< By whether groups go by lane, as is the next.
-    GradientKernel find_largest[2]; ///< Raises the pivots to the largest magnitude.
+    TypedGradientKernels of[num_float_storages];
+
+    /// Leaves the bends to be multiplied by the sums of h * xh.
     GradientFindings (*derive)(const GradientDerivation &);
-    GradientKernel preactivate[num_gradient_forms]; ///< Writes z where the slopes go.
+    /// Finishes the means and the bends, from the last two sums.
+    void (*conclude)(const GradientDerivation &);
     /// Replaces each z with the activation's slope there. The array is padded to 4 * `max_width`.
-    void (*take_slopes)(const Activation &, float *values, size_t count);
-    /// Adds to whichever sums there are. If the block has an output, it writes r * h + addend.
-    GradientKernel reduce[num_gradient_forms];
-    GradientKernel apply[num_gradient_forms]; ///< For measured groups.
+    void (*take_slopes)(const Activation &, const Ramp *, float *values, size_t count);
+
+    // For hard groups and the other norms. They take F32, and are by whether groups go by lane.
+    GradientKernel measure_in_double[2];
+    GradientKernel find_largest[2]; ///< Raises the pivots to the largest magnitude.
+    GradientKernel rescale[2];      ///< output = (x * prescale - centre) * scale + shift
+    /// Adds the bend, times the sign of x where |x| reaches the pivot, to the output.
+    GradientKernel add_signs[2];
 
     /// Adds floats to doubles, and clears them.
     void (*flush)(float *pending, double *sums, size_t count);

@@ -34,14 +34,21 @@ struct TileMemory
 {
     TileMemory(const GradientTiling &tiling, Arena &arena);
 
-    double *first_sums(size_t part = 0) const { return sums + 2 * part * stride; }
-    double *second_sums(size_t part = 0) const { return first_sums(part) + stride; }
+    GroupSums sums(size_t part = 0) const
+    {
+        double *const first = all_sums + GroupSums::count * part * stride;
+        return {first, first + stride, first + 2 * stride, first + 3 * stride};
+    }
 
     size_t stride;
-    double *sums;
-    GroupCoefficients groups;
+    double *all_sums;
+    GroupArrays groups;
+    float *zeros;
+    float *ones;
     float *counts; ///< Of the elements that an L1 or a max norm depends on.
-    float prescale = 1.f;
+    /// If so, the kernels are given xh in place of x, and their result is multiplied by r afterwards. Only then are the
+    /// zeros and ones filled in.
+    bool is_hard = false;
 };
 
 /// What all threads read, and the slots.
@@ -68,9 +75,7 @@ struct BlockMemory
     float *slopes;
     float *pending_gamma;
     float *pending_beta;
-    float *staged[num_streams]{}; ///< Null for a stream that the kernels take where it is.
+    float *spare;
+    float *staged[num_streams];
 };
-
-/// The activation as a ramp, if it is one.
-bool is_ramp(const Activation &activation, Ramp &ramp);
 } // namespace normkit::cpu

@@ -9,108 +9,87 @@ namespace
 /// The longest chain of F32 additions for a parameter. Its error is then a fifth of the bound, even if all round one
 /// way.
 constexpr size_t max_pending_terms = 256;
-
-struct Strided
-{
-    uint8_t *data;
-    size_t lane_step;
-    size_t row_step;
-};
-
-template <typename Element>
-void copy_elements(Strided from, Strided to, size_t lanes, size_t rows)
-{
-    // The inner loop is the longer one, unless that would take each element from another cache line.
-    if (from.lane_step + to.lane_step > 64 ? from.row_step + to.row_step < from.lane_step + to.lane_step && rows >= 8
-                                           : lanes < 8 && rows > lanes)
-    {
-        std::swap(from.lane_step, from.row_step);
-        std::swap(to.lane_step, to.row_step);
-        std::swap(lanes, rows);
-    }
-    for (; rows != 0; --rows, from.data += from.row_step, to.data += to.row_step)
-    {
-        if (from.lane_step == 0 && to.lane_step == sizeof(Element))
-        {
-            Element value;
-            std::memcpy(&value, from.data, sizeof(value));
-            std::fill_n(reinterpret_cast<Element *>(to.data), lanes, value);
-            continue;
-        }
-#pragma GCC unroll 4
-        for (size_t lane = 0; lane != lanes; ++lane)
-        {
-            std::memcpy(to.data + lane * to.lane_step, from.data + lane * from.lane_step, sizeof(Element));
-        }
-    }
-}
 } // namespace
 
 GradientSweeper::GradientSweeper(const Invocation &invocation, const GradientTiling &tiling, const SharedMemory &shared,
                                  const BlockMemory &memory, size_t slot)
     : _invocation(invocation), _pass(invocation.pass), _kernels(*invocation.kernels.gradients), _tiling(tiling),
-      _shared(shared), _memory(memory), _slot(slot)
+      _shared(shared), _memory(memory), _streams(invocation, tiling, memory), _slot(slot)
 {
     _block.group_step = tiling.has_items_as_rows ? 1 : 0;
-    _block.takes_signs = _pass.norm != Norm::L2;
+    _block.is_exact = tiling.needs_exact_mean;
+    _block.is_measured = _pass.statistics == Statistics::Measured;
     _block.parameter_step = tiling.down->step.parameter;
     _block.pending_gamma = memory.pending_gamma;
     _block.pending_beta = memory.pending_beta;
-    _block.ramp = is_ramp(_pass.activation, _ramp) ? &_ramp : nullptr;
+    _block.ramp = tiling.ramp;
 }
 
-void GradientSweeper::sweep(Sweep sweep, GradientTerms terms, const Area &tile, size_t part, const TileMemory &state)
+void GradientSweeper::sweep(Sweep sweep, const Area &tile, size_t part, const TileMemory &state)
 {
-    const bool is_measured = _pass.statistics == Statistics::Measured;
-    const bool writes = _pass.has(Output) && (sweep == Apply || !is_measured);
-    // Without statistics, an activation or gamma's gradient, nothing depends on the input.
-    const bool reads_input = _pass.statistics == Statistics::Measured || _pass.has(GammaGradient) ||
-                             _pass.activation.function != Activation::Function::Identity;
-    const size_t form = at(_tiling.form);
-    if (is_measured && sweep != Apply)
+    if (state.is_hard != _is_hard)
+    {
+        _streams.stage_in_floats(_is_hard = state.is_hard);
+    }
+    if (sweep != Apply)
     {
         const size_t count = round_up(_tiling.groups_in(tile), max_width);
-        std::fill_n(state.first_sums(part), count, 0.0);
-        std::fill_n(state.second_sums(part), count, 0.0);
+        const GroupSums sums = state.sums(part);
+        for (double *const array : {sums.first, sums.squares, sums.h, sums.products})
+        {
+            for (size_t index = 0; index != count; index += max_width)
+            {
+                std::memset(array + index, 0, max_width * sizeof(double));
+            }
+        }
     }
-    _block.terms = terms;
-    _block.prescale = state.prescale;
-
-    // A tile's only block is still staged from the sweep before.
-    const bool is_fetched = _tiling.num_blocks == 1 && sweep == Apply;
+    _block.measures = sweep == MeasureAndReduce;
+    // A tile's only block is still in place from the sweep before.
+    const bool is_in_place =
+        _tiling.num_blocks == 1 && sweep == Apply && _block.is_measured && _pass.has(Output) && !_is_hard;
     const Range blocks = Share{part, _tiling.num_parts}.of(_tiling.num_blocks);
     for (size_t index = blocks.first; index != blocks.first + blocks.count; ++index)
     {
         const Area block = _tiling.block(tile, index);
-        if (!is_fetched)
+        if (!is_in_place)
         {
             place(tile, block, part, state);
-            _block.incoming = sweep >= Reduce ? fetch(Incoming, block) : locate(Incoming, block);
-            _block.input = reads_input ? fetch(Input, block) : _block.incoming;
+            if (sweep >= MeasureAndReduce)
+            {
+                _block.incoming = _streams.fetch(Incoming, block);
+                _block.bypass = _streams.fetch(Bypass, block);
+            }
+            _block.input = _tiling.reads_input ? _streams.fetch(Input, block) : _block.incoming;
         }
-        if (sweep < Reduce)
+        if (sweep < MeasureAndReduce)
         {
-            _block.upcoming = _block.incoming;
-            (sweep == Measure ? _kernels.measure : _kernels.find_largest)[_tiling.is_by_lane()](_block);
+            measure(sweep);
             continue;
         }
-        if (_memory.slopes != nullptr)
+        const GroupArrays own = _block.groups;
+        if (_is_hard)
         {
-            take_slopes(index, sweep == Reduce || !_memory.keeps_slopes);
+            normalize_in_place(state);
         }
-        _block.output = writes ? locate(Output, block) : TypedRows{};
-        _block.addend = writes && _pass.has(ResidualAfter) ? fetch(ResidualAfter, block) : TypedRows{};
-        _block.upcoming = _block.input;
-        _block.upcoming.data += block.rows * _block.input.stride;
-        if (sweep == Reduce)
+        const TypedGradientKernels &kernels = _kernels.of[at(_streams.type())];
+        if (_tiling.has_slopes)
         {
-            _block.upcoming = is_measured && _pass.has(Output) ? locate(Output, block) : _block.upcoming;
-            _memory.pending_gamma != nullptr ? make_room_for_sums(_block.gamma - _shared.gamma) : void();
+            _block.slopes = _memory.slopes + (_memory.keeps_slopes ? index * Arena::stride(_memory.capacity) : 0);
+            if (sweep != Apply || !_memory.keeps_slopes)
+            {
+                kernels.preactivate[at(_tiling.form)](_block);
+                _kernels.take_slopes(_pass.activation, _tiling.is_ramp ? &_tiling.ramp : nullptr, _block.slopes,
+                                     _block.lanes * _block.rows);
+            }
         }
-        (sweep == Reduce ? _kernels.reduce : _kernels.apply)[form](_block);
-        if (writes && _memory.staged[Output] != nullptr)
+        const bool is_ramp = _tiling.is_ramp && !_tiling.has_slopes;
+        if (sweep == Apply)
         {
-            copy_staged(Output, block, false);
+            apply(kernels.apply[at(_tiling.form)][is_ramp], block, own);
+        }
+        else
+        {
+            kernels.reduce[at(_tiling.form)][is_ramp](_block);
         }
     }
 }
@@ -121,12 +100,11 @@ void GradientSweeper::place(const Area &tile, const Area &block, size_t part, co
     _block.lanes = block.lanes.count;
     _block.rows = block.rows;
     const size_t group = _tiling.is_by_lane() ? block.lanes.first - tile.lanes.first : 0;
-    const GroupCoefficients &all = state.groups;
-    _block.groups = {all.centres + group, all.scales + group, all.shifts + group,
-                     all.means + group,   all.bends + group,  all.pivots + group};
-    const bool is_measured = _pass.statistics == Statistics::Measured;
-    _block.first_sums = is_measured ? state.first_sums(part) + group : nullptr;
-    _block.second_sums = is_measured ? state.second_sums(part) + group : nullptr;
+    const GroupArrays &all = state.groups;
+    _block.groups = {all.pivots + group, all.prescales + group, all.centres + group, all.scales + group,
+                     all.shifts + group, all.means + group,     all.bends + group};
+    const GroupSums sums = state.sums(part);
+    _block.sums = {sums.first + group, sums.squares + group, sums.h + group, sums.products + group};
 
     const size_t parameter = block.at.parameter + block.lanes.first * _pass.lanes.step.parameter;
     _block.gamma = _shared.gamma + parameter;
@@ -135,66 +113,69 @@ void GradientSweeper::place(const Area &tile, const Area &block, size_t part, co
     _block.beta_sums = _pass.has(BetaGradient) ? _shared.beta_sums(_slot) + parameter : nullptr;
 }
 
-/// Where the kernels find a block: in the stream, or in its buffer.
-TypedRows GradientSweeper::locate(Operand stream, const Area &block) const
+void GradientSweeper::measure(Sweep sweep)
 {
-    const Storage storage = _invocation.storage(stream);
-    const size_t row_step = _tiling.down->step.bytes[stream];
-    if (_memory.staged[stream] != nullptr)
-    {
-        return {reinterpret_cast<uint8_t *>(_memory.staged[stream]),
-                row_step != 0 ? block.lanes.count * size_of(storage) : 0, storage};
-    }
-    return {_invocation.address(stream) + block.at.bytes[stream] + block.lanes.first * size_of(storage), row_step,
-            storage};
+    const bool is_by_lane = _tiling.is_by_lane();
+    _block.terms = sweep == SumMagnitudes ? ExactTerms::Magnitudes
+                   : sweep == CountTies   ? ExactTerms::Ties
+                                          : ExactTerms::Differences;
+    (sweep == FindLargest ? _kernels.find_largest
+     : _is_hard           ? _kernels.measure_in_double
+                          : _kernels.of[at(_streams.type())].measure)[is_by_lane](_block);
 }
 
-TypedRows GradientSweeper::fetch(Operand stream, const Area &block) const
+/// Replaces the staged input with xh, which the kernels then take as it is.
+void GradientSweeper::normalize_in_place(const TileMemory &state)
 {
-    if (_memory.staged[stream] != nullptr)
+    if (_tiling.reads_input)
     {
-        copy_staged(stream, block, true);
+        _block.output = _block.input;
+        _kernels.rescale[_tiling.is_by_lane()](_block);
     }
-    return locate(stream, block);
+    GroupArrays &groups = _block.groups;
+    groups.pivots = groups.centres = groups.shifts = state.zeros;
+    groups.scales = state.ones;
+    groups.bends = _pass.norm == Norm::L2 ? groups.bends : state.zeros;
 }
 
-void GradientSweeper::copy_staged(Operand stream, const Area &block, bool is_inwards) const
+/// `own` has the groups' coefficients, which in a hard tile the kernel is not given.
+void GradientSweeper::apply(GradientKernel kernel, const Area &block, const GroupArrays &own)
 {
-    const TypedRows buffer = locate(stream, block);
-    const size_t size = size_of(buffer.storage);
-    const size_t rows = buffer.stride != 0 ? block.rows : 1;
-    const size_t per_pack = _pass.lanes.size;
-    for (size_t done = 0, lanes = 0; done != block.lanes.count; done += lanes)
+    const Rows addend = _pass.has(Output) ? _streams.fetch(ResidualAfter, block) : Rows{};
+    _block.addend = _is_hard ? Rows{} : addend;
+    _block.output = _streams.locate(Output, block);
+    _block.bypass_gradient = _streams.locate(BypassGradient, block);
+    if (_memory.pending_gamma != nullptr)
     {
-        const size_t lane = block.lanes.first + done;
-        lanes = std::min(block.lanes.count - done, per_pack - lane % per_pack);
-        Strided from = {_invocation.address(stream) + block.at.bytes[stream] +
-                            lane / per_pack * _pass.packs.step.bytes[stream] +
-                            lane % per_pack * _pass.lanes.step.bytes[stream],
-                        _pass.lanes.step.bytes[stream], _tiling.down->step.bytes[stream]};
-        Strided to = {buffer.data + done * size, size, buffer.stride};
-        if (!is_inwards)
-        {
-            std::swap(from, to);
-        }
-        if (from.lane_step == to.lane_step && from.row_step == lanes * size && to.row_step == from.row_step)
-        {
-            std::memcpy(to.data, from.data, rows * lanes * size);
-        }
-        else
-        {
-            (size == sizeof(float) ? copy_elements<uint32_t> : copy_elements<uint16_t>)(from, to, lanes, rows);
-        }
+        make_room_for_sums(_block.gamma - _shared.gamma);
     }
+    kernel(_block);
+    if (_is_hard && _pass.has(Output))
+    {
+        finish_hard_output(block, own, addend);
+    }
+    _streams.deliver(Output, block);
+    _streams.deliver(BypassGradient, block);
 }
 
-void GradientSweeper::take_slopes(size_t index, bool are_new)
+void GradientSweeper::finish_hard_output(const Area &block, const GroupArrays &own, const Rows &addend)
 {
-    _block.slopes = _memory.slopes + (_memory.keeps_slopes ? index * Arena::stride(_memory.capacity) : 0);
-    if (are_new)
+    const bool is_by_lane = _tiling.is_by_lane();
+    float *const zeros = _block.groups.shifts;
+    _block.groups = own;
+    if (_pass.norm != Norm::L2)
     {
-        _kernels.preactivate[at(_tiling.form)](_block);
-        _kernels.take_slopes(_pass.activation, _block.slopes, _block.lanes * _block.rows);
+        _block.input = _streams.fetch(Input, block);
+        _kernels.add_signs[is_by_lane](_block);
+    }
+    _block.input = _block.output;
+    _block.groups.centres = _block.groups.shifts = zeros;
+    _kernels.rescale[is_by_lane](_block);
+    if (addend.data != nullptr)
+    {
+        Map sum{_block.output, _block.output, _block.lanes, _block.rows};
+        sum.other = addend;
+        _invocation.kernels.add[at(Storage::F32)](sum);
     }
 }
 

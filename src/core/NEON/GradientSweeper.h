@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/core/NEON/GradientMemory.h"
+#include "src/core/NEON/GradientStreams.h"
 
 namespace normkit::cpu
 {
@@ -11,7 +11,12 @@ public:
     enum Sweep
     {
         Measure,
+        // These three are for hard tiles alone:
         FindLargest,
+        CountTies,
+        SumMagnitudes,
+        // The rest take the incoming gradient:
+        MeasureAndReduce,
         Reduce,
         Apply
     };
@@ -23,15 +28,15 @@ public:
     GradientSweeper &operator=(const GradientSweeper &) = delete;
     ~GradientSweeper() { flush(); }
 
-    /// Over one part of a tile. The first three clear that part's sums, and add to them.
-    void sweep(Sweep sweep, GradientTerms terms, const Area &tile, size_t part, const TileMemory &state);
+    /// Over one part of a tile. All but the last replace that part's sums.
+    void sweep(Sweep sweep, const Area &tile, size_t part, const TileMemory &state);
 
 private:
     void place(const Area &tile, const Area &block, size_t part, const TileMemory &state);
-    TypedRows locate(Operand stream, const Area &block) const;
-    TypedRows fetch(Operand stream, const Area &block) const;
-    void copy_staged(Operand stream, const Area &block, bool is_inwards) const;
-    void take_slopes(size_t index, bool are_new);
+    void measure(Sweep sweep);
+    void normalize_in_place(const TileMemory &state);
+    void apply(GradientKernel kernel, const Area &block, const GroupArrays &own);
+    void finish_hard_output(const Area &block, const GroupArrays &own, const Rows &addend);
     void make_room_for_sums(size_t parameter);
     void flush();
 
@@ -41,8 +46,9 @@ private:
     const GradientTiling &_tiling;
     const SharedMemory &_shared;
     const BlockMemory &_memory;
+    GradientStreams _streams;
     size_t _slot;
-    Ramp _ramp;
+    bool _is_hard = false;
     GradientBlock _block{};
 
     /// The parameters whose sums are pending.

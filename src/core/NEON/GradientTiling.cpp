@@ -2,20 +2,22 @@
 
 #include "src/core/NEON/Invocation.h"
 
+#include <cmath>
+
 namespace normkit::cpu
 {
 namespace
 {
 // These were measured on AMD Zen 5.
 
-/// Three streams of this many floats stay in L1 from one sweep to the next.
-constexpr size_t block_elements = 3072;
+/// Two streams of this many floats stay in L1 from one sweep to the next.
+constexpr size_t block_elements = 4096;
 /// Longer rows would make the chains of F32 sums too long.
 constexpr size_t max_block_lanes = 4096;
 constexpr size_t max_block_rows = 64;
 /// By lane, loading the coefficients and adding up the sums costs about as much as three rows.
 constexpr size_t min_rows_by_lane = 16;
-constexpr size_t max_lanes_by_lane = 512;
+constexpr size_t max_lanes_by_lane = 256;
 /// Two streams of this many stay in L2.
 constexpr size_t cached_elements = 64 << 10;
 constexpr size_t min_tile_lanes = 128;
@@ -39,7 +41,7 @@ GradientTiling::GradientTiling(const Pass &pass) : pass(pass), lanes(pass.lanes.
     const bool has_parameters_by_lane = pass.lanes.step.parameter != 0;
     if (pass.traversal == Traversal::Along)
     {
-        form = has_parameters_by_lane ? GradientForm::ParametersByLane : GradientForm::GroupsByRow;
+        form = has_parameters_by_lane ? GradientForm::ParametersByLane : GradientForm::BothByRow;
         cut_along();
     }
     else
@@ -50,6 +52,23 @@ GradientTiling::GradientTiling(const Pass &pass) : pass(pass), lanes(pass.lanes.
     _row_blocks = has_items_as_rows ? 1 : divide_up(down->size, block_rows);
     num_blocks = _lane_blocks * _row_blocks * (has_items_as_rows ? 1 : pass.rows.count / down->size);
     deal_out();
+    choose_method();
+}
+
+void GradientTiling::choose_method()
+{
+    using Function = Activation::Function;
+    const Activation &activation = pass.activation;
+    const Function function = activation.function;
+    const bool is_bounded = function == Function::BoundedRelu || function == Function::LuBoundedRelu;
+    is_ramp = is_bounded || function == Function::Relu || function == Function::LeakyRelu;
+    ramp = {function == Function::LuBoundedRelu ? activation.b : 0.f,
+            is_bounded ? std::nextafter(activation.a, -INFINITY) : INFINITY,
+            function == Function::LeakyRelu ? activation.a : 0.f};
+    has_slopes = function != Function::Identity && !(is_ramp && holds_parameters(form));
+    reads_input = pass.statistics == Statistics::Measured || pass.has(GammaGradient) || function != Function::Identity;
+    weight = pass.statistics == Statistics::Measured ? 1 / static_cast<double>(pass.group_size) : 0;
+    needs_exact_mean = pass.is_centred && pass.has(GammaGradient);
 }
 
 void GradientTiling::cut_along()

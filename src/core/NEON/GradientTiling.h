@@ -35,6 +35,13 @@ struct GradientTiling
     const Axis *down;       ///< From each of a block's rows to the next.
     size_t lanes;
 
+    bool reads_input;
+    bool needs_exact_mean;
+    double weight; ///< As in `GradientDerivation`.
+    bool is_ramp;
+    Ramp ramp;
+    bool has_slopes; ///< Whether the activation's slopes go through a buffer.
+
     size_t num_tiles;
     size_t num_blocks; ///< In each tile.
     size_t num_parts;  ///< In each tile.
@@ -47,6 +54,7 @@ struct GradientTiling
     size_t block_rows;
 
 private:
+    void choose_method();
     void cut_along();
     void cut_across();
     void deal_out();

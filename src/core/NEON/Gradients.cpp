@@ -10,164 +10,195 @@ namespace normkit::cpu
 namespace
 {
 using Sweep = GradientSweeper::Sweep;
-/// Sweeps all the parts of the tile at hand.
-using SweepAll = Callback<Sweep, GradientTerms>;
-
-/// With these, neither r nor a difference from the mean overflows.
-constexpr float tiny_prescale = 0x1p40f;
-constexpr float huge_prescale = 0.5f;
 
 /// Takes a tile through its sweeps, and works out what each needs from the one before.
 class TileDriver
 {
 public:
+    /// `sweep_all` sweeps all of the tile's parts.
     TileDriver(const Invocation &invocation, const GradientTiling &tiling, const Area &tile, TileMemory &state,
-               const SweepAll &sweep_all)
-        : _invocation(invocation), _pass(invocation.pass), _tiling(tiling), _tile(tile), _state(state),
-          _groups(state.groups), _first(state.first_sums()), _second(state.second_sums()),
-          _count(tiling.groups_in(tile)), _sweep_all(sweep_all)
+               const Callback<Sweep> &sweep_all)
+        : _invocation(invocation), _pass(invocation.pass), _kernels(*invocation.kernels.gradients), _tiling(tiling),
+          _tile(tile), _state(state), _groups(state.groups),
+          _sweep_all(sweep_all), _job{tiling.groups_in(tile),
+                                      state.groups,
+                                      state.sums(),
+                                      static_cast<double>(_pass.group_size),
+                                      tiling.weight,
+                                      _pass.is_centred,
+                                      tiling.needs_exact_mean,
+                                      false,
+                                      &_pass.deviation}
     {
     }
 
     void run()
     {
-        if (_pass.statistics != Statistics::Measured)
+        _state.is_hard = false;
+        fill(_groups.pivots, 0.f);
+        if (_pass.statistics == Statistics::None)
         {
-            _pass.statistics == Statistics::Given ? read_statistics() : leave_unchanged();
-            return _sweep_all(Sweep::Reduce, {});
+            fill(_groups.centres, 0.f);
+            fill(_groups.scales, 1.f);
+            fill(_groups.shifts, -0.f);
         }
-        _pass.norm == Norm::L2 ? measure_moments() : measure_norm();
-        if (!_pass.has(Output))
+        else if (_pass.statistics == Statistics::Given)
         {
-            return _sweep_all(Sweep::Reduce, {});
+            read_statistics();
         }
-        sum(Sweep::Reduce, {});
-        const double weight = _pass.is_centred ? -1 / static_cast<double>(_pass.group_size) : 0;
-        for (size_t group = 0; group != _count; ++group)
+        else
         {
-            _groups.means[group] = _pass.is_centred ? static_cast<float>(_first[group] * weight) : 0.f;
-            _groups.bends[group] = static_cast<float>(_second[group] * _groups.bends[group]);
+            measure_and_reduce();
         }
-        _sweep_all(Sweep::Apply, {});
+        _sweep_all(Sweep::Apply);
     }
 
 private:
-    void leave_unchanged() const
+    /// With the padding.
+    template <typename T>
+    void fill(T *array, T value) const
     {
-        std::fill_n(_groups.centres, _count, 0.f);
-        std::fill_n(_groups.scales, _count, 1.f);
-        std::fill_n(_groups.shifts, _count, -0.f);
+        for (size_t index = 0; index < _job.count; index += max_width)
+        {
+            std::fill_n(array + index, max_width, value);
+        }
     }
 
-    void read_statistics() const
+    void become_hard()
+    {
+        _state.is_hard = _job.are_doubles = true;
+        _job.is_exact = false;
+        fill(_groups.pivots, 0.f);
+        fill(_state.zeros, 0.f);
+        fill(_state.ones, 1.f);
+    }
+
+    void read_statistics()
     {
         const size_t lanes_per_group = _tiling.is_by_lane() ? _pass.lanes_per_group : 1;
         const size_t first = _tile.at.statistic + (_tiling.is_by_lane() ? _tile.lanes.first / lanes_per_group : 0);
         const size_t step = _tiling.has_items_as_rows ? _tiling.down->step.statistic : 1;
-        const auto read = [&](Operand operand, double *to, double padding)
+        const size_t groups = _job.count / lanes_per_group;
+        const auto read = [&](Operand operand, double *to)
         {
-            std::fill_n(to, round_up(_count, max_width), padding);
-            if (!_pass.has(operand))
-            {
-                return;
-            }
             float *const values = _groups.means;
-            const size_t groups = _count / lanes_per_group;
             for (size_t group = 0; group < groups; group += step == 1 ? groups : 1)
             {
                 _invocation.read(operand, {first + group * step, step == 1 ? groups : 1}, values + group);
             }
-            std::copy_n(_invocation.spread(values, groups, lanes_per_group, 1, _groups.bends), _count, to);
+            std::copy_n(_invocation.spread(values, groups, lanes_per_group, 1, _groups.bends), _job.count, to);
         };
-        read(Mean, _first, 0);
-        read(Variance, _second, 1);
-        rescale_if_needed(derive(false), false);
+        _pass.has(Mean) ? read(Mean, _job.sums.first) : fill(_job.sums.first, 0.0);
+        read(Variance, _job.sums.squares);
+        if (_kernels.derive(_job).is_hard)
+        {
+            become_hard();
+        }
     }
 
     /// Leaves each group's sums in the first part's arrays, and by lane, in each of its lanes.
-    void sum(Sweep sweep, GradientTerms terms) const
+    void sum(Sweep sweep) const
     {
-        _sweep_all(sweep, terms);
+        _sweep_all(sweep);
         const size_t lanes = _tiling.is_by_lane() ? _pass.lanes_per_group : 1;
-        for (double *const sums : {_first, _second})
+        if (lanes == 1 && _tiling.num_parts == 1)
         {
+            return;
+        }
+        const size_t count = _job.count;
+        for (size_t array = sweep == Sweep::Reduce ? 2 : 0; array != (sweep >= Sweep::MeasureAndReduce ? 4 : 2);
+             ++array)
+        {
+            double *const sums = _state.all_sums + array * _state.stride;
             for (size_t part = 1; part != _tiling.num_parts; ++part)
             {
-                std::transform(sums, sums + _count, sums + 2 * part * _state.stride, sums, std::plus());
+                std::transform(sums, sums + count, sums + GroupSums::count * part * _state.stride, sums, std::plus());
             }
-            for (double *group = sums; lanes != 1 && group != sums + _count; group += lanes)
+            for (double *group = sums; lanes != 1 && group != sums + count; group += lanes)
             {
                 std::fill_n(group, lanes, std::accumulate(group, group + lanes, 0.0));
             }
         }
     }
 
-    GradientFindings derive(bool has_pivots, float prescale = 1.f) const
+    /// Returns false if the tile turns out to be hard.
+    bool measure(Sweep sweep) const
     {
-        _state.prescale = prescale;
-        const double weight = _pass.statistics == Statistics::Measured ? 1 / static_cast<double>(_pass.group_size) : 0;
-        return _invocation.kernels.gradients->derive(
-            {_count, _first, _second, weight, has_pivots, prescale, &_pass.deviation, _groups});
+        // A second pivot is as near as F32 sums can bring it, and a third is the float next to the mean.
+        for (size_t attempt = 0; attempt != 3; ++attempt)
+        {
+            sum(sweep);
+            const GradientFindings findings = _kernels.derive(_job);
+            if (!findings.cancels || (_state.is_hard && attempt == 2))
+            {
+                return !findings.is_hard;
+            }
+            std::copy_n(_groups.means, _job.count, _groups.pivots);
+        }
+        return false;
     }
 
-    void rescale_if_needed(GradientFindings findings, bool has_pivots) const
+    /// An activation's slopes need the statistics first. Without one, a sweep does both.
+    void measure_and_reduce()
     {
-        if (findings.is_huge || findings.is_tiny)
+        const bool is_activated = _pass.activation.function != Activation::Function::Identity;
+        const bool is_one_sweep = !is_activated && _pass.has(Output);
+        if (_pass.norm != Norm::L2)
         {
-            derive(has_pivots, findings.is_huge ? huge_prescale : tiny_prescale);
+            measure_norm();
         }
-    }
-
-    void measure_moments() const
-    {
-        sum(Sweep::Measure, _pass.is_centred ? GradientTerms::Raw : GradientTerms::Squares);
-        GradientFindings findings = derive(false);
-        const bool has_pivots = findings.cancels;
-        if (has_pivots)
+        else if (!measure(is_one_sweep ? Sweep::MeasureAndReduce : Sweep::Measure))
         {
-            std::copy_n(_groups.means, round_up(_count, max_width), _groups.pivots);
-            sum(Sweep::Measure, GradientTerms::Shifted);
-            findings = derive(true);
+            become_hard();
+            measure(Sweep::Measure);
         }
-        rescale_if_needed(findings, has_pivots);
+        else if (is_activated)
+        {
+            std::copy_n(_groups.centres, _job.count, _groups.pivots);
+        }
+        if ((!is_one_sweep || _state.is_hard) && _pass.has(Output))
+        {
+            sum(Sweep::Reduce);
+        }
+        if (_state.is_hard)
+        {
+            _job.groups.pivots = _job.groups.centres = _job.groups.shifts = _state.zeros;
+            _job.groups.scales = _state.ones;
+        }
+        _kernels.conclude(_job);
     }
 
     /// The norm is squared, and derived from like a root mean square. Its derivative is a sign over a count.
-    void measure_norm() const
+    void measure_norm()
     {
+        become_hard();
         const bool is_max = _pass.norm == Norm::Max;
         const auto size = static_cast<double>(_pass.group_size);
-        std::fill_n(_groups.pivots, round_up(_count, max_width), 0.f);
-        if (is_max)
+        is_max ? _sweep_all(Sweep::FindLargest) : void();
+        sum(is_max ? Sweep::CountTies : Sweep::SumMagnitudes);
+        for (size_t group = 0; group != _job.count; ++group)
         {
-            _sweep_all(Sweep::FindLargest, {});
+            const double norm = is_max ? _groups.pivots[group] : _job.sums.first[group] / size;
+            _job.sums.squares[group] = norm * norm * size;
+            _state.counts[group] = static_cast<float>(is_max ? _job.sums.first[group] : size);
         }
-        sum(Sweep::Measure, is_max ? GradientTerms::Ties : GradientTerms::Magnitudes);
-        for (size_t group = 0; group != _count; ++group)
+        _kernels.derive(_job);
+        for (size_t group = 0; group != _job.count; ++group)
         {
-            const double norm = is_max ? _groups.pivots[group] : _first[group] / size;
-            _second[group] = norm * norm * size;
-            _state.counts[group] = static_cast<float>(is_max ? _first[group] : size);
-            _first[group] = 0;
-        }
-        rescale_if_needed(derive(false), false);
-        for (size_t group = 0; group != _count; ++group)
-        {
-            _groups.bends[group] =
-                _groups.bends[group] == 0.f ? 0.f : -1 / (_state.counts[group] * _pass.deviation.gain);
+            float &bend = _groups.bends[group];
+            bend = bend == 0.f ? 0.f : -1 / (_state.counts[group] * _pass.deviation.gain);
         }
     }
 
     const Invocation &_invocation;
     const Pass &_pass;
+    const GradientKernels &_kernels;
     const GradientTiling &_tiling;
     const Area &_tile;
     TileMemory &_state;
-    const GroupCoefficients &_groups;
-    double *_first;
-    double *_second;
-    size_t _count;
-    const SweepAll &_sweep_all;
+    const GroupArrays &_groups;
+    const Callback<Sweep> &_sweep_all;
+    GradientDerivation _job;
 };
 
 void read_parameter(const Invocation &invocation, Operand operand, const Parameter &parameter, float *to)
@@ -206,8 +237,7 @@ void run_whole_tiles(const Invocation &invocation, const GradientTiling &tiling,
         for (size_t index = tiles.first; index != tiles.first + tiles.count; ++index)
         {
             const Area tile = tiling.tile(index);
-            const auto sweep_all = [&](Sweep sweep, GradientTerms terms)
-            { sweeper.sweep(sweep, terms, tile, 0, state); };
+            const auto sweep_all = [&](Sweep sweep) { sweeper.sweep(sweep, tile, 0, state); };
             TileDriver(invocation, tiling, tile, state, sweep_all).run();
         }
     };
@@ -228,7 +258,7 @@ void run_in_parts(const Invocation &invocation, const GradientTiling &tiling, co
     for (size_t index = 0; index != tiling.num_tiles; ++index)
     {
         const Area tile = tiling.tile(index);
-        const auto sweep_all = [&](Sweep sweep, GradientTerms terms)
+        const auto sweep_all = [&](Sweep sweep)
         {
             const auto sweep_parts = [&](Range parts, void *scratch)
             {
@@ -236,7 +266,7 @@ void run_in_parts(const Invocation &invocation, const GradientTiling &tiling, co
                 const BlockMemory memory(tiling, arena);
                 for (size_t part = parts.first; part != parts.first + parts.count; ++part)
                 {
-                    GradientSweeper(invocation, tiling, shared, memory, part).sweep(sweep, terms, tile, part, state);
+                    GradientSweeper(invocation, tiling, shared, memory, part).sweep(sweep, tile, part, state);
                 }
             };
             // The largest magnitudes have one array, which one thread fills.

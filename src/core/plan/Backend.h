@@ -51,6 +51,7 @@ struct Abilities
     bool quantizes_in_pass = false;      ///< See `Pass::block_size`.
     bool takes_scales = false;           ///< See `Operation::Normalize`.
     bool takes_group_parameters = false; ///< See `Pass::has_group_parameters`.
+    bool takes_bypass = false;           ///< See `Operation::NormalizeBackward`.
 };
 
 /// A back end, as one layer was configured on it.

@@ -76,7 +76,8 @@ public:
         Options options = _options;
         Tensor dy = own(OutputGradient);
         const bool is_gated_after = _layer.has(Gate) && !_options.gate_first;
-        if (is_gated_after || _layer.has(ResidualAfter))
+        const bool has_bypass = _steps.abilities.takes_bypass && _layer.has(ResidualAfter) && !_layer.has(Gate);
+        if (is_gated_after || (_layer.has(ResidualAfter) && !has_bypass))
         {
             options.activation = {};
             dy = undo_activation([&](const Tensor &z) { add_forward(options, sum, z, set_of(Gate, ResidualAfter)); });
@@ -100,9 +101,17 @@ public:
         {
             add_gated_first(options, sum, dy, needs_sum_gradient ? &ds : nullptr);
         }
-        else if (needs_sum_gradient || (_layer.given & parameter_gradients) != 0)
+        else if (needs_sum_gradient || (_layer.given & parameter_gradients) != 0 || has_bypass)
         {
             start_backward(options, sum, dy, needs_sum_gradient ? &ds : nullptr);
+            if (has_bypass && options.activation.function != Function::Identity)
+            {
+                take(Bypass, own(ResidualAfter));
+            }
+            if (has_bypass && _layer.has(ResidualAfterGradient))
+            {
+                take(BypassGradient, own(ResidualAfterGradient));
+            }
             if (needs_sum_gradient && _layer.has(SumGradient))
             {
                 take(ResidualAfter, own(SumGradient));

@@ -56,6 +56,8 @@ constexpr size_t num_pass_operands = OutputGradient;
 constexpr Operand Factor = ResidualBefore;   ///< Of a multiplication.
 constexpr Operand Squares = ResidualBefore;  ///< Of a local response normalization that is given them.
 constexpr Operand Incoming = ResidualBefore; ///< The gradient that a backward pass starts from.
+constexpr Operand Bypass = Gate;             ///< The later residual, in a backward pass.
+constexpr Operand BypassGradient = Sum;
 
 /// One bit for each operand.
 using OperandSet = uint32_t;

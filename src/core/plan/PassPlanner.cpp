@@ -181,7 +181,7 @@ void PassPlanner::take_operands(OperandSet operands, Step &step) const
         pass.encodings[operand] = _layer[operand].encoding;
         step.places[operand] = _places[operand];
     }
-    if ((operands & set_of(InputBias, ResidualBefore)) != 0)
+    if ((operands & set_of(InputBias, ResidualBefore)) != 0 && !_layer.is_backward)
     {
         pass.encodings[Sum] = {_layer.sum_storage()};
     }

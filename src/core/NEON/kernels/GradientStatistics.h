@@ -1,199 +1,225 @@
 #pragma once
 
 /// @file
-/// The statistics of a backward pass. They are summed in double, where no square overflows or underflows, and where the
-/// mean comes out far more exact than a float.
+/// The statistics of a backward pass, and the coefficients that follow from them.
 
-#include "src/core/NEON/kernels/Slopes.h"
 #include "src/core/NEON/kernels/Sweep.h"
-#include "src/core/NEON/vector/Doubles.h"
 
 namespace normkit::cpu
 {
 namespace
 {
-/// 1 or -1 where |x| reaches the threshold, and else 0.
-inline Vector sign_from(Vector threshold, Vector x)
+/// The like of `RunningSums`, in double.
+template <bool IsByLane, size_t Held>
+struct DoubleSums
 {
-    return from_bits(bits_of(sign(x)) & ~less(abs(x), threshold));
-}
+    static constexpr size_t count = RunningSums<IsByLane, Held>::count;
 
-template <bool IsByLane>
+    Widened &operator[](size_t index) { return pairs[index % count]; }
+
+    void add(size_t index, const Widened &x)
+    {
+        Widened &sums = (*this)[index];
+        sums = {{sums[0] + x[0], sums[1] + x[1]}};
+    }
+
+    void add_to_sums(double *sums, size_t step, const Spot<Held> &first) const
+    {
+        if constexpr (IsByLane)
+        {
+            for_each_index<Held>([&](size_t i) { add_to(sums + first.lane + i * width, pairs[i]); });
+        }
+        else
+        {
+            const Doubles folded = pairs[0][0] + pairs[0][1];
+            sums[first.row * step] += total(count == 1 ? folded : folded + (pairs[count - 1][0] + pairs[count - 1][1]));
+        }
+    }
+
+    Widened pairs[count]{};
+};
+
+/// The first two sums.
+template <bool IsByLane, size_t Held>
+class Moments
+{
+public:
+    template <size_t N>
+    void add(bool is_exact, const Pack<N> &x, const Pack<N> &d)
+    {
+        for_each_index<N>([&](size_t i) { _squares[i] = fma(d[i], d[i], _squares[i]); });
+        if (is_exact)
+        {
+            for_each_index<N>([&](size_t i) { _exact.add(i, widen(x[i])); });
+        }
+        else
+        {
+            for_each_index<N>([&](size_t i) { _first[i] = _first[i] + d[i]; });
+        }
+    }
+
+    void finish(const GradientBlock &block, const Spot<Held> &first) const
+    {
+        add_running_sums(_first, _squares, block.is_exact ? nullptr : block.sums.first, block.sums.squares,
+                         block.group_step, first);
+        if (block.is_exact)
+        {
+            _exact.add_to_sums(block.sums.first, block.group_step, first);
+        }
+    }
+
+private:
+    RunningSums<IsByLane, Held> _first;
+    RunningSums<IsByLane, Held> _squares;
+    DoubleSums<IsByLane, Held> _exact;
+};
+
+template <typename T, bool IsByLane>
 struct Measuring
 {
     template <size_t Held>
     class Body
     {
     public:
-        Body(const GradientBlock &block, const Spot<Held> & /*first*/) : _block(block) {}
+        Body(const GradientBlock &block, const Spot<Held> &first)
+            : _block(block), _pivots(of_groups<IsByLane>(block, block.groups.pivots, first))
+        {
+        }
 
         template <size_t N>
         void step(const Spot<N> &spot)
         {
-            prefetch_at(_block.upcoming, spot);
-            Pack<N> x = spot.masked(load_at(_block.input, spot));
-            if (_block.terms == GradientTerms::Squares)
-            {
-                return for_each_index<N>([&](size_t i) { add_squares(i, widen(x[i])); });
-            }
-            if (__builtin_expect(_block.terms == GradientTerms::Raw, 1))
-            {
-                return for_each_index<N>([&](size_t i) { add(i, widen(x[i])); });
-            }
-            Pack<N> pivots = spot.masked(values_at<IsByLane>(_block.groups.pivots, _block.group_step, spot));
-            for_each_index<N>([&](size_t i) { add(i, other_terms(x[i], pivots[i])); });
+            Pack<N> x = load_at<T>(_block.input, spot);
+            _moments.add(_block.is_exact, spot.masked(x),
+                         spot.masked(pack_of<N>([&](size_t i) { return x[i] - _pivots[i]; })));
         }
 
-        void finish(const Spot<Held> &first)
-        {
-            if constexpr (IsByLane)
-            {
-                for_each_index<Held>(
-                    [&](size_t i)
-                    {
-                        add_to(_block.first_sums + first.lane + i * width, _sums[i]);
-                        add_to(_block.second_sums + first.lane + i * width, _squares[i]);
-                    });
-            }
-            else
-            {
-                const auto all = [](const Widened *x) { return total((x[0][0] + x[0][1]) + (x[1][0] + x[1][1])); };
-                _block.first_sums[first.row * _block.group_step] += all(_sums);
-                _block.second_sums[first.row * _block.group_step] += all(_squares);
-            }
-        }
+        void finish(const Spot<Held> &first) { _moments.finish(_block, first); }
 
     private:
-        static constexpr size_t chains = IsByLane ? Held : 2;
-
-        Widened other_terms(Vector x, Vector pivot) const
-        {
-            // A group that needs its pivot lies within a factor of two of it, so the difference is exact.
-            return widen(_block.terms == GradientTerms::Shifted ? x - pivot
-                         : _block.terms == GradientTerms::Ties  ? abs(sign_from(pivot, x))
-                                                                : abs(x));
-        }
-
-        void add_squares(size_t index, const Widened &x)
-        {
-            Widened &squares = _squares[index % chains];
-            squares = {{fma(x[0], x[0], squares[0]), fma(x[1], x[1], squares[1])}};
-        }
-
-        void add(size_t index, const Widened &x)
-        {
-            Widened &sums = _sums[index % chains];
-            sums = {{sums[0] + x[0], sums[1] + x[1]}};
-            add_squares(index, x);
-        }
-
         const GradientBlock &_block;
-        Widened _sums[chains]{};
-        Widened _squares[chains]{};
+        Pack<Held> _pivots;
+        Moments<IsByLane, Held> _moments;
     };
 };
 
-template <bool IsByLane>
-__attribute__((flatten)) void measure_for_gradients(const GradientBlock &given)
+template <typename T, bool IsByLane>
+__attribute__((flatten)) void measure_for_gradients(const GradientBlock &block)
 {
-    const GradientBlock block = given;
-    sweep<IsByLane, Measuring<IsByLane>::template Body>(block);
+    sweep<IsByLane, Measuring<T, IsByLane>::template Body>(block);
 }
 
-template <bool IsByLane>
-__attribute__((flatten)) void find_largest(const GradientBlock &block)
-{
-    for (size_t row = 0; row != block.rows; ++row)
-    {
-        Vector largest = splat(0.f);
-        for_each_spot(row, block.lanes,
-                      [&](auto spot)
-                      {
-                          auto x = spot.masked(load_at(block.input, spot));
-                          for_each_index<decltype(spot)::size>(
-                              [&](size_t i)
-                              {
-                                  float *const own = block.groups.pivots + spot.lane + i * width;
-                                  IsByLane ? store(own, max(abs(x[i]), load(own)))
-                                           : void(largest = max(abs(x[i]), largest));
-                              });
-                      });
-        float lanes[width];
-        store(lanes, largest);
-        for (size_t lane = 0; !IsByLane && lane != width; ++lane)
-        {
-            float &own = block.groups.pivots[row * block.group_step];
-            own = own < lanes[lane] ? lanes[lane] : own;
-        }
-    }
-}
+/// The sums' rounding errors, about 1e-6 in F32 and 1e-15 in double, are magnified by up to these.
+constexpr double max_cancellation_in_floats = 6;
+constexpr double max_cancellation_in_doubles = 0x1p24;
+/// With a deviation in this range, no square overflows or underflows, nor its product with any likely gradient.
+constexpr float least_plain_deviation = 0x1p-30f;
+constexpr float greatest_plain_deviation = 0x1p40f;
+/// A group is huge from this mean or deviation on, and tiny from this r on. Their prescales then leave both the
+/// differences from the mean and the scale well inside F32's range.
+constexpr double huge_magnitude = 0x1p64;
+constexpr double huge_prescale = 0x1p-16;
+constexpr double tiny_prescale = 0x1p40;
 
-/// Sums without a pivot leave the variance this many times their rounding errors, which are about 1e-15.
-constexpr float max_squared_mean = 0x1p24f;
-/// Below this mean and deviation, no difference from the mean overflows, even times `tiny_prescale`.
-constexpr float huge_magnitude = 0x1p64f;
-
+/// Half a vector of groups.
 struct DerivedGroups
 {
-    Doubles mean, centre, scale, bend, cancellation, magnitude;
+    DerivedGroups(const GradientDerivation &job, Doubles first, Doubles second, Doubles pivot)
+    {
+        const Deviation &rule = *job.deviation;
+        const Doubles zero{};
+        const bool is_measured = job.weight != 0;
+        // A division, since a mean that equals an element must come out exactly.
+        const Doubles average = !is_measured ? first : job.is_centred ? first / job.size : zero;
+        const Doubles origin = is_measured && job.is_centred ? pivot : zero;
+        const Doubles offset = job.is_exact ? average - origin : average;
+        mean = job.is_exact ? average : origin + average;
+        const Doubles raw = is_measured ? second * job.weight - offset * offset : second;
+        const Doubles variance = is_measured ? (raw < 0 ? zero : raw) : raw;
+        root = sqrt(variance + double{rule.inside});
+        const Doubles floor = zero + double{rule.floor};
+        const Doubles divisor = (root < floor ? floor : root) + double{rule.outside};
+        const Doubles ratio = double{rule.gain} / divisor;
+        scale = is_measured ? (divisor == 0 ? zero : ratio) : ratio;
+        // Halving the exponent gives about the deviation. A number 2^36 times that has units of the centre's grid.
+        const auto rounder = Doubles((DoubleBits(variance) >> 1) + (uint64_t{1023 + 2 * 36} << 51));
+        centre = is_measured ? (mean + rounder) - rounder : mean;
+        bend = rule.outside == 0 ? zero + 1 : divisor / root;
+        bend = ((root < floor) | (root == 0)) ? zero : bend * (-job.weight / (double{rule.gain} * rule.gain));
+        // Epsilon hides the variance's errors, but in double a constant group gets its exact zeros too.
+        excess = offset * offset -
+                 (job.are_doubles ? variance * max_cancellation_in_doubles : root * root * max_cancellation_in_floats);
+        excess = excess > 0 ? zero + 1 : zero;
+        const auto is_huge = (mean < 0 ? -mean : mean) + root > huge_magnitude;
+        prescale = is_huge ? zero + huge_prescale : scale > huge_magnitude ? zero + tiny_prescale : zero + 1;
+        scale *= is_huge ? zero + 1 / huge_prescale : scale > huge_magnitude ? zero + 1 / tiny_prescale : zero + 1;
+    }
+
+    Doubles mean, root, centre, scale, bend, excess, prescale;
 };
 
-inline DerivedGroups derive_groups(const GradientDerivation &job, Doubles first, Doubles second, Doubles pivot)
+inline __attribute__((flatten)) GradientFindings derive_for_gradients(const GradientDerivation &given)
 {
-    const Deviation &rule = *job.deviation;
-    const bool is_measured = job.weight != 0;
-    const Doubles offset = is_measured ? first * job.weight : Doubles{};
-    const Doubles mean = is_measured ? pivot + offset : first;
-    const Doubles raw = is_measured ? second * job.weight - offset * offset : second;
-    const Doubles variance = is_measured ? (raw < 0 ? Doubles{} : raw) : raw;
-    const Doubles root = sqrt(variance + double{rule.inside});
-    const Doubles floor = Doubles{} + double{rule.floor};
-    const Doubles divisor = (root < floor ? floor : root) + double{rule.outside};
-    // Halving the exponent gives about the deviation. A number 2^36 times that has units of the centre's grid.
-    const auto rounder = Doubles((DoubleBits(variance) >> 1) + (uint64_t{1023 + 2 * 36} << 51));
-    const Doubles scale = double{rule.gain} / (divisor * double{job.prescale});
-    const Doubles bend = rule.outside == 0 ? Doubles{} + 1 : divisor / root;
-    return {mean,
-            is_measured ? (mean + rounder) - rounder : mean,
-            is_measured ? (divisor == 0 ? Doubles{} : scale) : scale,
-            ((root < floor) | (root == 0)) ? Doubles{} : bend * (-job.weight / rule.gain / rule.gain),
-            offset * offset > variance * double{max_squared_mean} ? Doubles{} + 1 : Doubles{},
-            (mean < 0 ? -mean : mean) + root};
-}
-
-inline __attribute__((flatten)) GradientFindings derive_for_gradients(const GradientDerivation &job)
-{
-    const GroupCoefficients &groups = job.groups;
+    const GradientDerivation job = given;
+    const GroupArrays &groups = job.groups;
     Bits cancels{};
-    Bits is_tiny{};
-    Bits is_huge{};
+    Bits is_hard{};
     for (size_t index = 0; index < job.count; index += width)
     {
-        Widened first = load_doubles(job.first_sums + index);
-        Widened second = load_doubles(job.second_sums + index);
-        const Vector pivot = job.has_pivots ? load(groups.pivots + index) : splat(0.f);
+        Widened first = load_doubles(job.sums.first + index);
+        Widened second = load_doubles(job.sums.squares + index);
+        const Vector pivot = load(groups.pivots + index);
         Widened pivots = widen(pivot);
-        const DerivedGroups low = derive_groups(job, first[0], second[0], pivots[0]);
-        const DerivedGroups high = derive_groups(job, first[1], second[1], pivots[1]);
+        const DerivedGroups low(job, first[0], second[0], pivots[0]);
+        // A few long rows have no groups in the upper half.
+        const DerivedGroups high =
+            index + double_width < job.count ? DerivedGroups(job, first[1], second[1], pivots[1]) : low;
 
-        const Vector centre = narrow(low.centre, high.centre);
+        const Vector prescale = narrow(low.prescale, high.prescale);
+        const Doubles means[] = {low.mean * low.prescale, high.mean * high.prescale};
+        Widened rounded = widen(narrow(means[0], means[1]));
+        // A mean that is a float is its own centre, so that an element that equals it gives exactly 0.
+        const Vector centre = narrow(rounded[0] == means[0] ? means[0] : low.centre * low.prescale,
+                                     rounded[1] == means[1] ? means[1] : high.centre * high.prescale);
         const Vector scale = narrow(low.scale, high.scale);
-        Widened rounded = widen(centre);
-        // With the rounded scale, so that xh is 0 at the mean.
-        Widened factor = widen(min(splat(__FLT_MAX__), scale));
-        const double prescale = job.prescale;
-        store(groups.centres + index, centre * splat(job.prescale));
+        // The shift makes up for the rounded ones.
+        Widened centres = widen(centre);
+        Widened scales = widen(min(splat(__FLT_MAX__), scale));
+        store(groups.prescales + index, prescale);
+        store(groups.centres + index, centre);
         store(groups.scales + index, scale);
-        store(groups.shifts + index,
-              narrow((rounded[0] - low.mean) * prescale * factor[0], (rounded[1] - high.mean) * prescale * factor[1]));
+        store(groups.shifts + index, narrow((centres[0] - means[0]) * scales[0], (centres[1] - means[1]) * scales[1]));
         store(groups.bends + index, narrow(low.bend, high.bend));
-        const Bits own_cancels = less(splat(0.f), narrow(low.cancellation, high.cancellation));
+
+        const Bits is_used = ~lanes_from(job.count - index < width ? job.count - index : width);
+        const Bits own_cancels = less(splat(0.f), narrow(low.excess, high.excess));
         store(groups.means + index, select(own_cancels, narrow(low.mean, high.mean), pivot));
-        cancels |= own_cancels;
-        is_tiny |= less(splat(__FLT_MAX__), scale);
-        is_huge |= less(splat(huge_magnitude), narrow(low.magnitude, high.magnitude));
+        const Vector root = narrow(low.root, high.root);
+        const Bits is_plain = less(splat(least_plain_deviation), root) & less(root, splat(greatest_plain_deviation));
+        cancels |= own_cancels & is_used;
+        is_hard |= (Bits(bits_of(prescale) != bits_of(splat(1.f))) | (job.weight != 0 ? ~is_plain : Bits{})) & is_used;
     }
-    return {any(cancels), any(is_tiny), any(is_huge)};
+    return {any(cancels), any(is_hard)};
+}
+
+inline __attribute__((flatten)) void conclude_for_gradients(const GradientDerivation &given)
+{
+    const GradientDerivation job = given;
+    const GroupArrays &groups = job.groups;
+    for (size_t index = 0; index < job.count; index += width)
+    {
+        const Vector scale = load(groups.scales + index);
+        const Vector at_pivot =
+            fma(load(groups.pivots + index) - load(groups.centres + index), scale, load(groups.shifts + index));
+        Widened h = load_doubles(job.sums.h + index);
+        Widened products = load_doubles(job.sums.products + index);
+        Widened scales = widen(scale);
+        Widened offsets = widen(at_pivot);
+        Widened bends = widen(load(groups.bends + index));
+        const auto bend = [&](size_t i) { return bends[i] * (products[i] * scales[i] + h[i] * offsets[i]); };
+        store(groups.bends + index, narrow(bend(0), bend(1)));
+        store(groups.means + index, job.is_centred ? narrow(h[0] * -job.weight, h[1] * -job.weight) : splat(0.f));
+    }
 }
 } // namespace
 } // namespace normkit::cpu

@@ -1,9 +1,10 @@
 #pragma once
 
 /// @file
-/// The sweeps of a backward pass that follow its statistics, and the table of all its kernels.
+/// The sweeps of a backward pass that take the incoming gradient, and the table of all its kernels.
 
-#include "src/core/NEON/kernels/GradientStatistics.h"
+#include "src/core/NEON/kernels/HardGradients.h"
+#include "src/core/plan/Build.h"
 
 namespace normkit::cpu
 {
@@ -16,41 +17,41 @@ struct RowTotals
     Vector beta[max_rows_by_lane];
 };
 
-template <GradientForm Form>
+template <typename T, GradientForm Form, bool IsRamp = false>
 struct Sweeps
 {
-    static constexpr bool groups_by_lane = has_groups_by_lane(Form);
-    static constexpr bool parameters_by_lane = has_parameters_by_lane(Form);
-    /// Whether gamma and beta stay the same along the inner loop.
-    static constexpr bool holds_parameters = groups_by_lane == parameters_by_lane;
+    static constexpr bool by_lane = has_groups_by_lane(Form);
+    static constexpr bool is_held = holds_parameters(Form);
 
-    /// What every sweep works out of an element.
+    /// What every sweep works out of an element. A sweep has no registers for the members that it does not use.
     template <size_t Held>
     class Elements
     {
     public:
         Elements(const GradientBlock &block, const Spot<Held> &first)
-            : _block(block), _centres(of_groups(block.groups.centres, first)),
-              _scales(of_groups(block.groups.scales, first)), _shifts(of_groups(block.groups.shifts, first))
+            : _block(block), _centres(held(block.groups.centres, first)), _scales(held(block.groups.scales, first)),
+              _shifts(held(block.groups.shifts, first))
         {
-            if constexpr (holds_parameters)
+            if constexpr (is_held)
             {
                 _gamma = of_parameters(block.gamma, first);
+                Pack<Held> beta = of_parameters(block.beta, first);
+                _steepness = pack_of<Held>([&](size_t i) { return _scales[i] * _gamma[i]; });
+                _intercept = pack_of<Held>([&](size_t i) { return fma(_shifts[i], _gamma[i], beta[i]); });
             }
         }
 
         void finish(const Spot<Held> & /*first*/) {}
 
     protected:
-        template <size_t N>
-        Pack<N> of_groups(const float *array, const Spot<N> &spot) const
+        Pack<Held> held(const float *array, const Spot<Held> &first) const
         {
-            return values_at<groups_by_lane>(array, groups_by_lane ? 0 : _block.group_step, spot);
+            return of_groups<by_lane>(_block, array, first);
         }
         template <size_t N>
         Pack<N> of_parameters(const float *array, const Spot<N> &spot) const
         {
-            return values_at<parameters_by_lane>(array, _block.parameter_step, spot);
+            return values_at<has_parameters_by_lane(Form)>(array, _block.parameter_step, spot);
         }
         template <size_t N>
         float *slopes_at(const Spot<N> &spot) const
@@ -59,82 +60,68 @@ struct Sweeps
         }
 
         template <size_t N>
-        Pack<N> prescaled(const Pack<N> &x) const
+        Pack<N> centred(const Spot<N> &spot) const
         {
-            if (__builtin_expect(bits_of_float(_block.prescale) == bits_of_float(1.f), 1))
-            {
-                return x;
-            }
-            return pack_of<N>([&](size_t i) { return x[i] * splat(_block.prescale); });
+            Pack<N> x = load_at<T>(_block.input, spot);
+            return pack_of<N>([&](size_t i) { return x[i] - _centres[i]; });
         }
 
         template <size_t N>
-        Pack<N> normalized(const Spot<N> &spot) const
+        Pack<N> normalized(const Pack<N> &d) const
         {
-            Pack<N> x = prescaled(load_at(_block.input, spot));
-            return spot.masked(pack_of<N>([&](size_t i) { return fma(x[i] - _centres[i], _scales[i], _shifts[i]); }));
+            return pack_of<N>([&](size_t i) { return fma(d[i], _scales[i], _shifts[i]); });
         }
 
         template <size_t N>
         Pack<N> gamma_at(const Spot<N> &spot) const
         {
-            return holds_parameters ? pack_of<N>([&](size_t i) { return _gamma[i]; })
-                                    : spot.masked(of_parameters(_block.gamma, spot));
+            return is_held ? pack_of<N>([&](size_t i) { return _gamma[i]; }) : of_parameters(_block.gamma, spot);
         }
 
+        /// d is x less the centre.
         template <size_t N>
-        Pack<N> preactivated(const Spot<N> &spot, const Pack<N> &xh, const Pack<N> &gamma) const
+        Pack<N> preactivated(const Spot<N> &spot, const Pack<N> &d) const
         {
-            Pack<N> beta = of_parameters(_block.beta, spot);
-            return pack_of<N>([&](size_t i) { return fma(xh[i], gamma[i], beta[i]); });
+            Pack<N> z = pack_of<N>([&](size_t i) { return fma(d[i], _steepness[i], _intercept[i]); });
+            if constexpr (!is_held)
+            {
+                Pack<N> xh = normalized(d);
+                Pack<N> gamma = gamma_at(spot);
+                Pack<N> beta = of_parameters(_block.beta, spot);
+                z = pack_of<N>([&](size_t i) { return fma(xh[i], gamma[i], beta[i]); });
+            }
+            if (_block.bypass.data != nullptr)
+            {
+                Pack<N> bypass = load_at<T>(_block.bypass, spot);
+                z = pack_of<N>([&](size_t i) { return z[i] + bypass[i]; });
+            }
+            return z;
         }
 
         /// The incoming gradient, times the activation's slope.
         template <size_t N>
-        Pack<N> sloped(const Spot<N> &spot, const Pack<N> &xh, const Pack<N> &gamma) const
+        Pack<N> sloped(const Spot<N> &spot, const Pack<N> &d) const
         {
-            Pack<N> dy = load_at(_block.incoming, spot);
+            Pack<N> dy = load_at<T>(_block.incoming, spot);
+            if constexpr (IsRamp)
+            {
+                Pack<N> z = preactivated(spot, d);
+                return pack_of<N>([&](size_t i) { return times_ramp(dy[i], z[i], _block.ramp); });
+            }
             if (_block.slopes != nullptr)
             {
-                Pack<N> slopes = load_pack<N>(slopes_at(spot));
-                dy = pack_of<N>([&](size_t i) { return dy[i] * slopes[i]; });
+                dy = pack_of<N>([&](size_t i) { return dy[i] * load(slopes_at(spot) + i * width); });
             }
-            else if (_block.ramp != nullptr)
-            {
-                Pack<N> z = preactivated(spot, xh, gamma);
-                const Ramp &ramp = *_block.ramp;
-                dy = pack_of<N>(
-                    [&](size_t i)
-                    {
-                        const Bits is_inside = less(splat(ramp.low), z[i]) & ~less(splat(ramp.high), z[i]);
-                        return select(is_inside, dy[i], dy[i] * splat(ramp.outside));
-                    });
-            }
-            return spot.masked(dy);
-        }
-
-        /// output = r * h + addend
-        template <size_t N>
-        void write_output(const Spot<N> &spot, const Pack<N> &h) const
-        {
-            Pack<N> result = prescaled(pack_of<N>([&](size_t i) { return h[i] * _scales[i]; }));
-            if (_block.addend.data != nullptr)
-            {
-                Pack<N> addend = load_at(_block.addend, spot);
-                result = pack_of<N>([&](size_t i) { return result[i] + addend[i]; });
-            }
-            store_at(_block.output, spot, result);
+            return dy;
         }
 
         const GradientBlock &_block;
-
-    private:
-        static uint32_t bits_of_float(float value) { return read<uint32_t>(&value); }
-
         Pack<Held> _centres;
         Pack<Held> _scales;
         Pack<Held> _shifts;
         Pack<Held> _gamma{};
+        Pack<Held> _steepness{}; ///< z = d * steepness + intercept
+        Pack<Held> _intercept{};
     };
 
     template <size_t Held>
@@ -145,61 +132,101 @@ struct Sweeps
         template <size_t N>
         void step(const Spot<N> &spot)
         {
-            prefetch_at(this->_block.incoming, spot);
-            store_at(this->slopes_at(spot), spot,
-                     this->preactivated(spot, this->normalized(spot), this->gamma_at(spot)));
+            store_at(this->slopes_at(spot), spot, this->preactivated(spot, this->centred(spot)));
         }
     };
 
-    /// While gamma is held, the sums are of dz and dz * xh, and serve both the group and the parameter.
+    /// With a ramp, the pivots are the centres. Gamma that is held multiplies the sums instead of their terms.
     template <size_t Held>
     class Reducing : public Elements<Held>
     {
     public:
-        Reducing(const GradientBlock &block, const Spot<Held> &first, RowTotals &totals)
-            : Elements<Held>(block, first), _totals(totals)
+        Reducing(const GradientBlock &block, const Spot<Held> &first)
+            : Elements<Held>(block, first), _pivots(this->held(block.groups.pivots, first))
         {
         }
 
         template <size_t N>
         void step(const Spot<N> &spot)
         {
-            prefetch_at(_block.upcoming, spot);
-            Pack<N> xh = this->normalized(spot);
-            Pack<N> gamma = this->gamma_at(spot);
-            Pack<N> dz = this->sloped(spot, xh, gamma);
-            auto h = pack_of<N>([&](size_t i) { return dz[i] * gamma[i]; });
-            for_each_index<N>(
-                [&](size_t i)
-                {
-                    _first[i] = _first[i] + (holds_parameters ? dz[i] : h[i]);
-                    _second[i] = fma(holds_parameters ? dz[i] : h[i], xh[i], _second[i]);
-                });
-            if constexpr (!holds_parameters)
+            Pack<N> x = load_at<T>(_block.input, spot);
+            Pack<N> d = spot.masked(pack_of<N>([&](size_t i) { return x[i] - _pivots[i]; }));
+            Pack<N> h = this->sloped(spot, d);
+            if constexpr (!is_held)
             {
-                add_to_parameters(spot, dz, xh);
+                Pack<N> gamma = this->gamma_at(spot);
+                h = pack_of<N>([&](size_t i) { return h[i] * gamma[i]; });
             }
-            if (_block.output.data != nullptr)
+            h = spot.masked(h);
+            for_each_index<N>([&](size_t i) { _h[i] = _h[i] + h[i]; });
+            for_each_index<N>([&](size_t i) { _products[i] = fma(h[i], d[i], _products[i]); });
+            if (!IsRamp && _block.measures)
             {
-                this->write_output(spot, h);
+                _moments.add(_block.is_exact, spot.masked(x), d);
             }
         }
 
         void finish(const Spot<Held> &first)
         {
-            if constexpr (groups_by_lane)
+            if constexpr (is_held)
             {
-                Pack<Held> gamma = first.masked(this->gamma_at(first));
-                add_by_lane(_block.first_sums, _block.beta_sums, first, _first, gamma);
-                add_by_lane(_block.second_sums, _block.gamma_sums, first, _second, gamma);
+                Pack<Held> gamma = by_lane ? first.masked(this->_gamma) : this->_gamma;
+                for_each_index<decltype(_h)::count>(
+                    [&](size_t i)
+                    {
+                        _h[i] = _h[i] * gamma[i];
+                        _products[i] = _products[i] * gamma[i];
+                    });
             }
-            else
+            add_running_sums(_h, _products, _block.sums.h, _block.sums.products, _block.group_step, first);
+            if (!IsRamp && _block.measures)
             {
-                float sums[2];
-                store_totals((_first[0] + _first[1]) + (_first[2] + _first[3]),
-                             (_second[0] + _second[1]) + (_second[2] + _second[3]), sums, sums + 1);
-                add_by_row(_block.first_sums, _block.beta_sums, first.row, sums[0]);
-                add_by_row(_block.second_sums, _block.gamma_sums, first.row, sums[1]);
+                _moments.finish(_block, first);
+            }
+        }
+
+    private:
+        using Elements<Held>::_block;
+
+        Pack<Held> _pivots;
+        RunningSums<by_lane, Held> _h;
+        RunningSums<by_lane, Held> _products;
+        Moments<by_lane, Held> _moments;
+    };
+
+    template <size_t Held>
+    class Applying : public Elements<Held>
+    {
+    public:
+        Applying(const GradientBlock &block, const Spot<Held> &first, RowTotals &totals)
+            : Elements<Held>(block, first), _totals(totals), _means(this->held(block.groups.means, first)),
+              _bends(this->held(block.groups.bends, first))
+        {
+        }
+
+        template <size_t N>
+        void step(const Spot<N> &spot)
+        {
+            Pack<N> d = this->centred(spot);
+            Pack<N> xh = this->normalized(d);
+            Pack<N> dz = this->sloped(spot, d);
+            add_to_parameters(spot, spot.masked(dz), spot.masked(xh));
+            if (_block.output.data != nullptr)
+            {
+                write_output(spot, dz, xh);
+            }
+            if (_block.bypass_gradient.data != nullptr)
+            {
+                store_at(spot.template in<T>(_block.bypass_gradient), spot, dz);
+            }
+        }
+
+        void finish(const Spot<Held> &first)
+        {
+            if constexpr (is_held)
+            {
+                add_running_sums(_gamma_sums, _beta_sums, _block.gamma_sums, _block.beta_sums, _block.parameter_step,
+                                 first);
             }
         }
 
@@ -207,115 +234,73 @@ struct Sweeps
         using Elements<Held>::_block;
 
         template <size_t N>
+        void write_output(const Spot<N> &spot, const Pack<N> &dz, const Pack<N> &xh) const
+        {
+            Pack<N> gamma = this->gamma_at(spot);
+            // With constant statistics, not even an infinite x reaches the output.
+            Pack<N> result =
+                _block.is_measured
+                    ? pack_of<N>([&](size_t i) { return fma(dz[i], gamma[i], fma(xh[i], _bends[i], _means[i])); })
+                    : pack_of<N>([&](size_t i) { return dz[i] * gamma[i]; });
+            result = pack_of<N>([&](size_t i) { return result[i] * this->_scales[i]; });
+            if (_block.addend.data != nullptr)
+            {
+                Pack<N> addend = load_at<T>(_block.addend, spot);
+                result = pack_of<N>([&](size_t i) { return result[i] + addend[i]; });
+            }
+            store_at(spot.template in<T>(_block.output), spot, result);
+        }
+
+        template <size_t N>
         void add_to_parameters(const Spot<N> &spot, const Pack<N> &dz, const Pack<N> &xh)
         {
-            const auto add = [&](float *pending, Vector &of_row, const auto &with_term)
+            const auto add = [&](const double *sums, RunningSums<by_lane, Held> &chains, float *pending,
+                                 Vector *of_rows, const auto &with_term)
             {
-                if constexpr (parameters_by_lane)
+                if constexpr (is_held)
+                {
+                    for_each_index<N>([&](size_t i) { chains[i] = with_term(i, chains[i]); });
+                }
+                else if (sums != nullptr && by_lane)
+                {
+                    for_each_index<N>([&](size_t i) { of_rows[spot.row] = with_term(i, of_rows[spot.row]); });
+                }
+                else if (sums != nullptr)
                 {
                     pending += spot.row * _block.pending_step + spot.lane;
                     for_each_index<N>([&](size_t i)
                                       { store(pending + i * width, with_term(i, load(pending + i * width))); });
                 }
-                else
-                {
-                    for_each_index<N>([&](size_t i) { of_row = with_term(i, of_row); });
-                }
             };
-            const size_t row = groups_by_lane ? spot.row : 0;
-            if (_block.gamma_sums != nullptr)
-            {
-                add(_block.pending_gamma, _totals.gamma[row],
-                    [&](size_t i, Vector sum) { return fma(dz[i], xh[i], sum); });
-            }
-            if (_block.beta_sums != nullptr)
-            {
-                add(_block.pending_beta, _totals.beta[row], [&](size_t i, Vector sum) { return sum + dz[i]; });
-            }
-        }
-
-        void add_by_lane(double *of_groups, double *of_parameters, const Spot<Held> &first, const Pack<Held> &sums,
-                         const Pack<Held> &gamma) const
-        {
-            if (of_groups != nullptr)
-            {
-                for_each_index<Held>(
-                    [&](size_t i) {
-                        add_to(of_groups + first.lane + i * width,
-                               widen(holds_parameters ? sums[i] * gamma[i] : sums[i]));
-                    });
-            }
-            if (holds_parameters && of_parameters != nullptr)
-            {
-                for_each_index<Held>([&](size_t i) { add_to(of_parameters + first.lane + i * width, widen(sums[i])); });
-            }
-        }
-
-        void add_by_row(double *of_groups, double *of_parameters, size_t row, double sum) const
-        {
-            const size_t parameter = row * _block.parameter_step;
-            if (of_groups != nullptr)
-            {
-                of_groups[row * _block.group_step] += holds_parameters ? sum * _block.gamma[parameter] : sum;
-            }
-            if (holds_parameters && of_parameters != nullptr)
-            {
-                of_parameters[parameter] += sum;
-            }
+            add(_block.gamma_sums, _gamma_sums, _block.pending_gamma, _totals.gamma,
+                [&](size_t i, Vector sum) { return fma(dz[i], xh[i], sum); });
+            add(_block.beta_sums, _beta_sums, _block.pending_beta, _totals.beta,
+                [&](size_t i, Vector sum) { return sum + dz[i]; });
         }
 
         RowTotals &_totals;
-        Pack<Held> _first{};
-        Pack<Held> _second{};
-    };
-
-    template <size_t Held>
-    class Applying : public Elements<Held>
-    {
-    public:
-        Applying(const GradientBlock &block, const Spot<Held> &first)
-            : Elements<Held>(block, first), _means(this->of_groups(block.groups.means, first)),
-              _bends(this->of_groups(block.groups.bends, first))
-        {
-        }
-
-        template <size_t N>
-        void step(const Spot<N> &spot)
-        {
-            const GradientBlock &block = this->_block;
-            prefetch_at(block.upcoming, spot);
-            Pack<N> xh = this->normalized(spot);
-            Pack<N> gamma = this->gamma_at(spot);
-            Pack<N> dz = this->sloped(spot, xh, gamma);
-            if (__builtin_expect(block.takes_signs, 0))
-            {
-                Pack<N> thresholds = this->of_groups(block.groups.pivots, spot);
-                Pack<N> x = load_at(block.input, spot);
-                xh = pack_of<N>([&](size_t i) { return sign_from(thresholds[i], x[i]); });
-            }
-            this->write_output(
-                spot, pack_of<N>([&](size_t i) { return fma(dz[i], gamma[i], fma(xh[i], _bends[i], _means[i])); }));
-        }
-
-    private:
         Pack<Held> _means;
         Pack<Held> _bends;
+        RunningSums<by_lane, Held> _gamma_sums;
+        RunningSums<by_lane, Held> _beta_sums;
     };
 };
 
-// Each kernel copies its block, which no store can then alias.
-
-template <GradientForm Form>
-__attribute__((flatten)) void preactivate(const GradientBlock &given)
+template <typename T, GradientForm Form>
+__attribute__((flatten)) void preactivate(const GradientBlock &block)
 {
-    const GradientBlock block = given;
-    sweep<has_groups_by_lane(Form), Sweeps<Form>::template Preactivating>(block);
+    sweep<has_groups_by_lane(Form), Sweeps<T, Form>::template Preactivating>(block);
 }
 
-template <GradientForm Form>
-__attribute__((flatten)) void reduce_gradients(const GradientBlock &given)
+template <typename T, GradientForm Form, bool IsRamp>
+__attribute__((flatten)) void reduce_gradients(const GradientBlock &block)
 {
-    const GradientBlock block = given;
+    sweep<has_groups_by_lane(Form), Sweeps<T, Form, IsRamp>::template Reducing>(block);
+}
+
+template <typename T, GradientForm Form, bool IsRamp>
+__attribute__((flatten)) void apply_gradients(const GradientBlock &block)
+{
     RowTotals totals;
     const bool has_totals =
         Form == GradientForm::GroupsByLane && (block.gamma_sums != nullptr || block.beta_sums != nullptr);
@@ -323,22 +308,12 @@ __attribute__((flatten)) void reduce_gradients(const GradientBlock &given)
     {
         totals.gamma[row] = totals.beta[row] = splat(0.f);
     }
-    sweep<has_groups_by_lane(Form), Sweeps<Form>::template Reducing>(block, totals);
-    for (size_t row = 0; has_totals && row != block.rows; ++row)
+    sweep<has_groups_by_lane(Form), Sweeps<T, Form, IsRamp>::template Applying>(block, totals);
+    for (Spot<1> spot{}; has_totals && spot.row != block.rows; ++spot.row)
     {
-        float gamma;
-        float beta;
-        store_totals(totals.gamma[row], totals.beta[row], &gamma, &beta);
-        block.gamma_sums != nullptr ? void(block.gamma_sums[row * block.parameter_step] += gamma) : void();
-        block.beta_sums != nullptr ? void(block.beta_sums[row * block.parameter_step] += beta) : void();
+        add_running_sums<false, 1>({{totals.gamma[spot.row]}}, {{totals.beta[spot.row]}}, block.gamma_sums,
+                                   block.beta_sums, block.parameter_step, spot);
     }
-}
-
-template <GradientForm Form>
-__attribute__((flatten)) void apply_gradients(const GradientBlock &given)
-{
-    const GradientBlock block = given;
-    sweep<has_groups_by_lane(Form), Sweeps<Form>::template Applying>(block);
 }
 
 inline __attribute__((flatten)) void flush_sums(float *pending, double *sums, size_t count)
@@ -371,31 +346,45 @@ inline __attribute__((flatten)) void total_sums(const double *sums, size_t array
     }
 }
 
-template <bool IsByLane>
-constexpr GradientKernels make_gradient_kernels()
+/// A type that is left out goes through F32. BF16 needs no more than shifts for that, and code is scarce on phones.
+template <typename T, Storage Type>
+constexpr TypedGradientKernels make_typed_gradient_kernels()
 {
-    GradientKernels kernels{};
-    kernels.measure[0] = measure_for_gradients<!IsByLane>;
-    kernels.measure[1] = measure_for_gradients<IsByLane>;
-    kernels.find_largest[0] = find_largest<!IsByLane>;
-    kernels.find_largest[1] = find_largest<IsByLane>;
-    kernels.derive = derive_for_gradients;
-    kernels.take_slopes = take_slopes;
-    for_each_index<num_gradient_forms>(
-        [&](auto index)
-        {
-            constexpr auto form = GradientForm(index.value);
-            kernels.preactivate[index.value] = preactivate<form>;
-            kernels.reduce[index.value] = reduce_gradients<form>;
-            kernels.apply[index.value] = apply_gradients<form>;
-        });
-    kernels.flush = flush_sums;
-    kernels.total = total_sums;
+    TypedGradientKernels kernels{};
+    if constexpr (is_built(Type) && (Type != Storage::BF16 || width > 4))
+    {
+        kernels.measure[0] = measure_for_gradients<T, false>;
+        kernels.measure[1] = measure_for_gradients<T, true>;
+        for_each_index<num_gradient_forms>(
+            [&](auto index)
+            {
+                constexpr auto form = GradientForm(index.value);
+                kernels.preactivate[index.value] = preactivate<T, form>;
+                kernels.reduce[index.value][0] = reduce_gradients<T, form, false>;
+                kernels.apply[index.value][0] = apply_gradients<T, form, false>;
+                if constexpr (holds_parameters(form))
+                {
+                    kernels.reduce[index.value][1] = reduce_gradients<T, form, true>;
+                    kernels.apply[index.value][1] = apply_gradients<T, form, true>;
+                }
+            });
+    }
     return kernels;
 }
 
-/// It is a template so that an extension, which does not name it, instantiates no kernel.
-template <typename... Types>
-constexpr GradientKernels gradient_kernels = make_gradient_kernels<sizeof...(Types) != 0>();
+/// It is a template so that an extension, which does not name it, instantiates no kernel of these types.
+template <typename F32, typename Half, typename Brain, typename... Integers>
+constexpr GradientKernels gradient_kernels = {{make_typed_gradient_kernels<F32, Storage::F32>(),
+                                               make_typed_gradient_kernels<Half, Storage::F16>(),
+                                               make_typed_gradient_kernels<Brain, Storage::BF16>()},
+                                              derive_for_gradients,
+                                              conclude_for_gradients,
+                                              take_slopes,
+                                              {measure_in_double<false>, measure_in_double<true>},
+                                              {find_largest<false>, find_largest<true>},
+                                              {rescale<false>, rescale<true>},
+                                              {add_signs<false>, add_signs<true>},
+                                              flush_sums,
+                                              total_sums};
 } // namespace
 } // namespace normkit::cpu

@@ -4,8 +4,8 @@
 /// The activations' derivatives. Their errors are relative, since a gradient may have nothing but small terms. At a
 /// kink they take PyTorch's side.
 
+#include "src/core/NEON/GradientKernels.h"
 #include "src/core/NEON/vector/Pack.h"
-#include "src/core/plan/Activation.h"
 
 namespace normkit::cpu
 {
@@ -35,10 +35,22 @@ struct Logistic
     Vector high;
 };
 
+/// An instruction set with mask registers has its own.
+template <typename = void>
+inline Vector if_less(Vector a, Vector b, Vector chosen, Vector otherwise)
+{
+    return select(less(a, b), chosen, otherwise);
+}
+
+inline Vector times_ramp(Vector dy, Vector z, const Ramp &ramp)
+{
+    return if_less(splat(ramp.low), z, if_less(splat(ramp.high), z, splat(0.f), dy), dy * splat(ramp.outside));
+}
+
 /// For a function whose slopes at z and -z add up to 1.
 inline Vector mirrored(Vector z, Vector negative_slope)
 {
-    return select(less(z, splat(0.f)), negative_slope, splat(1.f) - negative_slope);
+    return if_less(z, splat(0.f), negative_slope, splat(1.f) - negative_slope);
 }
 
 inline Vector logistic_slope(Vector z)
@@ -47,10 +59,17 @@ inline Vector logistic_slope(Vector z)
     return logistic.low * logistic.high;
 }
 
+/// With the fit of `Exponential`. At the lower limit the power of two is infinite.
 inline Vector silu_slope(Vector z)
 {
-    const Logistic logistic(z);
-    return mirrored(z, logistic.low * (splat(1.f) - logistic.size * logistic.high));
+    const Vector limited = clamp(z, splat(-88.5f), splat(32.f));
+    const Vector bias = splat(rounder + 127.f);
+    const Vector biased = fma(limited, splat(-log2_e), bias);
+    const Vector fraction = fma(limited, splat(-log2_e), bias - biased);
+    const Vector factor =
+        polynomial(fraction, 1.f, 0.693146978f, 0.240222421f, 0.0555073372f, 0.00967151264f, 0.00132647333f);
+    const Vector gate = quotient(splat(1.f), fma(factor, from_bits(bits_of(biased) << 23), splat(1.f)));
+    return fma(fma(-gate, limited, limited), gate, gate);
 }
 
 /// The normal distribution's tail beyond t is e^(-t^2 / 2) times a polynomial in 1 / (1 + 0.3 t). The fit is minimax,
@@ -109,8 +128,13 @@ inline void replace_with(const Slope &slope, float *values, size_t count)
     }
 }
 
-inline __attribute__((flatten)) void take_slopes(const Activation &activation, float *values, size_t count)
+inline __attribute__((flatten)) void take_slopes(const Activation &activation, const Ramp *ramp, float *values,
+                                                 size_t count)
 {
+    if (ramp != nullptr)
+    {
+        return replace_with<1>([own = *ramp](Vector z) { return times_ramp(splat(1.f), z, own); }, values, count);
+    }
     if (activation.function == Activation::Function::Swish)
     {
         const Vector a = splat(activation.a);

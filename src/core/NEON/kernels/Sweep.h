@@ -2,16 +2,19 @@
 
 /// @file
 /// The walk that the gradients' kernels share. The inner loop is the one along which the groups stay the same, so that
-/// their coefficients and sums stay in registers: the lanes, or the rows of a strip of lanes.
+/// their coefficients and sums stay in registers: the lanes of a row, or the rows of a strip of lanes.
 
 #include "src/core/NEON/GradientKernels.h"
-#include "src/core/NEON/vector/Pack.h"
-#include "src/core/plan/Build.h"
+#include "src/core/NEON/vector/Doubles.h"
 
 namespace normkit::cpu
 {
 namespace
 {
+/// The vectors in a turn of an inner loop. A strip has coefficients and sums for each, which must fit the registers.
+template <bool IsByLane>
+constexpr size_t sweep_unroll = IsByLane ? 2 : 4;
+
 /// N vectors of a block. A lone one may start before the lanes that are still to be done, and has a mask of those.
 template <size_t N>
 struct Spot
@@ -29,7 +32,7 @@ struct Spot
     }
 
     template <typename T>
-    T *in(const TypedRows &rows) const
+    T *in(const Rows &rows) const
     {
         return reinterpret_cast<T *>(rows.data + row * rows.stride) + lane;
     }
@@ -40,31 +43,11 @@ struct Spot
     bool is_partial;
 };
 
-/// Calls `use` with the stream's pointer at the spot.
-template <size_t N, typename Use>
-inline auto with_type(const TypedRows &rows, const Spot<N> &spot, const Use &use)
+template <typename T, size_t N>
+inline Pack<N> load_at(const Rows &rows, const Spot<N> &spot)
 {
-    if (rows.storage == Storage::F32)
-    {
-        return use(spot.template in<float>(rows));
-    }
-    if (is_built(Storage::F16) && rows.storage == Storage::F16)
-    {
-        return use(spot.template in<F16>(rows));
-    }
-    return use(spot.template in<BF16>(rows));
-}
-
-template <size_t N, typename T>
-inline Pack<N> load_pack(const T *from)
-{
+    const T *const from = spot.template in<T>(rows);
     return pack_of<N>([&](size_t i) { return load(from + i * width); });
-}
-
-template <size_t N>
-inline Pack<N> load_at(const TypedRows &rows, const Spot<N> &spot)
-{
-    return with_type(rows, spot, [](const auto *from) { return load_pack<N>(from); });
 }
 
 template <size_t N, typename T>
@@ -74,16 +57,14 @@ inline void store_at(T *to, const Spot<N> &spot, const Pack<N> &x)
     {
         store(to, spot.is_partial ? select(spot.mask, x[0], load(to)) : x[0]);
     }
-    else
+    else if constexpr (N == 4)
     {
         store_four(to, x.vectors);
     }
-}
-
-template <size_t N>
-inline void store_at(const TypedRows &rows, const Spot<N> &spot, const Pack<N> &x)
-{
-    with_type(rows, spot, [&](auto *to) { store_at(to, spot, x); });
+    else
+    {
+        for_each_index<N>([&](size_t i) { store(to + i * width, x[i]); });
+    }
 }
 
 /// An array's values at a spot. Its rows are `step` apart.
@@ -91,33 +72,68 @@ template <bool IsByLane, size_t N>
 inline Pack<N> values_at(const float *array, size_t step, const Spot<N> &spot)
 {
     array += spot.row * step;
+    return pack_of<N>([&](size_t i) { return IsByLane ? load(array + spot.lane + i * width) : splat(*array); });
+}
+
+template <bool IsByLane, size_t N>
+inline Pack<N> of_groups(const GradientBlock &block, const float *array, const Spot<N> &spot)
+{
+    return values_at<IsByLane>(array, IsByLane ? 0 : block.group_step, spot);
+}
+
+/// Sums that stay in registers during an inner loop, and are then added to doubles.
+template <bool IsByLane, size_t Held>
+struct RunningSums
+{
+    /// Along a row, two chains are enough to keep the adders busy, since every kernel has several.
+    static constexpr size_t count = IsByLane || Held < 2 ? Held : 2;
+
+    Vector &operator[](size_t index) { return vectors[index % count]; }
+    Vector folded() const { return count == 1 ? vectors[0] : vectors[0] + vectors[count - 1]; }
+
+    Vector vectors[count]{};
+};
+
+/// Adds two sets of chains to their arrays, whose rows are `step` apart. Either array may be null.
+template <bool IsByLane, size_t Held>
+inline void add_running_sums(const RunningSums<IsByLane, Held> &a, const RunningSums<IsByLane, Held> &b, double *a_sums,
+                             double *b_sums, size_t step, const Spot<Held> &first)
+{
     if constexpr (IsByLane)
     {
-        return load_pack<N>(array + spot.lane);
+        const auto add = [&](const auto &chains, double *sums)
+        {
+            if (sums != nullptr)
+            {
+                for_each_index<Held>([&](size_t i)
+                                     { add_to(sums + first.lane + i * width, widen(chains.vectors[i])); });
+            }
+        };
+        add(a, a_sums);
+        add(b, b_sums);
     }
-    const Vector value = splat(*array);
-    return pack_of<N>([&](size_t) { return value; });
+    else
+    {
+        float totals[2];
+        store_totals(a.folded(), b.folded(), totals, totals + 1);
+        a_sums != nullptr ? void(a_sums[first.row * step] += totals[0]) : void();
+        b_sums != nullptr ? void(b_sums[first.row * step] += totals[1]) : void();
+    }
 }
 
-template <size_t N>
-inline void prefetch_at(const TypedRows &rows, const Spot<N> &spot)
-{
-    const uintptr_t start = reinterpret_cast<uintptr_t>(rows.data) + spot.row * rows.stride;
-    const size_t size = rows.storage == Storage::F32 ? sizeof(float) : sizeof(F16);
-    for_each_index<(N * sizeof(Vector) + 63) / 64>([&](size_t line)
-                                                   { prefetch(start + (spot.lane + line * 16) * size); });
-}
-
-/// Calls `visit(spot)` for spots that cover a row.
-template <typename Visit>
+/// Calls `visit(spot)` for spots of N vectors, and then of one, that cover a row.
+template <size_t N, typename Visit>
 inline void for_each_spot(size_t row, size_t lanes, const Visit &visit)
 {
     const auto end = static_cast<ptrdiff_t>(lanes);
     constexpr auto step = static_cast<ptrdiff_t>(width);
     ptrdiff_t lane = 0;
-    for (; lane + 4 * step <= end; lane += 4 * step)
+    if constexpr (N > 1)
     {
-        visit(Spot<4>{row, lane, {}, false});
+        for (constexpr auto turn = static_cast<ptrdiff_t>(N * width); lane + turn <= end; lane += turn)
+        {
+            visit(Spot<N>{row, lane, {}, false});
+        }
     }
     for (; lane < end; lane += step)
     {
@@ -126,30 +142,32 @@ inline void for_each_spot(size_t row, size_t lanes, const Visit &visit)
     }
 }
 
-/// Each inner loop has a `Body<N>(block, its first spot, context...)`, whose `step` takes spots of up to N vectors, and
-/// whose `finish` takes the first again.
-template <bool IsByLane, template <size_t> class Body, typename... Context>
-inline void sweep(const GradientBlock &block, Context &...context)
+/// Each inner loop has a `Body<Held>(block, its first spot, context...)`, whose `step` takes spots of up to that many
+/// vectors, and whose `finish` takes the first again.
+template <bool IsByLane, template <size_t> class Body, size_t N = sweep_unroll<IsByLane>, typename... Context>
+inline void sweep(const GradientBlock &given, Context &...context)
 {
+    // No store can alias a copy.
+    const GradientBlock block = given;
     if constexpr (IsByLane)
     {
-        for_each_spot(0, block.lanes,
-                      [&](auto first)
-                      {
-                          Body<decltype(first)::size> body(block, first, context...);
-                          for (auto spot = first; spot.row != block.rows; ++spot.row)
-                          {
-                              body.step(spot);
-                          }
-                          body.finish(first);
-                      });
+        for_each_spot<N>(0, block.lanes,
+                         [&](auto first)
+                         {
+                             Body<decltype(first)::size> body(block, first, context...);
+                             for (auto spot = first; spot.row != block.rows; ++spot.row)
+                             {
+                                 body.step(spot);
+                             }
+                             body.finish(first);
+                         });
     }
     else
     {
-        for (Spot<4> first{}; first.row != block.rows; ++first.row)
+        for (Spot<N> first{}; first.row != block.rows; ++first.row)
         {
-            Body<4> body(block, first, context...);
-            for_each_spot(first.row, block.lanes, [&](auto spot) { body.step(spot); });
+            Body<N> body(block, first, context...);
+            for_each_spot<N>(first.row, block.lanes, [&](auto spot) { body.step(spot); });
             body.finish(first);
         }
     }

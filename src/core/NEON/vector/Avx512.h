@@ -43,6 +43,10 @@ inline Bits less(Vector a, Vector b)
 {
     return Bits(a < b);
 }
+inline Vector if_less(Vector a, Vector b, Vector chosen, Vector otherwise)
+{
+    return _mm512_mask_mov_ps(otherwise, _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), chosen);
+}
 inline Vector divide(Vector a, Vector b)
 {
     return a / b;
