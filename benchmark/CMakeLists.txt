@@ -47,4 +47,6 @@ endif()
 
 if(NORMKIT_OPENCL)
     add_subdirectory(gpu)
+    install(PROGRAMS board/run DESTINATION . COMPONENT board EXCLUDE_FROM_ALL)
+    install(TARGETS normkit_benchmark normkit_gpu_benchmark DESTINATION . COMPONENT board EXCLUDE_FROM_ALL)
 endif()

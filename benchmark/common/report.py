@@ -44,10 +44,6 @@ class Targets:
     def at_most(self, measure: str, value: float, bound: float) -> None:
         self._add(measure, value, f"\N{LESS-THAN OR EQUAL TO} {bound:g}", value <= bound)
 
-    def within(self, measure: str, count: int, bound: int) -> None:
-        verdict = "met" if count <= bound else "missed"
-        self._rows.append([measure, f"{count:,}", f"\N{LESS-THAN OR EQUAL TO} {bound:,}", verdict])
-
     def print(self, title: str) -> None:
         print_table(title, ["Measure", "Result", "Target", "Verdict"], self._rows)
 

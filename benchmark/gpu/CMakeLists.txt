@@ -1,2 +1,2 @@
-add_executable(normkit_gpu_benchmark main.cpp DeviceProblem.cpp Stopwatch.cpp)
+add_executable(normkit_gpu_benchmark main.cpp Board.cpp DeviceProblem.cpp Stopwatch.cpp)
 target_link_libraries(normkit_gpu_benchmark PRIVATE benchmark_common)

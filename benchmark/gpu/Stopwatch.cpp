@@ -6,7 +6,6 @@ namespace bench
 {
 namespace
 {
-constexpr size_t turns_per_batch = 20;
 constexpr size_t batches = 5;
 
 constexpr const char *copy_source = R"(
@@ -19,11 +18,12 @@ kernel void copy(global const uint4 *from, global uint4 *to, uint count)
 })";
 } // namespace
 
-Stopwatch::Stopwatch(cl::CommandQueue queue)
+Stopwatch::Stopwatch(cl::CommandQueue queue, size_t turns_per_batch)
     : _queue(std::move(queue)), _context(_queue.getInfo<CL_QUEUE_CONTEXT>()),
       _copy(cl::Program(_context, copy_source, true), "copy"), _word(_context, CL_MEM_READ_WRITE, sizeof(cl_uint4)),
       _work_group(
-          std::min<size_t>(_copy.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(_queue.getInfo<CL_QUEUE_DEVICE>()), 256))
+          std::min<size_t>(_copy.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(_queue.getInfo<CL_QUEUE_DEVICE>()), 256)),
+      _turns_per_batch(turns_per_batch)
 {
 }
 
@@ -49,7 +49,7 @@ double Stopwatch::seconds(const Work &work)
     _queue.enqueueBarrierWithWaitList(&gates);
     for (cl::Event &mark : marks)
     {
-        for (size_t i = 0; i < turns_per_batch; ++i)
+        for (size_t i = 0; i < _turns_per_batch; ++i)
         {
             work(turn++);
         }
@@ -64,7 +64,7 @@ double Stopwatch::seconds(const Work &work)
                              marks[batch].getProfilingInfo<CL_PROFILING_COMMAND_END>();
     }
     std::sort(nanoseconds.begin(), nanoseconds.end());
-    return 1e-9 * static_cast<double>(nanoseconds[batches / 2]) / turns_per_batch;
+    return 1e-9 * static_cast<double>(nanoseconds[batches / 2]) / static_cast<double>(_turns_per_batch);
 }
 
 double Stopwatch::copy_seconds(size_t traffic, size_t copies)

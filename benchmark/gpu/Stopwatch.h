@@ -11,7 +11,7 @@ public:
     /// Enqueues once. It is told how many turns came before.
     using Work = std::function<void(size_t)>;
 
-    explicit Stopwatch(cl::CommandQueue queue);
+    explicit Stopwatch(cl::CommandQueue queue, size_t turns_per_batch = 20);
 
     /// The seconds for one turn, with the gaps between launches: the median of several batches of back-to-back turns.
     double seconds(const Work &work);
@@ -29,5 +29,6 @@ private:
     cl::Kernel _copy;
     cl::Buffer _word;
     size_t _work_group;
+    size_t _turns_per_batch;
 };
 } // namespace bench

@@ -6,6 +6,7 @@
 #include "arm_compute/runtime/CL/CLTuner.h"
 #include "benchmark/common/Check.h"
 #include "benchmark/common/Timing.h"
+#include "benchmark/gpu/Board.h"
 #include "benchmark/gpu/DeviceProblem.h"
 #include "benchmark/gpu/Stopwatch.h"
 #include "src/core/CL/Driver.h"
@@ -31,6 +32,7 @@ constexpr const char *usage = R"(COMMAND WORKLOADS_FILE ...
   configure WORKLOADS_FILE [ENTRY...]  Prints the milliseconds that configuring all the layers takes.
   sources WORKLOADS_FILE FOLDER ENTRY  Writes each program that they build to FOLDER, and prints its first workload.
                                        Programs that are in the cache on disk are not built.
+  check|report WORKLOADS_FILE SECONDS  For a board's report: accuracy, or times and tuner.txt. `device` names the device.
 ENTRY is a launch-table entry's name, or its nine numbers with commas. MODE is rapid, normal or exhaustive.)";
 
 /// A large tensor's copies are together this large: four times an H200's L2 cache. A small tensor has one.
@@ -217,6 +219,10 @@ void run(const Arguments &arguments)
     const auto workloads = parse_workloads(opencl::read_file(arguments[1], large_bytes, opencl::Access::Shared));
     const cl::Device device(default_cl_device().id);
     CLScheduler::get().init(cl::CommandQueue(cl::Context(device), device, CL_QUEUE_PROFILING_ENABLE));
+    if ((mode == "check" || mode == "report") && arguments.size() == 3)
+    {
+        return (mode == "check" ? check_device : time_device)({arguments[1], arguments[2]});
+    }
     std::printf("# %s, driver %s\n", device.getInfo<CL_DEVICE_NAME>().c_str(),
                 device.getInfo<CL_DRIVER_VERSION>().c_str());
     if (mode == "time")
@@ -235,7 +241,7 @@ void run(const Arguments &arguments)
     {
         time_configuring(workloads, settings_of(arguments));
     }
-    else
+    else if (mode != "device")
     {
         throw std::invalid_argument(std::string("usage: ") + usage);
     }

@@ -11,4 +11,6 @@ void time_workloads(const Arguments &arguments);
 void trace(const Arguments &arguments);
 void save_inputs(const Arguments &arguments);
 void verify(const Arguments &arguments);
+void check_paths(const Arguments &arguments);
+void time_cores(const Arguments &arguments);
 } // namespace bench
