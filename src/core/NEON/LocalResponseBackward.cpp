@@ -8,6 +8,9 @@ namespace normkit::cpu
 {
 namespace
 {
+/// Fewer floats than this cost less than another call of a kernel. Guessed.
+constexpr size_t min_skipped_gap = 48;
+
 /// With b the base of an element's window, its *quotient* is g = dy / b^beta and its *term* is g * x / b. The gradient
 /// is g - 2 * coefficient * beta * x * T, where T sums the terms of the windows that hold the element: a mirrored
 /// window.
@@ -93,7 +96,7 @@ private:
         }
     }
 
-    /// It takes the slices as one row, margins and all.
+    /// It takes the slices as one row, margins and all, unless those between them are long.
     bool divide(const float *taps, size_t target, size_t count) const
     {
         WindowMap w = map_of_bases();
@@ -102,9 +105,16 @@ private:
         reduce_taps(w, count);
         w.centres = taps + centre();
         w.to_quotients = _quotients + target - w.centres;
-        w.output = rows_of(_terms + target, 0);
-        w.lanes = count * _slicing.slice - corner() - _mirrored_corner;
-        return _invocation.kernels.divide_gradients[at(power())](w);
+        const size_t gap = corner() + _mirrored_corner;
+        const size_t floats = (gap < min_skipped_gap ? count : 1) * _slicing.slice;
+        w.lanes = floats - gap;
+        bool is_ordinary = true;
+        for (size_t done = 0; done < count * _slicing.slice; done += floats, w.centres += floats, w.terms += floats)
+        {
+            w.output = rows_of(_terms + target + done, 0);
+            is_ordinary = _invocation.kernels.divide_gradients[at(power())](w) && is_ordinary;
+        }
+        return is_ordinary;
     }
 
     void mark_terms(const float *taps, size_t target, Range slices) const

@@ -69,9 +69,10 @@ Slicing::Slicing(const Pass &pass)
     { return (std::max(size / slice, fixed_slices) - fixed_slices) / batch_slices; };
     // Each batch starts by moving the margins, so it should be a few times their size.
     batch = std::max(batch_in(preferred_floats), std::min(batch_in(max_floats - padding), 2 * outer_reach.margins()));
-    // Sliding goes over the margins once for each batch.
+    // Sliding goes over the margins once for each batch, and a backward pass moves three sets of them.
     batch = std::clamp<size_t>(batch, 1, outer->size);
-    batch = is_wide({outer_reach.taps(), slice}) ? std::clamp(outer_reach.margins(), batch, outer->size) : batch;
+    const bool has_dear_margins = is_backward || is_wide({outer_reach.taps(), slice});
+    batch = has_dear_margins ? std::clamp(outer_reach.margins(), batch, outer->size) : batch;
     plane = (outer_reach.margins() + batch) * slice + max_width;
     floats_in_use = (fixed_slices + batch * batch_slices) * slice + padding;
     floats = floats_in_use + (is_backward ? 2 * plane : 0);

@@ -315,7 +315,11 @@ private:
     template <size_t N>
     void watch(const Pack<N> &bases)
     {
-        for_each_index<N>([&](size_t i) { _highest = _highest > bits_of(bases[i]) ? _highest : bits_of(bases[i]); });
+        // GCC compares and blends on x86-64, which is too slow for one chain through all the vectors.
+        const auto higher = [](Bits a, Bits b) { return a > b ? a : b; };
+        Bits top = bits_of(bases[0]);
+        for_each_index<N - 1>([&](size_t i) { top = higher(top, bits_of(bases[i + 1])); });
+        _highest = higher(_highest, top);
         if (_may_be_low)
         {
             // All ones is higher than any limit.
