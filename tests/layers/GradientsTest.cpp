@@ -325,6 +325,22 @@ TEST_P(Gradients, OfGammaAreExactlyZeroForGroupsOfOneElement)
     }
 }
 
+TEST_P(Gradients, OfGammaAreExactlyZeroWhereItsOneElementIsTheMean)
+{
+    Cases cases;
+    for (const size_t length : {3, 7, 49, 103})
+    {
+        for (const double first : {0.0, 0.375, 30'001.0})
+        {
+            const Data ramp{"ramp", [=](const Point &p) { return first + p.index; }};
+            append(cases,
+                   {layer.shaped({length}), layer.shaped({1, length}).over(1), group(1).image(NHWC, 1, length, 1, 1)},
+                   [&](const Case &c) { return c.with({Gamma}).filled(ramp).backward(); });
+        }
+    }
+    check_all(cases);
+}
+
 TEST_P(Gradients, MatchAnswersWorkedOutByHand)
 {
     // x has mean 1 and deviation 2, so it normalizes to (-1, -1, 1, 1). dy * gamma is (4, 0, 0, -2), whose mean is 1/2,
