@@ -187,8 +187,13 @@ private:
 
     std::map<normkit_role, std::vector<Expected>> reference() const
     {
-        const std::vector<double> &x = _before.at(NORMKIT_INPUT);
+        std::vector<double> x = _before.at(NORMKIT_INPUT);
         const std::vector<Position> all = positions();
+        for (size_t element = 0; _before.count(NORMKIT_INPUT_BIAS) != 0 && element < x.size(); ++element)
+        {
+            const double bias = _before.at(NORMKIT_INPUT_BIAS)[_indices.at(NORMKIT_INPUT_BIAS)(all[element])];
+            x[element] = static_cast<float>(x[element] + bias);
+        }
         const size_t groups = _group(all.back()) + 1;
         const double count = static_cast<double>(x.size()) / static_cast<double>(groups);
         std::vector<double> mean(groups);
@@ -347,6 +352,11 @@ void check_channel_layer(Dice &dice, normkit_options options, const Shape &shape
         {
             problem.add({role, dice.one_in(2) ? Shape{count} : sizes_along(shape, channels, true)}, channel);
         }
+    }
+    if (dice.one_in(3))
+    {
+        const uint32_t varying = channels | dice.below(2);
+        problem.add({NORMKIT_INPUT_BIAS, sizes_along(shape, varying, true), order}, along(shape, varying));
     }
     options.axes = channels;
     dice.check(problem, options, shape.size());

@@ -206,6 +206,24 @@ TEST_P(Forms, NarrowGroupsOfASumThatTheOutputCannotHold)
 }
 
 /// The CPU takes such rows one at a time, until it meets one that is not ordinary.
+TEST_P(Forms, ABiasForEachChannelInWholeVectors)
+{
+    const auto images = [](size_t length)
+    {
+        return Cases{group(4).image(NHWC, 2, 80, 1, length / 8 + 1).with({Gamma}),
+                     instance.image(NHWC, 1, 16, length, 1), group(2).image(NCHW, 2, 6, 1, length).with({Gamma, Beta}),
+                     batch.image(NHWC, 2, 32, 1, length)};
+    };
+    sweep(
+        [](const Case &spec, Draw &draw)
+        {
+            const size_t channels = size_t{1} << dimension_of('C', spec.layout);
+            return spec.with(InputBias, spec.sizes_along(channels | 8 * draw.below(2)))
+                .typed(InputBias, spec.input_type);
+        },
+        images, images(by_level(100, 5'000, 5'000, 20'000)));
+}
+
 TEST_P(Forms, ManyLongRows)
 {
     const Data one_huge{"one huge group", [](const Point &p) { return p.noise * (p.group == 7 ? 1e25 : 1); }};
@@ -259,6 +277,36 @@ TEST_P(Forms, TheSumIsRoundedOnce)
         check(each, tensors);
         EXPECT_EQ(read_values(tensors[Sum]), (Values{sum, 7}));
     }
+}
+
+TEST_P(Forms, ManyLongRowsOfWhichOneIsHard)
+{
+    Case l1 = l2;
+    l1.layer.norm = VectorNorm::L1;
+    Case heads = rms;
+    heads.layer.broadcasts_parameters = true;
+    Cases cases;
+    for (const size_t n : {size_t{130}, by_level(130, 2050, 2050, 2050)})
+    {
+        // The hard row is in turn the first, the last on its axis, and the last of all.
+        for (const size_t hard : {0, 3, 11})
+        {
+            const Data data{"row " + std::to_string(hard) + " is huge",
+                            [=](const Point &p) { return p.noise * (p.group == hard ? 1e25 : 1); }};
+            const Case rows = layer.shaped({n, 4, 3}).with({Gamma, Beta});
+            const Case planes = instance.image(NCHW, 3, 4, 1, n).with({Gamma, Beta});
+            const Case stream =
+                rms.shaped({n, 12}).types(BF16, BF16).with({Gamma, ResidualBefore}).typed(ResidualBefore, F32);
+            append(cases,
+                   {l1.shaped({n, 12}), l1.shaped({n, 12}).with({ResidualBefore}).output_over(Input),
+                    heads.shaped({n, 4, 3}).with(Gamma, sizes_from({n, 4})), planes,
+                    planes.with(InputBias, sizes_from({1, 1, 4})).output_over(Input),
+                    rows.with(InputBias, sizes_from({n})).with({ResidualBefore}).output_over(ResidualBefore),
+                    rows.types(F32, F16), stream, stream.sum_over(ResidualBefore)},
+                   [&](const Case &c) { return c.filled(data); });
+        }
+    }
+    check_all(cases);
 }
 
 TEST_P(Forms, GateAfter)

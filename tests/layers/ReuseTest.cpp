@@ -105,6 +105,8 @@ TEST_P(CpuLayers, TheRestOfTheBatchDoesNotChangeTheBits)
 {
     // Each has its batch in dimension 3.
     Cases samples;
+    Case l1 = l2;
+    l1.layer.norm = VectorNorm::L1;
     for (const size_t n :
          {size_t{1}, size_t{3}, size_t{16}, size_t{45}, size_t{1100}, by_level(1, 4'500, 70'001, 70'001)})
     {
@@ -118,7 +120,8 @@ TEST_P(CpuLayers, TheRestOfTheBatchDoesNotChangeTheBits)
                [](const Case &c) {
                    return c.with({Gamma, Beta});
                });
-        append(samples, {local_response({NormType::CROSS_MAP, 5, 0.8f, 0.75f}).image(NHWC, 1, n, 1, 1),
+        append(samples, {l1.shaped({n, 3}), rms.shaped({n, 3}).with({Gamma}).types(F32, F16),
+                         local_response({NormType::CROSS_MAP, 5, 0.8f, 0.75f}).image(NHWC, 1, n, 1, 1),
                          local_response({NormType::CROSS_MAP, 5, 0.8f, 0.75f}).image(NCHW, 1, 3, 1, n),
                          local_response({NormType::IN_MAP_1D, 3, 0.8f, 0.3f}).image(NCHW, 1, 1, 1, n),
                          activation.activated({ActivationFunction::GELU}).shaped({n})});

@@ -414,13 +414,22 @@ Map Applier::map_of(const Coefficients &coefficients, Rows input, Rows output, s
 
 void Applier::write(const Block &block, const Coefficients &coefficients) const
 {
-    const MapKernel kernel = kernel_for(coefficients);
-    if (kernel == nullptr || _stores_sum || _prologue.needs_buffer() || block.run_lanes != 0)
+    const bool is_staged = _stores_sum || _prologue.needs_buffer() || block.run_lanes != 0;
+    const bool subtracts_bias =
+        is_staged && _prologue.has_pivots(block) && !_method.flattens && coefficients.pivots == nullptr &&
+        (coefficients.first.step != 0 || block.row_step->bytes[InputBias] == 0 || block.rows == 1);
+    const MapKernel kernel = subtracts_bias ? _method.fused[1] : is_staged ? nullptr : kernel_for(coefficients);
+    if (kernel == nullptr)
     {
         return write_in_pieces(block, coefficients);
     }
     Map map = map_of(coefficients, _invocation.rows(_prologue.stream(), block), _invocation.rows(Output, block),
                      block.lanes, block.rows);
+    if (subtracts_bias)
+    {
+        _prologue.write_pivots(block, coefficients.first.step != 0 ? block.rows : 1, _workspace.slots(Addends));
+        map.pivots = _workspace.slots(Addends);
+    }
     if (_invocation.pass.has(_method.other))
     {
         map.other = _invocation.rows(_method.other, block);

@@ -176,8 +176,9 @@ struct Summation
     float *pivots = nullptr;
     size_t step = 1; ///< Of the pivots, from row to row. A packed row has this many sums, and as many pivots.
     float floor = square_floor;
-    Rows other{};  ///< For the kernels that add it to the input first,
-    Rows output{}; ///< and store that here, which may be exactly either.
+    Rows other{};     ///< For the kernels that add it to the input first,
+    Rows output{};    ///< and store that here, which may be exactly either.
+    size_t ahead = 0; ///< As in `Map`, for sums along F32 rows.
 };
 using SumKernel = void (*)(const Summation &);
 
@@ -265,7 +266,8 @@ struct RowSums
     float sum;
     float square;
 };
-/// The same bits as a `SumKernel` gives. `other` and `output` are as in `Summation`.
+/// The same bits as a `SumKernel` gives. `other` and `output` are as in `Summation`. One that adds nothing prefetches
+/// an F32 row at `output`, unless that is the input.
 using RowSumKernel = RowSums (*)(const void *input, size_t lanes, const void *other, void *output);
 
 /// What follows a single row's normalization. The first three have no mean.
@@ -275,9 +277,10 @@ enum class RowForm
     Gamma,
     OnePlusGamma,
     Centred,
-    CentredGammaAndBeta
+    CentredGammaAndBeta,
+    CentredScalars ///< One gamma and one beta for the whole row.
 };
-constexpr size_t num_row_forms = at(RowForm::CentredGammaAndBeta) + 1;
+constexpr size_t num_row_forms = at(RowForm::CentredScalars) + 1;
 
 struct RowConstants;
 /// The same bits as deriving and then mapping give. Returns false, and writes nothing, unless the row is ordinary.
@@ -291,6 +294,7 @@ struct RowConstants
     float reach; ///< As in `Composition`.
     size_t lanes;
     RowWriteKernel write_in_floats; ///< For a kernel in F16 arithmetic whose parameters are not fit for it.
+    size_t ahead = 0;               ///< As in `Map`.
 };
 
 // ---- Local response normalization
@@ -428,6 +432,8 @@ struct Kernels
     SumKernel sum_packed[num_storages][num_terms];             ///< Not `Squares`.
     /// Fewer lanes than `width` need padded rows and arrays.
     SumKernel sum_lanes[num_storages][num_terms];
+    /// `Raw`, after adding a bias, which is one row. The lanes are a multiple of `max_width`. Any may be null.
+    SumKernel add_and_sum_lanes[num_float_storages];
     /// For dense F32 rows of fewer than `max_width` lanes, with room for `max_width` more rows in them and in the
     /// arrays. Multiples of that many rows of 2 to 4 lanes need no such room, except for `Raw`.
     /// `Shifted` writes the pivots: near each row's mean, and its value if it is constant.
@@ -442,7 +448,10 @@ struct Kernels
     void (*repeat)(const float *from, size_t count, size_t times, float *to);
 
     RowSumKernel sum_row[num_float_storages][2][2]; ///< By whether it adds, and whether it has a mean.
-    RowWriteKernels write_row[num_float_storages];  ///< Any may be null.
+    RowSumKernel measure_row[2]; ///< The sum of squares that stands for an F32 row's L1 norm, or its max norm.
+    RowWriteKernels write_row[num_float_storages]; ///< Any may be null.
+    /// From F32, with F32 parameters. Any may be null.
+    RowWriteKernel write_row_of_floats[num_float_storages][num_row_forms];
 
     HalfKernels halves;
     const GradientKernels *gradients; ///< Null in a build without backward passes.

@@ -210,6 +210,24 @@ bool Measurer::is_staged(const Block &block) const
     return _sweep->factors != nullptr || _prologue.needs_buffer() || block.run_lanes != 0 || is_narrow(block);
 }
 
+SumKernel Measurer::adding_kernel(const Block &block) const
+{
+    const Pass &pass = _invocation.pass;
+    const Storage type = _prologue.storage();
+    if (!_tiling.is_across())
+    {
+        const Terms terms = pass.is_centred ? Terms::Raw : Terms::Squares;
+        return Prologue::is_plain_addition(pass) ? _invocation.kernels.add_and_sum_rows[at(type)][at(terms)] : nullptr;
+    }
+    const bool adds_bias_alone =
+        !pass.has(ResidualBefore) && !pass.is_gate_first && _invocation.storage(InputBias) == type;
+    const bool is_by_lane = pass.lanes.step.bytes[InputBias] != 0 && block.row_step->bytes[InputBias] == 0;
+    return adds_bias_alone && is_by_lane && sums_columns() && pass.is_centred && _pivots == nullptr &&
+                   block.lanes % max_width == 0
+               ? _invocation.kernels.add_and_sum_lanes[at(type)]
+               : nullptr;
+}
+
 /// The block is no larger than a kernel takes.
 void Measurer::sum_block(const Block &block, float *sums, float *squares) const
 {
@@ -218,8 +236,21 @@ void Measurer::sum_block(const Block &block, float *sums, float *squares) const
         std::fill_n(sums, round_up(block.lanes, max_width), 0.f);
         std::fill_n(squares, round_up(block.lanes, max_width), 0.f);
     }
+    if (_prologue.has_pivots(block) && _pivots == nullptr)
+    {
+        _prologue.write_pivots(block, sums_columns() ? 1 : block.rows, _workspace.slots(Pivots));
+        Summation summation{_invocation.rows(Input, block),
+                            block.lanes,
+                            block.rows,
+                            sums,
+                            squares,
+                            _workspace.slots(Pivots),
+                            _tiling.is_across() ? _tiling.period() : 1};
+        summation.ahead = to_output(block);
+        return kernel(Storage::F32, true)(summation);
+    }
     const bool is_staged_here = is_staged(block);
-    if (!is_staged_here && (!_stores_sum || adds_while_summing()))
+    if (!is_staged_here && (!_stores_sum || adding_kernel(block) != nullptr))
     {
         return sum_piece(block, sums, squares);
     }
@@ -254,18 +285,18 @@ void Measurer::sum_piece(const Block &piece, float *sums, float *squares) const
     {
         return sum_staged(piece, summation);
     }
-    if (_stores_sum && adds_while_summing())
+    if (const SumKernel adding = _stores_sum ? adding_kernel(piece) : nullptr)
     {
         summation.output = summation.input;
         summation.input = _invocation.rows(Input, piece);
-        summation.other = _invocation.rows(ResidualBefore, piece);
-        const Terms terms = _invocation.pass.is_centred ? Terms::Raw : Terms::Squares;
-        return _invocation.kernels.add_and_sum_rows[at(_prologue.storage())][at(terms)](summation);
+        summation.other = _invocation.rows(_tiling.is_across() ? InputBias : ResidualBefore, piece);
+        return adding(summation);
     }
     if (_stores_sum)
     {
         _prologue.store(piece, _workspace);
     }
+    summation.ahead = to_output(piece);
     kernel(_prologue.storage(), _pivots != nullptr)(summation);
 }
 

@@ -65,7 +65,15 @@ private:
     void measure_in_pieces(Share part, float *sums, float *squares) const;
     void merge_slots(const float *slot_sums, const float *slot_squares, float *sums, float *squares) const;
     bool sums_columns() const { return _tiling.is_across() && _tiling.period() == 1; }
-    bool adds_while_summing() const { return !_tiling.is_across() && Prologue::is_plain_addition(_invocation.pass); }
+    /// The kernel that stores the prologue's sum as it goes, if there is one.
+    SumKernel adding_kernel(const Block &block) const;
+    /// What to prefetch while summing.
+    size_t to_output(const Block &block) const
+    {
+        const auto address = [&](Operand stream)
+        { return _invocation.locations[stream].address + block.at.bytes[stream]; };
+        return _tiling.prefetches_output() ? address(Output) - address(_prologue.stream()) : 0;
+    }
     bool is_narrow(const Block &block) const;
     bool is_staged(const Block &block) const;
     void sum_block(const Block &block, float *sums, float *squares) const;

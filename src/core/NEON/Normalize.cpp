@@ -117,7 +117,7 @@ void Normalization::run(const Invocation &invocation, const Workers &workers) co
                            [&](Range rows, void *scratch)
                            {
                                SingleRows::Rest rest{};
-                               if (has_image_layers && _single_rows.is_walked())
+                               if (has_image_layers && !_single_rows.is_few())
                                {
                                    run_in_workspace(scratch,
                                                     [&](const Workspace &workspace) {

@@ -2,6 +2,7 @@
 
 #include "src/core/NEON/Doubling.h"
 #include "src/core/NEON/InDouble.h"
+#include "src/core/plan/Build.h"
 
 #include <cstring>
 
@@ -17,6 +18,34 @@ bool Prologue::may_need_buffer(const Pass &pass)
                               pass.encodings[Output].storage != pass.encodings[Input].storage);
 }
 
+bool Prologue::can_subtract_bias() const
+{
+    const Pass &pass = _invocation.pass;
+    if ((pass.operands & set_of(InputBias, ResidualBefore, Sum)) != set_of(InputBias) || pass.is_gate_first ||
+        !pass.is_centred || !has_image_layers)
+    {
+        return false;
+    }
+    const bool is_by_lane = pass.lanes.step.bytes[InputBias] != 0;
+    // `SingleRows` may have stored these sums, over the input too.
+    const bool are_single_rows = pass.statistics == Statistics::Measured && pass.rows.rank == 0;
+    return _invocation.storage(Input) == Storage::F32 && _invocation.storage(InputBias) == Storage::F32 &&
+           (pass.traversal == Traversal::Across ? is_by_lane && pass.rows.axes[0].step.bytes[InputBias] == 0
+                                                : !is_by_lane && pass.lanes.step.parameter == 0 && !are_single_rows);
+}
+
+void Prologue::write_pivots(const Block &block, size_t rows, float *pivots) const
+{
+    const Rows bias = _invocation.rows(InputBias, block);
+    const Pass &pass = _invocation.pass;
+    const size_t lanes = pass.traversal == Traversal::Across ? std::min(block.lanes, pass.lanes.size) : 1;
+    for (size_t row = 0; row != rows; ++row)
+    {
+        const auto *const values = reinterpret_cast<const float *>(bias.data + row * bias.stride);
+        pivots = std::transform(values, values + lanes, pivots, [](float value) { return -value; });
+    }
+}
+
 void Prologue::choose_stream()
 {
     const Pass &pass = _invocation.pass;
@@ -27,7 +56,8 @@ void Prologue::choose_stream()
     }
     const auto is_output = [&](Operand stream)
     { return pass.has(stream) && _invocation.address(stream) == _invocation.address(Output); };
-    _needs_buffer = pass.operation == Operation::Multiply || _invocation.storage(Output) != storage() ||
+    _has_pivots = can_subtract_bias();
+    _needs_buffer = _has_pivots || pass.operation == Operation::Multiply || _invocation.storage(Output) != storage() ||
                     is_output(ResidualAfter) ||
                     (rescales_exactly(pass) && (is_output(Input) || is_output(ResidualBefore)));
     _stream = !_needs_buffer ? Output : pass.has(Sum) ? Sum : Input;
@@ -156,38 +186,39 @@ void Prologue::rescale(const Block &block, const Workspace &workspace, Form form
     }
 }
 
+MapKernel Prologue::adding_map(const Kernels &kernels, const Pass &pass, bool is_bias_by_lane)
+{
+    const Storage type = pass.encodings[Input].storage;
+    const Storage residual = pass.has(ResidualBefore) ? pass.encodings[ResidualBefore].storage : type;
+    if (pass.has(InputBias))
+    {
+        const bool are_alike = residual == type && pass.encodings[InputBias].storage == type;
+        return are_alike ? kernels.add_bias[at(type)][is_bias_by_lane][pass.has(ResidualBefore)] : nullptr;
+    }
+    return residual == type ? kernels.add[at(type)] : residual == Storage::F32 ? kernels.accumulate[at(type)] : nullptr;
+}
+
 void Prologue::add(const Block &block, const Workspace &workspace, const Rows &result) const
 {
     const Pass &pass = _invocation.pass;
-    const Kernels &kernels = _invocation.kernels;
-    const Storage type = _invocation.storage(Input);
-    const bool has_residual = pass.has(ResidualBefore);
-    const Storage residual = has_residual ? _invocation.storage(ResidualBefore) : type;
+    const bool is_by_lane = pass.lanes.step.bytes[InputBias] != 0 || block.run_lanes != 0;
+    const MapKernel kernel = adding_map(_invocation.kernels, pass, is_by_lane);
     Map map{_invocation.gather(Input, block, workspace.staged(Stage::Output)), result, block.lanes, block.rows};
-    MapKernel kernel = nullptr;
-    if (!pass.has(InputBias))
-    {
-        kernel = residual == type           ? kernels.add[at(type)]
-                 : residual == Storage::F32 ? kernels.accumulate[at(type)]
-                                            : nullptr;
-    }
-    else if (residual == type && _invocation.storage(InputBias) == type && block.lanes >= kernels.width)
-    {
-        const bool is_by_lane = pass.lanes.step.bytes[InputBias] != 0 || block.run_lanes != 0;
-        kernel = kernels.add_bias[at(type)][is_by_lane][has_residual];
-        const Rows bias = is_by_lane ? broadcast(InputBias, block, workspace.staged(Stage::Values))
-                                     : _invocation.rows(InputBias, block);
-        map.first = {nullptr, bias.data, bias.stride / size_of(type)};
-    }
-    if (kernel == nullptr)
+    if (kernel == nullptr || (pass.has(InputBias) && block.lanes < _invocation.kernels.width))
     {
         return add_in_steps(block, workspace, map);
     }
-    if (has_residual)
+    if (pass.has(InputBias))
+    {
+        const Rows bias = is_by_lane ? broadcast(InputBias, block, workspace.staged(Stage::Values))
+                                     : _invocation.rows(InputBias, block);
+        map.first = {nullptr, bias.data, bias.stride / size_of(_invocation.storage(InputBias))};
+    }
+    if (pass.has(ResidualBefore))
     {
         map.other = _invocation.gather(ResidualBefore, block, workspace.staged(Stage::Other));
     }
-    if (residual != type)
+    if (first_addend(pass) != Input)
     {
         std::swap(map.input, map.other);
     }
@@ -229,23 +260,28 @@ void Prologue::add_in_steps(const Block &block, const Workspace &workspace, Map 
     }
 }
 
-/// As `Invocation::gather`, for a stream that may be broadcast along the lanes.
+/// As `Invocation::gather`, for a stream that may be broadcast along the lanes, or along a plane of packs.
 Rows Prologue::broadcast(Operand stream, const Block &block, float *buffer) const
 {
-    if (_invocation.pass.lanes.step.bytes[stream] != 0)
+    const Pass &pass = _invocation.pass;
+    const bool is_by_lane = pass.lanes.step.bytes[stream] != 0;
+    const bool is_periodic = block.lanes > pass.lanes.size && block.run_lanes == 0 && pass.rows.rank != 0 &&
+                             pass.rows.axes[0].step.bytes[stream] == 0;
+    if (is_by_lane && !is_periodic)
     {
         return _invocation.gather(stream, block, buffer);
     }
     const Rows rows = _invocation.rows(stream, block);
     const size_t size = size_of(_invocation.storage(stream));
+    const size_t period = is_by_lane ? pass.lanes.size * size : size;
     const size_t lanes = block.run_lanes != 0 ? block.run_lanes : block.lanes;
     const size_t step = block.run_lanes != 0 ? block.run_step->bytes[stream] : rows.stride;
     const size_t bytes = lanes * size;
     for (size_t run = 0; run < block.lanes / lanes * block.rows; ++run)
     {
         uint8_t *const to = rows_of(buffer, 0).data + run * bytes;
-        std::memcpy(to, rows.data + run * step, size);
-        fill_by_doubling(to, size, bytes);
+        std::memcpy(to, rows.data + run * step, period);
+        fill_by_doubling(to, period, bytes);
     }
     return rows_of(buffer, block.lanes * size);
 }

@@ -32,6 +32,13 @@ public:
     {
         return pass.operation == Operation::Multiply || pass.is_gate_first ? Storage::F32 : sum_storage(pass);
     }
+    /// The map that forms the sum in one step, or null. It reads `first_addend`, then the other, and has the bias as
+    /// its shifts.
+    static MapKernel adding_map(const Kernels &kernels, const Pass &pass, bool is_bias_by_lane);
+    static Operand first_addend(const Pass &pass)
+    {
+        return pass.has(ResidualBefore) && sum_storage(pass) != pass.encodings[Input].storage ? ResidualBefore : Input;
+    }
     /// Whether `rescale` must take the place of x * factor + addend, since a mean may cancel a gate's product.
     static bool rescales_exactly(const Pass &pass) { return pass.is_gate_first && pass.is_centred; }
     /// Whether it may use the staging buffers on a block that has no runs, for some addresses.
@@ -41,6 +48,15 @@ public:
     /// Where the values are read from, unless they need a buffer.
     Operand stream() const { return _stream; }
     bool needs_buffer() const { return _needs_buffer; }
+
+    /// An F32 bias alone is not added beforehand, where it has one value for each lane or for each row: the kernels
+    /// that subtract pivots round as its addition would. That leaves the buffer to groups with pivots of their own.
+    bool has_pivots(const Block &block) const
+    {
+        return _has_pivots && block.run_lanes == 0 && block.lanes >= max_width;
+    }
+    /// For that many of the block's rows: one each, or in an Across pass one for each lane, or each of a pack.
+    void write_pivots(const Block &block, size_t rows, float *pivots) const;
 
     /// Whether `store` must be called once for each block, before it is read.
     bool is_stored_first() const { return _stream != Input; }
@@ -59,6 +75,7 @@ private:
     static bool adds(const Pass &pass) { return (pass.operands & set_of(ResidualBefore, InputBias)) != 0; }
     static Storage sum_storage(const Pass &pass) { return pass.encodings[adds(pass) ? Sum : Input].storage; }
 
+    bool can_subtract_bias() const;
     void choose_stream();
     void store_piece(const Block &block, const Workspace &workspace) const;
     Rows read_staged(const Block &block, const Workspace &workspace) const;
@@ -71,5 +88,6 @@ private:
     const Invocation &_invocation;
     Operand _stream = Input;
     bool _needs_buffer = false;
+    bool _has_pivots = false;
 };
 } // namespace normkit::cpu

@@ -16,8 +16,6 @@ public:
     bool is_possible() const { return _write != nullptr; }
     /// Whether one thread and the stack will do.
     bool is_few() const { return _count <= max_few_rows; }
-    /// Whether the rows must be walked, since they have a bias, several axes, or parameters that vary or are converted.
-    bool is_walked() const { return _is_walked; }
     size_t count() const { return _count; }
 
     /// What is left to do. Nothing of it is written, but some of its first rows have had their residual added.
@@ -27,12 +25,19 @@ public:
         size_t added;
     };
     Rest normalize(const Locations &locations, Range rows) const;
+    /// For many rows, which may also have a bias, several axes, or parameters that vary or are converted.
     Rest walk(const Invocation &invocation, const ApplyMethod &method, const Workspace &workspace, Range rows) const;
 
     /// Returns false if it leaves the row, with its residual added.
     bool normalize_first(const Locations &locations) const { return write(locations, 0, sum(locations, 0)); }
 
 private:
+    /// Where the operands of some rows along one axis are.
+    struct Run;
+
+    bool choose_sums(const Kernels &kernels, const Pass &pass);
+    size_t normalize_run(const Run &run, size_t count) const;
+
     /// With more, the general driver's set-up costs less than starting two kernels for each does. Counted on NEON.
     static constexpr size_t max_few_rows = 8;
 
@@ -56,8 +61,7 @@ private:
     RowWriteKernel _write = nullptr;
     size_t _count;
     const Offsets *_step;
-    Operand _values = Input; ///< Where the input's sum with the residual goes, or the input.
-    bool _is_walked = false;
-    MapKernel _add_bias = nullptr;
+    Operand _values = Input;  ///< Where the input's sum with the residual goes, or the input.
+    MapKernel _add = nullptr; ///< Where the kernel that sums cannot add.
 };
 } // namespace normkit::cpu

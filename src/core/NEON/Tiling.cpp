@@ -19,6 +19,9 @@ constexpr size_t min_column_bytes = 512;
 constexpr size_t cache_bytes = 28 << 20;
 constexpr size_t lookahead_bytes = 1024;
 constexpr size_t lookahead_rows = 2;
+/// In elements. Fetching a group's output while it is summed gains a tenth on AMD Zen 5, if it then fits L2 twice over.
+constexpr size_t min_prefetched_tensor = 256 << 10;
+constexpr size_t max_prefetched_group = 64 << 10;
 constexpr size_t max_parts = 64;
 /// A group of long rows is cut across them, since it may have fewer rows than parts.
 constexpr size_t min_part_lanes = 1024;
@@ -84,6 +87,9 @@ Tiling::Tiling(const Pass &pass)
     }
     _exceeds_cache = pass.num_elements() >= cache_bytes / bytes;
     _lookahead = _exceeds_cache ? _lookahead : 0;
+    _prefetches_output = pass.num_elements() >= min_prefetched_tensor && !_exceeds_cache && pass.has(Output) &&
+                         pass.encodings[Output].storage == Storage::F32 && pass.group_size > max_summed_lanes &&
+                         pass.group_size <= max_prefetched_group;
     cut_parts();
 }
 
@@ -115,7 +121,10 @@ void Tiling::take_rows()
         _has_row_parameters = _has_row_parameters || rows.axes[axis].step.parameter != 0;
     }
     // The packs of a plane follow each other, so they are one long row along which the coefficients repeat.
-    const Axis &plane = rows.axes[0];
+    // A bias may repeat too, and the prologue spreads it.
+    Axis plane = rows.axes[0];
+    const bool bias_repeats = _lane_step.bytes[InputBias] != 0 && plane.step.bytes[InputBias] == 0;
+    plane.step.bytes[InputBias] += bias_repeats ? _lanes * _lane_step.bytes[InputBias] : 0;
     const bool is_packed = has_image_layers && (_lanes == 4 || _lanes == 8) && _lanes * plane.size >= max_width &&
                            _pass.operation == Operation::Normalize && _pass.norm == Norm::L2 &&
                            _pass.lanes.reaches(plane, _lanes) &&
@@ -134,8 +143,9 @@ void Tiling::take_rows()
         _period = _lanes;
         _lanes *= plane.size;
         _lane_step.parameter = 0;
+        _lane_step.bytes[InputBias] = bias_repeats ? 0 : _lane_step.bytes[InputBias];
     }
-    _has_flat_groups = !_is_across;
+    _has_flat_groups = !_is_across && (!bias_repeats || _rows.rank == 0);
     for (size_t axis = 0, run = _lanes; _has_flat_groups && axis < _rows.rank; run *= _rows.axes[axis++].size)
     {
         _has_flat_groups = _pass.lanes.reaches(_rows.axes[axis], run);
@@ -291,12 +301,6 @@ bool Tiling::has_one_block_per_slot() const
                (_packs->size == 1 || _slots_per_sample != 0);
     }
     return (_has_flat_groups || _rows.count == 1) && measured_lanes() <= max_summed_lanes;
-}
-
-bool Tiling::may_have_narrow_columns() const
-{
-    const size_t last_tile = _line - (_tiles_per_line - 1) * _tile_slots;
-    return _period == 1 && (last_tile < max_width || _packs->size > 1);
 }
 
 Tile Tiling::tile(size_t index) const

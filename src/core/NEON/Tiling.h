@@ -65,7 +65,11 @@ public:
     /// Whether those rows have gaps between them in some stream.
     bool folds_gaps() const { return _folds_gaps; }
     /// Whether any block of an Across tile may have fewer than `max_width` lanes.
-    bool may_have_narrow_columns() const;
+    bool may_have_narrow_columns() const
+    {
+        const size_t last_tile = _line - (_tiles_per_line - 1) * _tile_slots;
+        return _period == 1 && (last_tile < max_width || _packs->size > 1);
+    }
     /// Whether gamma and beta differ between the rows of a group.
     bool has_row_parameters() const { return _has_row_parameters; }
     /// The lanes in a row that is measured.
@@ -74,6 +78,8 @@ public:
     bool has_one_block_per_slot() const;
     /// Whether the tensors are too large for the last level of cache.
     bool exceeds_cache() const { return _exceeds_cache; }
+    /// Whether a tile's output is fetched while it is measured.
+    bool prefetches_output() const { return _prefetches_output; }
     /// The bytes from an input element to one to prefetch while applying, or 0.
     size_t lookahead() const { return _lookahead; }
 
@@ -118,6 +124,7 @@ private:
     bool _folds_gaps = false;
     bool _has_tiny_samples = false;
     bool _exceeds_cache;
+    bool _prefetches_output;
     size_t _lanes;
     size_t _period = 1;
     size_t _slots_per_group;

@@ -3,7 +3,7 @@
 /// @file
 /// The sum or the largest of the magnitudes, along rows and down lanes, for L1 and max norms.
 
-#include "src/core/NEON/kernels/Sums.h"
+#include "src/core/NEON/kernels/LaneSums.h"
 
 namespace normkit::cpu
 {
@@ -50,7 +50,7 @@ inline Vector combine_lanes(const Pack<4> &rows)
 
 /// Leaves the lanes to be combined, and the cursor past the row's whole vectors.
 template <bool IsMax, typename In>
-inline Vector measure_row(Cursor<const In> &input, size_t lanes, Vector pivot)
+inline Vector measure_row(Cursor<const In> &input, size_t lanes, Vector pivot, size_t ahead = 0)
 {
     Vector whole = splat(0.f);
     if (lanes % width != 0)
@@ -62,6 +62,7 @@ inline Vector measure_row(Cursor<const In> &input, size_t lanes, Vector pivot)
     for_each_pack<8>(lanes,
                      [&](auto size)
                      {
+                         prefetch_pack<size.value>(input.at, ahead);
                          auto x = take<size.value, 0>(input, Next{});
                          x = pack_of<size.value>([&](size_t i) { return magnitude<In>(x[i], pivot); });
                          whole = combine<IsMax>(whole, combine_all<IsMax>(x));
@@ -113,6 +114,7 @@ __attribute__((flatten)) void measure_lanes(const Summation &arguments)
     {
         const size_t rows = s.rows - first_row < rows_per_chain ? s.rows - first_row : rows_per_chain;
         Cursor<const In> top(s.input.data + first_row * stride);
+        const In *const left_edge = top.at;
         Cursor<const float> old_results(s.squares);
         Cursor<float> results(s.squares);
         const auto get = [&](auto size, auto where)
@@ -120,10 +122,11 @@ __attribute__((flatten)) void measure_lanes(const Summation &arguments)
             constexpr size_t n = size.value;
             Pack<n> chains{};
             Cursor<const In> input(visit(top, where, n * width), stride, n * width);
+            const size_t ahead = to_next_column<n, In>(input.at - left_edge, s.lanes, stride);
             size_t left = rows;
             do
             {
-                prefetch_pack<n>(input.at, rows_per_chain * stride);
+                prefetch_pack<n>(input.at, ahead);
                 auto x = take<n, 0>(input, Next{});
                 chains = pack_of<n>([&](size_t i) { return combine<IsMax>(chains[i], magnitude<In>(x[i], pivot)); });
                 next_row(input);

@@ -1,7 +1,7 @@
 #pragma once
 
 /// @file
-/// The sums of elements and of their squares, along rows and down lanes.
+/// The sums of elements and of their squares along rows.
 
 #include "src/core/NEON/Kernels.h"
 #include "src/core/NEON/vector/Pack.h"
@@ -82,7 +82,7 @@ struct RowReader
 
     RowReader(const Summation &s, size_t walked)
         : input(s.input.data, s.input.stride, walked), other(s.other.data, s.other.stride, walked),
-          output(s.output.data, s.output.stride, walked)
+          output(s.output.data, s.output.stride, walked), ahead(std::is_same_v<In, float> && !Adds ? s.ahead : 0)
     {
     }
 
@@ -110,6 +110,7 @@ struct RowReader
         }
         else
         {
+            prefetch_pack<N>(input.at, ahead);
             return take_terms<N, MayStayNarrow>(input, where);
         }
     }
@@ -130,6 +131,7 @@ struct RowReader
     Cursor<const In> input;
     Cursor<const In, Adds> other;
     Cursor<In, Adds> output;
+    size_t ahead;
 };
 
 /// Adds the whole vectors of a run, which are about 32 at most for each chain, to `start`. A packed row whose period
@@ -272,70 +274,6 @@ template <typename In, Terms T, bool Adds = false, bool IsPacked = false>
 __attribute__((flatten)) void sum_rows(const Summation &s)
 {
     sum_each_row<In, T, Adds, IsPacked>(s);
-}
-
-template <size_t N, typename Where>
-inline void add_to(Pack<N> &x, Cursor<const float> &from, Where where)
-{
-    Pack<N> more = take<N, 0>(from, where);
-    x = pack_of<N>([&](size_t i) { return x[i] + more[i]; });
-    finish(x);
-}
-
-template <typename In, Terms T>
-__attribute__((flatten)) void sum_lanes(const Summation &arguments)
-{
-    Summation s = arguments;
-    const size_t stride = s.input.stride;
-    const Vector floor = splat(s.floor);
-    for (size_t first_row = 0; first_row < s.rows; first_row += rows_per_chain)
-    {
-        const size_t rows = s.rows - first_row < rows_per_chain ? s.rows - first_row : rows_per_chain;
-        Cursor<const In> top(s.input.data + first_row * s.input.stride);
-        Cursor<const float> pivots(s.pivots);
-        Cursor<const float> old_sums(s.sums);
-        Cursor<const float> old_squares(s.squares);
-        Cursor<float> sums(s.sums);
-        Cursor<float> squares(s.squares);
-        const auto get = [&](auto size, auto where)
-        {
-            constexpr size_t n = size.value;
-            Pack<n> pivot{};
-            if constexpr (T == Terms::Shifted)
-            {
-                pivot = take<n, 1>(pivots, where);
-            }
-            Chains<n> chains(floor);
-            Cursor<const In> input(visit(top, where, n * width), stride, n * width);
-            size_t left = rows;
-            do
-            {
-                prefetch_pack<n>(input.at, rows_per_chain * stride);
-                auto x = take_terms<n, T != Terms::Shifted>(input, Next{});
-                if constexpr (T == Terms::Shifted)
-                {
-                    x = pack_of<n>([&](size_t i) { return x[i] - pivot[i]; });
-                }
-                chains.add(x);
-                next_row(input);
-            } while (--left != 0);
-            if constexpr (T != Terms::Squares)
-            {
-                add_to(chains.sums, old_sums, where);
-            }
-            add_to(chains.squares, old_squares, where);
-            return chains;
-        };
-        const auto set = [&](auto where, const auto &chains)
-        {
-            if constexpr (T != Terms::Squares)
-            {
-                put<4>(sums, where, chains.sums);
-            }
-            put<2>(squares, where, chains.squares);
-        };
-        transform<T == Terms::Shifted ? 4 : unroll>(s.lanes < width ? width : s.lanes, get, set);
-    }
 }
 
 /// Four neighbouring columns of `width` rows, which are `stride` floats apart.

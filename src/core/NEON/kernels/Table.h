@@ -128,6 +128,19 @@ constexpr void add_fused_operands(Kernels &kernels)
                 kernels.add_bias[storage_of<T>][is_by_lane.value][1] = map<T, T, Bias, Epilogue::Add>;
             });
     }
+    if constexpr (has_image_layers && !std::is_integral_v<T> && sizeof(T) == 2)
+    {
+        kernels.add_and_sum_lanes[storage_of<T>] = add_and_sum_lanes<T>;
+        for_each_index<at(RowForm::CentredScalars)>(
+            [&](auto form)
+            {
+                if constexpr (RowForm(form.value) != RowForm::OnePlusGamma)
+                {
+                    kernels.write_row_of_floats[storage_of<T>][form.value] =
+                        write_row<float, float, RowForm(form.value), T>;
+                }
+            });
+    }
     if constexpr (sizeof(T) == 1)
     {
         kernels.quantize_rows[storage_of<T>][0] = quantize_rows<T, std::is_unsigned_v<T>>;
@@ -167,9 +180,12 @@ constexpr void add_writing_kernels(Kernels &kernels)
             [&](auto index)
             {
                 constexpr auto form = RowForm(index.value);
-                using Narrow = std::conditional_t<form == RowForm::Plain || form == RowForm::Centred, float, T>;
-                kernels.write_row[storage_of<T>][0][index.value] = write_row<T, float, form>;
-                kernels.write_row[storage_of<T>][1][index.value] = write_row<T, Narrow, form>;
+                using Narrow = std::conditional_t<follows_by_lane(form), T, float>;
+                if constexpr (form != RowForm::CentredScalars || (has_image_layers && std::is_same_v<T, float>))
+                {
+                    kernels.write_row[storage_of<T>][0][index.value] = write_row<T, float, form>;
+                    kernels.write_row[storage_of<T>][1][index.value] = write_row<T, Narrow, form>;
+                }
             });
     }
 }
@@ -264,6 +280,7 @@ constexpr void add_norm_kernels(Kernels &kernels)
         kernels.norms[IsMax].rows[storage_of<T>] = measure_rows<T, IsMax>;
         kernels.norms[IsMax].lanes[storage_of<T>] = measure_lanes<T, IsMax>;
         kernels.norms[IsMax].narrow_rows = measure_narrow_rows<IsMax>;
+        kernels.measure_row[IsMax] = measure_single_row<IsMax>;
     }
 }
 

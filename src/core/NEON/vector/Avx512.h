@@ -171,7 +171,9 @@ inline Vector load(const uint16_t *from)
 }
 inline Bits load_high(const void *from)
 {
-    return Bits(_mm512_cvtepu16_epi32(read<__m256i>(from))) << 16;
+    const Bits spread = Bits{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} << 16;
+    return Bits(
+        _mm512_maskz_permutexvar_epi16(0xaaaaaaaa, __m512i(spread), _mm512_castsi256_si512(read<__m256i>(from))));
 }
 
 inline void store(float *to, Vector x)
@@ -189,9 +191,29 @@ inline void store_high(void *to, Bits bits)
 {
     write(to, _mm512_cvtepi32_epi16(__m512i(bits >> 16)));
 }
+inline void store_high_pair(void *to, Bits first, Bits second)
+{
+    const Bits odd_halves = Bits{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x40004 + 0x30001;
+    write(to, _mm512_permutex2var_epi16(__m512i(first), __m512i(odd_halves), __m512i(second)));
+}
+inline Bits round_to_high(Vector x)
+{
+    const __m512i bits = _mm512_castps_si512(x);
+    const __mmask16 is_odd = _mm512_test_epi32_mask(bits, _mm512_set1_epi32(0x10000));
+    const __m512i half = _mm512_mask_blend_epi32(is_odd, _mm512_set1_epi32(0x7fff), _mm512_set1_epi32(0x8000));
+    return Bits(_mm512_mask_add_epi32(bits, _mm512_cmp_ps_mask(x, x, _CMP_ORD_Q), bits, half));
+}
 inline void store_low_bytes(void *to, Bits bits)
 {
     write(to, _mm512_cvtepi32_epi8(__m512i(bits)));
+}
+
+/// One shuffle takes the place of a shift and a mask.
+inline Vector pick_bytes(Vector x, Bits indices)
+{
+    const Bits places = Bits{0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12, 0, 4, 8, 12} + indices % 4;
+    return Vector(_mm512_mask_shuffle_epi8(__m512i(splat(0x1p23f)), 0x1111111111111111,
+                                           __m512i(permute(x, indices / 4)), __m512i(places)));
 }
 
 /// Packing saturates, but the conversion turns a large number into the most negative.

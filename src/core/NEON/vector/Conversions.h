@@ -15,6 +15,7 @@ inline Vector load(const BF16 *from)
 }
 
 /// Rounds to nearest even, into the upper half. A NaN must be quiet, as any result of arithmetic is.
+template <typename = void>
 inline Bits round_to_high(Vector x)
 {
     // Rounding would carry a full payload into the sign. One of these two limits holds it back, whichever the sign.

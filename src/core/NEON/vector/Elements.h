@@ -24,7 +24,8 @@
 ///  - `prefetch` and `end_streaming`, which may do nothing, and if it `can_stream`, `stream`, which copies 16
 ///    aligned bytes around the caches;
 ///  - if it `has_banks`, `read_banked` and `write_banked`, which move several vectors with one instruction;
-///  - optionally `store_four` and `store_high_pair`, where vectors are cheaper together, `load` for 16-bit integers,
+///  - optionally `store_four` and `store_high_pair` and `round_to_high`, where vectors are cheaper together, `load` for
+///  16-bit integers,
 ///    and `load_bytes` with `pick_bytes`;
 ///  - what Doubles.h has, unless `width` is 4.
 
