@@ -258,6 +258,58 @@ TEST_P(Gradients, AtAnyMeanWhateverComesIn)
     check_sample(cases);
 }
 
+TEST_P(Gradients, OfSmallPlanesFewChannelsAndTinyGroups)
+{
+    const Cases shapes = {training.image(NCHW, 9, 70, 2, 2),
+                          batch.image(NCHW, 9, 70, 2, 2),
+                          training.image(NCHW, 20, 5, 3, 5),
+                          batch.image(NCHW, 20, 5, 3, 5),
+                          training.image(NHWC, 2, 3, 8, 12),
+                          batch.image(NHWC, 2, 3, 8, 12),
+                          instance.image(NHWC, 2, 5, 8, 12),
+                          group(2).image(NHWC, 2, 6, 8, 12),
+                          instance.image(NCHW, 2, 37, 2, 2),
+                          group(3).image(NHWC, 5, 60, 2, 1),
+                          group(3).image(NCHW, 5, 60, 1, 1),
+                          layer.shaped({3, 41}),
+                          rms.shaped({7, 300})};
+    Cases cases;
+    for (const Case &shape : shapes)
+    {
+        const Case plain = shape.with({Gamma});
+        append(cases,
+               {plain, plain.types(F16, F16).filled(noise(300, 1)), plain.filled(noise(0, 1e25)),
+                plain.with({ResidualAfter}).activated({ActivationFunction::RELU}),
+                plain.activated({ActivationFunction::GELU})},
+               backward);
+    }
+    for (const VectorNorm norm : {VectorNorm::L1, VectorNorm::MAX})
+    {
+        for (Case spec : {l2.shaped({3, 41}), l2.shaped({3, 96, 2}).over(1)})
+        {
+            spec.layer.norm = norm;
+            cases.push_back(spec.filled(repeating({2, -2, 1, 0, -2})).backward());
+        }
+    }
+    check_all(cases);
+}
+
+/// With a constant gradient, gamma's is a sum that cancels, in which a bias in each term's rounding would add up.
+TEST_P(Gradients, OfLongSumsThatCancel)
+{
+    const size_t side = by_level(8, 60, 700, 1'500);
+    Cases cases;
+    for (const DataLayout layout : {NCHW, NHWC})
+    {
+        for (const double mean : {1e-3, 2.0})
+        {
+            const Case spec = training.image(layout, 2, 2, side, side).with({Gamma, Beta});
+            cases.push_back(spec.filled(noise(mean, 1)).filled(OutputGradient, constant(0.1)).backward());
+        }
+    }
+    check_all(cases);
+}
+
 TEST_P(Gradients, ComeInWithAnyStrides)
 {
     Cases cases;

@@ -31,6 +31,8 @@ constexpr bool holds_parameters(GradientForm form)
     return has_groups_by_lane(form) == has_parameters_by_lane(form);
 }
 
+/// The longest chain of F32 additions. Its error is then a quarter of the bound, even if all round one way.
+constexpr size_t max_chained_terms = 128;
 /// The most rows in a block whose groups go by lane.
 constexpr size_t max_rows_by_lane = 32;
 

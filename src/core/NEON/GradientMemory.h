@@ -56,8 +56,10 @@ struct SharedMemory
 {
     SharedMemory(const GradientTiling &tiling, Arena &arena);
 
-    double *gamma_sums(size_t slot) const { return slots + 2 * slot * stride; }
-    double *beta_sums(size_t slot) const { return gamma_sums(slot) + stride; }
+    double *sums(Operand gradient, size_t slot) const
+    {
+        return slots + (2 * slot + (gradient - GammaGradient)) * stride;
+    }
 
     size_t stride;
     float *gamma;

@@ -18,16 +18,7 @@ void copy_elements(Strided from, Strided to, size_t lanes, size_t rows)
 {
     if (from.lane_step == to.lane_step)
     {
-        const size_t bytes = lanes * sizeof(Element);
-        if (from.row_step == bytes && to.row_step == bytes)
-        {
-            return void(std::memcpy(to.data, from.data, rows * bytes));
-        }
-        for (size_t row = 0; bytes >= 64 && row != rows; ++row)
-        {
-            std::memcpy(to.data + row * to.row_step, from.data + row * from.row_step, bytes);
-        }
-        rows = bytes >= 64 ? 0 : rows;
+        return copy_rows({from.data, from.row_step}, {to.data, to.row_step}, lanes * sizeof(Element), rows);
     }
     // The inner loop is the longer one, unless that would take each element from another cache line.
     if (from.lane_step + to.lane_step > 64 ? from.row_step + to.row_step < from.lane_step + to.lane_step && rows >= 8

@@ -1,16 +1,7 @@
 #include "src/core/NEON/GradientSweeper.h"
 
-#include <cstring>
-
 namespace normkit::cpu
 {
-namespace
-{
-/// The longest chain of F32 additions for a parameter. Its error is then a fifth of the bound, even if all round one
-/// way.
-constexpr size_t max_pending_terms = 256;
-} // namespace
-
 GradientSweeper::GradientSweeper(const Invocation &invocation, const GradientTiling &tiling, const SharedMemory &shared,
                                  const BlockMemory &memory, size_t slot)
     : _invocation(invocation), _pass(invocation.pass), _kernels(*invocation.kernels.gradients), _tiling(tiling),
@@ -33,15 +24,7 @@ void GradientSweeper::sweep(Sweep sweep, const Area &tile, size_t part, const Ti
     }
     if (sweep != Apply)
     {
-        const size_t count = round_up(_tiling.groups_in(tile), max_width);
-        const GroupSums sums = state.sums(part);
-        for (double *const array : {sums.first, sums.squares, sums.h, sums.products})
-        {
-            for (size_t index = 0; index != count; index += max_width)
-            {
-                std::memset(array + index, 0, max_width * sizeof(double));
-            }
-        }
+        std::fill_n(state.sums(part).first, GroupSums::count * state.stride - max_width, 0.0);
     }
     _block.measures = sweep == MeasureAndReduce;
     // A tile's only block is still in place from the sweep before.
@@ -109,8 +92,8 @@ void GradientSweeper::place(const Area &tile, const Area &block, size_t part, co
     const size_t parameter = block.at.parameter + block.lanes.first * _pass.lanes.step.parameter;
     _block.gamma = _shared.gamma + parameter;
     _block.beta = _shared.beta + parameter;
-    _block.gamma_sums = _pass.has(GammaGradient) ? _shared.gamma_sums(_slot) + parameter : nullptr;
-    _block.beta_sums = _pass.has(BetaGradient) ? _shared.beta_sums(_slot) + parameter : nullptr;
+    _block.gamma_sums = _pass.has(GammaGradient) ? _shared.sums(GammaGradient, _slot) + parameter : nullptr;
+    _block.beta_sums = _pass.has(BetaGradient) ? _shared.sums(BetaGradient, _slot) + parameter : nullptr;
 }
 
 void GradientSweeper::measure(Sweep sweep)
@@ -192,7 +175,7 @@ void GradientSweeper::make_room_for_sums(size_t parameter)
         _has_cleared_pending = true;
     }
     if (wanted.first == _pending.first && wanted.lanes == _pending.lanes && wanted.rows == _pending.rows &&
-        _pending.terms + wanted.terms <= max_pending_terms)
+        _pending.terms + wanted.terms <= max_chained_terms)
     {
         _pending.terms += wanted.terms;
         return;
@@ -210,11 +193,12 @@ void GradientSweeper::flush()
         const size_t start = row * _pending.lanes;
         if (_pass.has(GammaGradient))
         {
-            _kernels.flush(_memory.pending_gamma + start, _shared.gamma_sums(_slot) + parameter, _pending.lanes);
+            _kernels.flush(_memory.pending_gamma + start, _shared.sums(GammaGradient, _slot) + parameter,
+                           _pending.lanes);
         }
         if (_pass.has(BetaGradient))
         {
-            _kernels.flush(_memory.pending_beta + start, _shared.beta_sums(_slot) + parameter, _pending.lanes);
+            _kernels.flush(_memory.pending_beta + start, _shared.sums(BetaGradient, _slot) + parameter, _pending.lanes);
         }
     }
 }

@@ -12,8 +12,8 @@ namespace
 
 /// Two streams of this many floats stay in L1 from one sweep to the next.
 constexpr size_t block_elements = 4096;
-/// Longer rows would make the chains of F32 sums too long.
-constexpr size_t max_block_lanes = 4096;
+/// A row of one block keeps its parameters' sums pending. The widest models' rows are this long.
+constexpr size_t max_block_lanes = 8192;
 constexpr size_t max_block_rows = 64;
 /// By lane, loading the coefficients and adding up the sums costs about as much as three rows.
 constexpr size_t min_rows_by_lane = 16;
@@ -36,7 +36,8 @@ size_t largest_share(size_t things, size_t shares, size_t grain)
 }
 } // namespace
 
-GradientTiling::GradientTiling(const Pass &pass) : pass(pass), lanes(pass.lanes.size * pass.packs.size)
+GradientTiling::GradientTiling(const Pass &planned)
+    : pass(planned), repetition(widen_lanes(pass)), lanes(pass.lanes.size * pass.packs.size)
 {
     const bool has_parameters_by_lane = pass.lanes.step.parameter != 0;
     if (pass.traversal == Traversal::Along)
@@ -90,9 +91,12 @@ void GradientTiling::cut_across()
     // Where not even a narrow tile would stay in the cache, a wide one is read in the order of memory.
     const size_t cached_lanes = cached_elements / pass.rows.count;
     const bool is_worth_cutting = pass.statistics == Statistics::Measured && 4 * cached_lanes >= min_tile_lanes;
-    const size_t wanted = is_worth_cutting ? std::clamp(cached_lanes, min_tile_lanes, max_tile_lanes) : max_tile_lanes;
+    const size_t wanted = pass.rows.count <= max_rows_by_lane ? max_lanes_by_lane
+                          : is_worth_cutting                  ? std::max(cached_lanes, min_tile_lanes)
+                                                              : max_tile_lanes;
     _tile_grain = pass.lanes_per_group == 1 ? block_grain : pass.lanes_per_group;
-    _tiles_in_line = std::clamp<size_t>(lanes / _tile_grain, 1, divide_up(lanes, wanted));
+    _tiles_in_line =
+        repetition.group_copies != 1 ? 1 : std::clamp<size_t>(lanes / _tile_grain, 1, divide_up(lanes, wanted));
     tile_groups = largest_share(lanes, _tiles_in_line, _tile_grain);
     num_tiles = pass.items.count * _tiles_in_line;
     _lane_blocks = divide_up(tile_groups, max_lanes_by_lane);

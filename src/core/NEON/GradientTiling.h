@@ -4,6 +4,7 @@
 /// How a backward pass is cut up. All of it follows from the shapes alone, so no bit depends on the threads.
 
 #include "src/core/NEON/GradientKernels.h"
+#include "src/core/NEON/GradientLanes.h"
 #include "src/core/threads/Threads.h"
 
 namespace normkit::cpu
@@ -21,7 +22,9 @@ struct Area
 /// the parameters, unless no two tiles share a parameter.
 struct GradientTiling
 {
-    explicit GradientTiling(const Pass &pass);
+    explicit GradientTiling(const Pass &planned);
+    GradientTiling(const GradientTiling &) = delete;
+    GradientTiling &operator=(const GradientTiling &) = delete;
 
     Area tile(size_t index) const;
     /// Of a tile, in the order of memory.
@@ -29,7 +32,8 @@ struct GradientTiling
     size_t groups_in(const Area &tile) const { return is_by_lane() ? tile.lanes.count : tile.rows; }
     bool is_by_lane() const { return has_groups_by_lane(form); }
 
-    const Pass &pass;
+    Pass pass; ///< With its lanes widened.
+    Repetition repetition;
     GradientForm form;
     bool has_items_as_rows; ///< If so, each row is a group. Otherwise a tile is one item, and counts one row.
     const Axis *down;       ///< From each of a block's rows to the next.

@@ -77,8 +77,9 @@ private:
     {
         const size_t lanes_per_group = _tiling.is_by_lane() ? _pass.lanes_per_group : 1;
         const size_t first = _tile.at.statistic + (_tiling.is_by_lane() ? _tile.lanes.first / lanes_per_group : 0);
+        const size_t copies = _tiling.repetition.group_copies;
         const size_t step = _tiling.has_items_as_rows ? _tiling.down->step.statistic : 1;
-        const size_t groups = _job.count / lanes_per_group;
+        const size_t groups = _job.count / lanes_per_group / copies;
         const auto read = [&](Operand operand, double *to)
         {
             float *const values = _groups.means;
@@ -86,7 +87,7 @@ private:
             {
                 _invocation.read(operand, {first + group * step, step == 1 ? groups : 1}, values + group);
             }
-            std::copy_n(_invocation.spread(values, groups, lanes_per_group, 1, _groups.bends), _job.count, to);
+            std::copy_n(_invocation.spread(values, groups, lanes_per_group, copies, _groups.bends), _job.count, to);
         };
         _pass.has(Mean) ? read(Mean, _job.sums.first) : fill(_job.sums.first, 0.0);
         read(Variance, _job.sums.squares);
@@ -100,8 +101,7 @@ private:
     void sum(Sweep sweep) const
     {
         _sweep_all(sweep);
-        const size_t lanes = _tiling.is_by_lane() ? _pass.lanes_per_group : 1;
-        if (lanes == 1 && _tiling.num_parts == 1)
+        if (_tiling.num_parts == 1 && !_tiling.is_by_lane())
         {
             return;
         }
@@ -114,10 +114,27 @@ private:
             {
                 std::transform(sums, sums + count, sums + GroupSums::count * part * _state.stride, sums, std::plus());
             }
-            for (double *group = sums; lanes != 1 && group != sums + count; group += lanes)
-            {
-                std::fill_n(group, lanes, std::accumulate(group, group + lanes, 0.0));
-            }
+            combine_copies(sums, std::plus());
+        }
+    }
+
+    /// Gives each lane the result for all the lanes of its group.
+    template <typename T, typename Combine>
+    void combine_copies(T *values, const Combine &combine) const
+    {
+        const size_t lanes = _tiling.is_by_lane() ? _pass.lanes_per_group : 1;
+        const size_t period = _job.count / _tiling.repetition.group_copies;
+        for (size_t lane = _job.count; lane-- > period;)
+        {
+            values[lane - period] = combine(values[lane - period], values[lane]);
+        }
+        for (T *group = values; lanes != 1 && group != values + period; group += lanes)
+        {
+            std::fill_n(group, lanes, std::accumulate(group, group + lanes, T{}, combine));
+        }
+        for (size_t lane = period; lane != _job.count; ++lane)
+        {
+            values[lane] = values[lane - period];
         }
     }
 
@@ -174,7 +191,11 @@ private:
         become_hard();
         const bool is_max = _pass.norm == Norm::Max;
         const auto size = static_cast<double>(_pass.group_size);
-        is_max ? _sweep_all(Sweep::FindLargest) : void();
+        if (is_max)
+        {
+            _sweep_all(Sweep::FindLargest);
+            combine_copies(_groups.pivots, [](float a, float b) { return std::max(a, b); });
+        }
         sum(is_max ? Sweep::CountTies : Sweep::SumMagnitudes);
         for (size_t group = 0; group != _job.count; ++group)
         {
@@ -201,24 +222,35 @@ private:
     GradientDerivation _job;
 };
 
-void read_parameter(const Invocation &invocation, Operand operand, const Parameter &parameter, float *to)
+void read_parameter(const Invocation &invocation, const Repetition &repetition, Operand operand, float *to)
 {
-    const size_t count = invocation.pass.num_parameters;
-    if (!invocation.pass.has(operand))
+    const Pass &pass = invocation.pass;
+    const Parameter parameter = operand == Gamma ? pass.gamma : pass.beta;
+    if (!pass.has(operand))
     {
-        std::fill_n(to, count, parameter.offset * parameter.scale);
+        std::fill_n(to, pass.num_parameters, parameter.offset * parameter.scale);
         return;
     }
+    const size_t count = pass.num_parameters / repetition.copies;
     invocation.read(operand, {0, count}, to);
     if (parameter.offset != 0.f || parameter.scale != 1.f)
     {
         std::transform(to, to + count, to, [=](float value) { return (value + parameter.offset) * parameter.scale; });
     }
+    // From the end, so that nothing is overwritten before it is read.
+    for (size_t index = count; repetition.copies != 1 && index-- > 0;)
+    {
+        float *const first = to + repetition.first_copy_of(index);
+        for (size_t copy = repetition.copies; copy-- > 0;)
+        {
+            first[copy * repetition.run] = to[index];
+        }
+    }
 }
 
 void clear_slots(const SharedMemory &shared, Range slots)
 {
-    std::fill_n(shared.gamma_sums(slots.first) - max_width, 2 * slots.count * shared.stride, 0.0);
+    std::fill_n(shared.sums(GammaGradient, slots.first) - max_width, 2 * slots.count * shared.stride, 0.0);
 }
 
 void run_whole_tiles(const Invocation &invocation, const GradientTiling &tiling, const SharedMemory &shared,
@@ -278,14 +310,29 @@ void run_in_parts(const Invocation &invocation, const GradientTiling &tiling, co
     }
 }
 
-void write_sums(const Invocation &invocation, Operand gradient, const SharedMemory &shared, size_t num_slots)
+void write_sums(const Invocation &invocation, const Repetition &repetition, Operand gradient,
+                const SharedMemory &shared, size_t num_slots)
 {
     const Pass &pass = invocation.pass;
-    const bool is_gamma = gradient == GammaGradient;
-    invocation.kernels.gradients->total(is_gamma ? shared.gamma_sums(0) : shared.beta_sums(0), num_slots,
-                                        2 * shared.stride, pass.num_parameters,
-                                        (is_gamma ? pass.gamma : pass.beta).scale, shared.gamma);
-    invocation.write(gradient, {0, pass.num_parameters}, shared.gamma);
+    const size_t count = pass.num_parameters / repetition.copies;
+    for (size_t slot = 0; repetition.copies != 1 && slot != num_slots; ++slot)
+    {
+        double *const sums = shared.sums(gradient, slot);
+        for (size_t index = 0; index != count; ++index)
+        {
+            const double *const first = sums + repetition.first_copy_of(index);
+            double total = 0;
+            for (size_t copy = 0; copy != repetition.copies; ++copy)
+            {
+                total += first[copy * repetition.run];
+            }
+            sums[index] = total;
+        }
+    }
+    const float scale = (gradient == GammaGradient ? pass.gamma : pass.beta).scale;
+    invocation.kernels.gradients->total(shared.sums(gradient, 0), num_slots, 2 * shared.stride, count, scale,
+                                        shared.gamma);
+    invocation.write(gradient, {0, count}, shared.gamma);
 }
 } // namespace
 
@@ -303,24 +350,25 @@ Demand gradients_demand(const GradientTiling &tiling)
     return {size(shared), size(own), tasks >= 3 || tiling.pass.num_elements() >= 2 * task_elements ? tasks : 1};
 }
 
-void compute_gradients(const Invocation &invocation, const GradientTiling &tiling, const Workers &workers)
+void compute_gradients(const Invocation &planned, const GradientTiling &tiling, const Workers &workers)
 {
-    const Pass &pass = invocation.pass;
+    const Pass &pass = tiling.pass;
+    const Invocation invocation{planned.kernels, pass, planned.locations};
     Arena arena(workers.shared_scratch());
     const SharedMemory shared(tiling, arena);
     if (pass.has(Incoming))
     {
-        read_parameter(invocation, Gamma, pass.gamma, shared.gamma);
+        read_parameter(invocation, tiling.repetition, Gamma, shared.gamma);
         if (pass.activation.function != Activation::Function::Identity)
         {
-            read_parameter(invocation, Beta, pass.beta, shared.beta);
+            read_parameter(invocation, tiling.repetition, Beta, shared.beta);
         }
         tiling.num_parts > 1 ? run_in_parts(invocation, tiling, shared, TileMemory(tiling, arena), workers)
                              : run_whole_tiles(invocation, tiling, shared, workers);
     }
     for (const Operand gradient : OperandsIn(pass.operands & parameter_gradients))
     {
-        write_sums(invocation, gradient, shared, pass.has(Incoming) ? tiling.num_slots : 0);
+        write_sums(invocation, tiling.repetition, gradient, shared, pass.has(Incoming) ? tiling.num_slots : 0);
     }
 }
 } // namespace normkit::cpu

@@ -19,7 +19,24 @@ void copy_both_ends(Rows from, Rows to, size_t bytes, size_t rows)
     }
 }
 
-/// For a row of under 64 bytes, a call to `memcpy` would cost more than the copy.
+Rows from_row(const Rows &rows, size_t row)
+{
+    return {rows.data + row * rows.stride, rows.stride};
+}
+
+const void *moved(const void *array, size_t bytes)
+{
+    return array != nullptr ? static_cast<const uint8_t *>(array) + bytes : nullptr;
+}
+
+Affine moved(const Affine &affine, size_t bytes_per_step)
+{
+    return {moved(affine.scale, affine.step * bytes_per_step), moved(affine.shift, affine.step * bytes_per_step),
+            affine.step};
+}
+} // namespace
+
+// For a row of under 64 bytes, a call to `memcpy` would cost more than the copy.
 void copy_rows(const Rows &from, const Rows &to, size_t bytes, size_t rows)
 {
     if (from.stride == bytes && to.stride == bytes)
@@ -40,23 +57,6 @@ void copy_rows(const Rows &from, const Rows &to, size_t bytes, size_t rows)
                                                                copy_both_ends<2>,  copy_both_ends<1>};
     by_size[__builtin_clz(static_cast<unsigned>(bytes)) - __builtin_clz(32)](from, to, bytes, rows);
 }
-
-Rows from_row(const Rows &rows, size_t row)
-{
-    return {rows.data + row * rows.stride, rows.stride};
-}
-
-const void *moved(const void *array, size_t bytes)
-{
-    return array != nullptr ? static_cast<const uint8_t *>(array) + bytes : nullptr;
-}
-
-Affine moved(const Affine &affine, size_t bytes_per_step)
-{
-    return {moved(affine.scale, affine.step * bytes_per_step), moved(affine.shift, affine.step * bytes_per_step),
-            affine.step};
-}
-} // namespace
 
 Block Invocation::flatten(const Block &block) const
 {

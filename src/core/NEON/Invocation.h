@@ -70,6 +70,9 @@ private:
 inline constexpr float identity_coefficients[] = {1.f, -0.f};
 inline constexpr Affine identity = {identity_coefficients, identity_coefficients + 1, 0};
 
+/// Of `bytes` each.
+void copy_rows(const Rows &from, const Rows &to, size_t bytes, size_t rows);
+
 /// A buffer as the rows of a kernel.
 inline Rows rows_of(const void *data, size_t stride)
 {

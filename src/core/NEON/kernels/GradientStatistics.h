@@ -144,15 +144,21 @@ struct DerivedGroups
         // Halving the exponent gives about the deviation. A number 2^36 times that has units of the centre's grid.
         const auto rounder = Doubles((DoubleBits(variance) >> 1) + (uint64_t{1023 + 2 * 36} << 51));
         centre = is_measured ? (mean + rounder) - rounder : mean;
-        bend = rule.outside == 0 ? zero + 1 : divisor / root;
-        bend = ((root < floor) | (root == 0)) ? zero : bend * (-job.weight / (double{rule.gain} * rule.gain));
+        bend = zero + 1;
+        if (rule.outside != 0)
+        {
+            bend = divisor / root;
+        }
+        bend = root < floor + __DBL_MIN__ ? zero : bend * (-job.weight / (double{rule.gain} * rule.gain));
         // Epsilon hides the variance's errors, but in double a constant group gets its exact zeros too.
         excess = offset * offset -
                  (job.are_doubles ? variance * max_cancellation_in_doubles : root * root * max_cancellation_in_floats);
         excess = excess > 0 ? zero + 1 : zero;
-        const auto is_huge = (mean < 0 ? -mean : mean) + root > huge_magnitude;
-        prescale = is_huge ? zero + huge_prescale : scale > huge_magnitude ? zero + tiny_prescale : zero + 1;
-        scale *= is_huge ? zero + 1 / huge_prescale : scale > huge_magnitude ? zero + 1 / tiny_prescale : zero + 1;
+        const Doubles magnitude = (mean < 0 ? -mean : mean) + root;
+        prescale = scale > huge_magnitude ? zero + tiny_prescale : zero + 1;
+        prescale = magnitude > huge_magnitude ? zero + huge_prescale : prescale;
+        // Dividing by a power of two is subtracting its exponent.
+        scale *= Doubles((uint64_t{2 * 1023} << 52) - DoubleBits(prescale));
     }
 
     Doubles mean, root, centre, scale, bend, excess, prescale;

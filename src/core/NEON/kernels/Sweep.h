@@ -121,13 +121,12 @@ inline void add_running_sums(const RunningSums<IsByLane, Held> &a, const Running
     }
 }
 
-/// Calls `visit(spot)` for spots of N vectors, and then of one, that cover a row.
+/// Calls `visit(spot)` for spots of N vectors, and then of one, that cover a row from `lane` on.
 template <size_t N, typename Visit>
-inline void for_each_spot(size_t row, size_t lanes, const Visit &visit)
+inline void for_each_spot(size_t row, size_t lanes, const Visit &visit, ptrdiff_t lane = 0)
 {
     const auto end = static_cast<ptrdiff_t>(lanes);
     constexpr auto step = static_cast<ptrdiff_t>(width);
-    ptrdiff_t lane = 0;
     if constexpr (N > 1)
     {
         for (constexpr auto turn = static_cast<ptrdiff_t>(N * width); lane + turn <= end; lane += turn)
@@ -166,9 +165,15 @@ inline void sweep(const GradientBlock &given, Context &...context)
     {
         for (Spot<N> first{}; first.row != block.rows; ++first.row)
         {
-            Body<N> body(block, first, context...);
-            for_each_spot<N>(first.row, block.lanes, [&](auto spot) { body.step(spot); });
-            body.finish(first);
+            constexpr size_t run = 2 * max_chained_terms * width;
+            for (size_t lane = 0; lane < block.lanes; lane += run)
+            {
+                Body<N> body(block, first, context...);
+                for_each_spot<N>(
+                    first.row, lane + run < block.lanes ? lane + run : block.lanes, [&](auto spot) { body.step(spot); },
+                    static_cast<ptrdiff_t>(lane));
+                body.finish(first);
+            }
         }
     }
 }
