@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(normkit VERSION 0.1.0 LANGUAGES CXX
+project(normkit VERSION 0.2.0 LANGUAGES CXX
     DESCRIPTION "Neural-network normalization layers for Arm CPUs and OpenCL GPUs")
 
 find_path(NORMKIT_OPENCL_INCLUDE_DIR CL/opencl.hpp DOC "The folder that holds Khronos's CL/cl.h and CL/opencl.hpp")
