@@ -165,6 +165,13 @@ def test_later_changes_take_effect(change):
         assert_same(*modules, x)
 
 
+def test_a_wrapper_around_forward():
+    module, seen = normkit.torch.convert(Rms()), []
+    forward = module.forward
+    module.forward = lambda x: seen.append(x) or forward(x)
+    assert runs_normkit(module, torch.randn(ROWS)) and len(seen) == 2
+
+
 def test_global_hooks_see_submodules():
     _, module = pair(Activated(nn.ReLU()).eval())
     module(torch.randn(IMAGES))

@@ -44,7 +44,7 @@ def _is_converted(module: torch.nn.Module) -> bool:
 
 def _check_form(module: torch.nn.Module) -> None:
     """Refuses what shows without running anything."""
-    if isinstance(module, torch.jit.ScriptModule) or "forward" in vars(module):
+    if isinstance(module, torch.jit.ScriptModule) or ("forward" in vars(module) and not _is_converted(module)):
         raise Refusal("its forward is not its class's")
     forward = original_class(module).forward
     home = getattr(forward, "__module__", None) or ""

@@ -101,6 +101,7 @@ def _expectation(value: Any, names: set[str], depth: int = 0) -> Any:
         entries = list(value.items())
     elif isinstance(value, torch.nn.Module):
         entries = [(key, each) for key, each in vars(value).items() if key in names and key not in _BOOKKEEPING]
+        entries = [each for each in entries if each[0] != "forward" or depth > 0]  # A wrapper, which has run by now.
         entries += [(key, vars(value)[key]) for key in ("_parameters", "_buffers", "_modules")]
     elif isinstance(getattr(value, "__dict__", None), dict) and depth < 8:
         entries = [(key, each) for key, each in vars(value).items() if key in names]

@@ -166,7 +166,7 @@ class Trace(TorchFunctionMode):
             with autocast or torch.enable_grad(), self:
                 sys.setprofile(self._watch)
                 try:
-                    self.result = twin.forward(self.tensors[0])
+                    self.result = type(twin).forward(twin, self.tensors[0])
                 finally:
                     sys.setprofile(None)
             if id(self.result) not in self._slots or self.result.shape != example.shape:
