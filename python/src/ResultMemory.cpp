@@ -8,8 +8,12 @@ namespace normkit::python
 {
 namespace
 {
-/// Asking the kernel takes about a microsecond, which from here on is under a tenth of a layer's time on AMD Zen 5.
-constexpr size_t min_bytes = 256 << 10;
+/// glibc's first threshold for mapping a block by itself, and for trimming the heap.
+constexpr size_t min_bytes = 128 << 10;
+/// Within a model, asking the kernel takes 4 microseconds on AMD Zen 5, as long as a layer on 128 KB does. So after
+/// this many answers in a row that pages are mapped, it is asked only once in so many bytes.
+constexpr size_t trusted_streak = 16;
+constexpr size_t trusted_bytes = 4 << 20;
 /// Guessed: enough for the results of a convolutional network at a batch of 8, which come in about a dozen sizes.
 constexpr size_t max_kept_bytes = 256 << 20;
 constexpr size_t max_entries = 32;
@@ -99,10 +103,21 @@ void ResultMemory::keep(Entry entry)
     _entries.swap(entries);
 }
 
+bool ResultMemory::seems_mapped(std::byte *data, size_t bytes)
+{
+    if (_streak >= trusted_streak && (_unchecked_bytes += bytes) < trusted_bytes)
+    {
+        return true;
+    }
+    _unchecked_bytes = 0;
+    _streak = is_mapped(data, bytes) ? _streak + 1 : 0;
+    return _streak != 0;
+}
+
 bool ResultMemory::settle(nb::handle tensor, const View &view)
 {
     const size_t bytes = view.count() * view.element_size();
-    if (bytes < min_bytes || is_mapped(view.data, bytes))
+    if (bytes < min_bytes || seems_mapped(view.data, bytes))
     {
         return false;
     }

@@ -35,11 +35,14 @@ private:
         size_t bytes;
     };
 
+    bool seems_mapped(std::byte *data, size_t bytes);
     bool is_unused(const Entry &entry) const;
     static bool is_intact(const Entry &entry);
     nb::object take(size_t bytes);
     void keep(Entry entry);
 
+    size_t _streak = 0; ///< Of results that were found to be mapped.
+    size_t _unchecked_bytes = 0;
     nb::object _count_uses;      ///< None if this version of PyTorch cannot tell.
     std::vector<Entry> _entries; ///< The one that was used last comes last.
 };

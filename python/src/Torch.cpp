@@ -26,14 +26,14 @@ Torch::Torch(nb::handle torch)
     : _module(nb::borrow(torch)), _tensor_type(torch.attr("Tensor")), _to_dlpack(torch.attr("_C").attr("_to_dlpack")),
       _empty_like(torch.attr("empty_like")), _contiguous_format(torch.attr("contiguous_format")),
       _is_grad_enabled(torch.attr("is_grad_enabled")), _is_neg(_tensor_type.attr("is_neg")),
-      _is_tracing(torch.attr("_C").attr("_is_tracing")), _forward_ad(torch.attr("autograd").attr("forward_ad")),
+      _get_tracing_state(torch.attr("_C").attr("_get_tracing_state")), _forward_ad(torch.attr("autograd").attr("forward_ad")),
       _increment_version(torch.attr("autograd").attr("graph").attr("increment_version")),
       _storage_offset(_tensor_type.attr("storage_offset")),
       _count_dispatch_modes(torch.attr("_C").attr("_len_torch_dispatch_stack")),
       _count_function_modes(torch.attr("_C").attr("_len_torch_function_stack")),
       _parameter_type(torch.attr("nn").attr("Parameter")), _internals(torch.attr("_C")),
       _requires_grad_name(interned("requires_grad")), _current_level_name(interned("_current_level")),
-      _is_autocast_enabled(torch.attr("is_autocast_enabled")), _cpu_name(interned("cpu")),
+      _is_any_autocast_enabled(torch.attr("_C").attr("_is_any_autocast_enabled")),
       _threads(nb::str(torch.attr("_C").attr("__file__")).c_str()), _result_memory(torch)
 {
     const nb::object capsule = nb::getattr(_tensor_type, "__dlpack_c_exchange_api__", nb::none());
@@ -63,7 +63,7 @@ bool Torch::is_tensor(nb::handle object) const
 
 Torch::State Torch::state() const
 {
-    return {_is_tracing().is(Py_True) || has_modes(), _is_grad_enabled().is(Py_True),
+    return {!_get_tracing_state().is_none() || has_modes(), _is_grad_enabled().is(Py_True),
             nb::cast<int>(nb::getattr(_forward_ad, _current_level_name)) >= 0};
 }
 
@@ -122,7 +122,9 @@ Route Torch::route_of(nb::handle tensor, State state) const
 
 nb::object Torch::autocast_dtype() const
 {
-    return _is_autocast_enabled(_cpu_name).is(Py_True) ? _module.attr("get_autocast_dtype")(_cpu_name) : nb::none();
+    // The first question needs no arguments parsed.
+    const bool is_on = _is_any_autocast_enabled().is(Py_True) && _module.attr("is_autocast_enabled")("cpu").is(Py_True);
+    return is_on ? _module.attr("get_autocast_dtype")("cpu") : nb::none();
 }
 
 bool Torch::is_negated(nb::handle tensor) const

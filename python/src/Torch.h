@@ -82,7 +82,7 @@ private:
     nb::object _contiguous_format;
     nb::object _is_grad_enabled;
     nb::object _is_neg;
-    nb::object _is_tracing;
+    nb::object _get_tracing_state; ///< `Module.__call__` has just asked it too, so its code is in the cache.
     nb::object _forward_ad;
     nb::object _increment_version;
     nb::object _storage_offset;
@@ -92,8 +92,7 @@ private:
     nb::object _internals;
     nb::object _requires_grad_name;
     nb::object _current_level_name;
-    nb::object _is_autocast_enabled;
-    nb::object _cpu_name;
+    nb::object _is_any_autocast_enabled;
     TorchThreads _threads;
     mutable ResultMemory _result_memory;
 };

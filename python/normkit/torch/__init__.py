@@ -93,6 +93,7 @@ def convert(model: _Model) -> _Model:
     """
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"model is a {type(model).__name__}; it must be a torch.nn.Module")
+    shared = _modules.SharedCalls()
     with torch.device("cpu"):
         for module in reversed(list(model.modules())):
             if not _is_converted(module):
@@ -100,7 +101,7 @@ def convert(model: _Model) -> _Model:
                     _describe(module)
                 except Refusal:
                     continue
-                module.__class__ = _modules.converted_class(original_class(module))
+                _modules.convert_module(module, shared)
     return model
 
 

@@ -19,7 +19,20 @@ from normkit.torch._tracing import original_class, own_tensors
 
 #: Guessed: training and evaluation, on prompts and single tokens, alone and in batches.
 _MAX_CALLS = 8
+_MAX_SHARED_CALLS = 128
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
+
+
+class SharedCalls(list[_native.ModuleCall]):
+    """The calls of all of a model's modules. Those that are alike are traced once, and keep one call in the cache."""
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return SharedCalls, ()
+
+
+def convert_module(module: torch.nn.Module, shared: SharedCalls) -> None:
+    module.__class__ = converted_class(original_class(module))
+    vars(module)["_normkit_shared"] = shared
 
 
 def _forward(call: _native.ModuleCall, momentum: float | None, way: int, input: Any, *tensors: Any) -> torch.Tensor:
@@ -65,8 +78,12 @@ def _new_call(module: torch.nn.Module, input: torch.Tensor) -> _native.ModuleCal
     if not all(map(_is_taken, [input, *floats])) or len(floats) > _planning.MAX_TENSORS or not 1 <= input.dim() <= 8:
         return None
     calls = vars(module).setdefault("_normkit_calls", [])
-    with _disable_current_modes(), torch._C.DisableTorchFunction():
-        call = _planning.plan(module, input)
+    shared = vars(module).setdefault("_normkit_shared", SharedCalls())
+    call = _native.find_call(shared, module, input)
+    if call is None:
+        with _disable_current_modes(), torch._C.DisableTorchFunction():
+            call = _planning.plan(module, input)
+        shared[:] = [call, *shared[: _MAX_SHARED_CALLS - 1]]
     calls[:] = [call, *calls[: _MAX_CALLS - 1]]
     return call
 
@@ -117,6 +134,7 @@ def _reduce(module: torch.nn.Module, protocol: int) -> tuple[Any, ...]:
 def _unconverted(module: torch.nn.Module) -> torch.nn.Module:
     twin: torch.nn.Module = object.__new__(original_class(module))
     twin.__setstate__(_state_of(module))
+    vars(twin).pop("_normkit_shared", None)
     return twin
 
 
