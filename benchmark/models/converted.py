@@ -12,6 +12,7 @@ import multiprocessing
 import resource
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from statistics import geometric_mean, median
 from typing import Any, NamedTuple
@@ -158,8 +159,10 @@ def print_times(names: list[str], settings: Settings) -> None:
     transformers.logging.disable_progress_bar()
     # Forked before PyTorch has started any thread, and with what is slow to import.
     assert transformers.AutoModel and transformers.PreTrainedModel and diffusers.AutoencoderKL
-    with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
-        results = [pool.apply(_measure, (name, settings)) for name in names]
+    results = []
+    for name in names:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
+            results.append(process.submit(_measure, name, settings).result())
 
     header = ["Model", "ms", "In norms"]
     header += [f"{what}, {threads}" for threads in settings.threads for what in ("Norms", "Model")]
