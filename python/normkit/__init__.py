@@ -20,7 +20,6 @@ Their input and result may also be integers of 8 or 16 bits, with `input_scale`,
 On PyTorch's tensors they record gradients and can be compiled. `normkit.torch.convert` puts them into a model.
 """
 
-import copyreg as _copyreg
 import importlib as _importlib
 import typing as _typing
 
@@ -72,6 +71,3 @@ __all__ = [
     "rms_norm",
     "set_num_threads",
 ]
-
-# The native functions are pickled and copied by name, as Python's own are.
-_copyreg.pickle(type(devices), lambda function: function.__name__)

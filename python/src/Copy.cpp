@@ -10,8 +10,14 @@ namespace normkit::python
 namespace
 {
 constexpr int64_t line_bytes = 64;
-/// Rows of the destination that a transposition fills side by side. Measured on AMD Zen 5.
+// These were measured on AMD Zen 5.
+/// Copies of this size come from beyond L2, where prefetching halves their time. Smaller ones lose a third by it.
+constexpr int64_t large_bytes = 2 << 20;
+/// Rows this far apart share their sets in L1.
+constexpr int64_t aliasing_bytes = 4096;
+/// Rows of the destination that a transposition fills side by side.
 constexpr int64_t band_rows = 32;
+constexpr int64_t large_band_rows = 256;
 /// What is worth handing to a thread, as for the library's own passes.
 constexpr int64_t task_elements = 32 << 10;
 
@@ -39,6 +45,7 @@ struct Walk
     std::byte *destination;
     int64_t element_size;
     Negation negation;
+    bool is_large;
 };
 
 /// A square of elements whose rows are vectors of 16 bytes, which every architecture has.
@@ -116,17 +123,52 @@ void transpose_plane(Axis inner, Axis outer, const std::byte *source, std::byte 
     }
 }
 
+/// The same for a plane of at least a cache line each way, in blocks of that size. It reads each line at once, and
+/// prefetches the next block.
+template <typename Bits>
+void transpose_large_plane(Axis inner, Axis outer, const std::byte *source, std::byte *destination)
+{
+    constexpr int64_t size = sizeof(Bits);
+    constexpr int64_t line = line_bytes / size;
+    const int64_t rows = outer.to % aliasing_bytes == 0 ? line : large_band_rows;
+    for (int64_t band = 0; band < outer.size; band += rows)
+    {
+        for (int64_t strip = 0; strip < inner.size; strip += line)
+        {
+            for (int64_t next_row = band; next_row < std::min(band + rows, outer.size); next_row += line)
+            {
+                const int64_t index = std::min(strip, inner.size - line);
+                const int64_t row = std::min(next_row, outer.size - line);
+                const std::byte *from = source + row * size + index * inner.from;
+                std::byte *to = destination + row * outer.to + index * size;
+                alignas(line_bytes) std::byte block[line * line_bytes];
+                for (int64_t each = 0; each < line; ++each)
+                {
+                    // As integers, since the addresses may lie outside the arrays.
+                    __builtin_prefetch(reinterpret_cast<void *>(uintptr_t(from) + (line + each) * inner.from), 0, 2);
+                    __builtin_prefetch(reinterpret_cast<void *>(uintptr_t(to) + each * outer.to + line_bytes), 1, 2);
+                    std::memcpy(block + each * line_bytes, from + each * inner.from, line_bytes);
+                }
+                transpose_plane<Bits>({line, line_bytes, size}, {line, size, outer.to}, block, to);
+            }
+        }
+    }
+}
+
 /// Copies `axes[0]` and `axes[1]` in strips, so that a transposition uses all of each cache line that it touches.
 template <typename Bits>
-void copy_plane(const Axis *axes, const std::byte *source, std::byte *destination, Negation negation)
+void copy_plane(const Walk &walk, const std::byte *source, std::byte *destination)
 {
-    const Axis inner = axes[0];
-    const Axis outer = axes[1];
+    const Axis inner = walk.axes[0];
+    const Axis outer = walk.axes[1];
+    const Negation negation = walk.negation;
     constexpr int64_t size = sizeof(Bits);
     if (inner.to == size && outer.from == size && negation.flipped == 0 &&
         std::min(inner.size, outer.size) >= int64_t{Square<Bits>::side})
     {
-        return transpose_plane<Bits>(inner, outer, source, destination);
+        const bool takes_blocks =
+            (walk.is_large || outer.to % aliasing_bytes == 0) && std::min(inner.size, outer.size) * size >= line_bytes;
+        return (takes_blocks ? transpose_large_plane<Bits> : transpose_plane<Bits>)(inner, outer, source, destination);
     }
     const int64_t strip = std::abs(outer.from) < std::abs(inner.from) ? line_bytes / size : inner.size;
     for (int64_t first = 0; first < inner.size; first += strip)
@@ -146,17 +188,17 @@ void copy_plane(const Axis *axes, const std::byte *source, std::byte *destinatio
 }
 
 template <typename Bits>
-void copy_axes(const Axis *axes, int32_t count, const std::byte *source, std::byte *destination, Negation negation)
+void copy_axes(const Walk &walk, int32_t count, const std::byte *source, std::byte *destination)
 {
     if (count <= 2)
     {
-        copy_plane<Bits>(axes, source, destination, negation);
+        copy_plane<Bits>(walk, source, destination);
         return;
     }
-    const Axis &slowest = axes[count - 1];
+    const Axis &slowest = walk.axes[count - 1];
     for (int64_t index = 0; index < slowest.size; ++index)
     {
-        copy_axes<Bits>(axes, count - 1, source + index * slowest.from, destination + index * slowest.to, negation);
+        copy_axes<Bits>(walk, count - 1, source + index * slowest.from, destination + index * slowest.to);
     }
 }
 
@@ -164,14 +206,20 @@ void copy_along(const Walk &walk)
 {
     const int64_t size = walk.element_size;
     const auto copy = size == 4 ? copy_axes<uint32_t> : size == 2 ? copy_axes<uint16_t> : copy_axes<uint8_t>;
-    copy(walk.axes.data(), walk.count, walk.source, walk.destination, walk.negation);
+    copy(walk, walk.count, walk.source, walk.destination);
 }
 
 Walk walk_between(const View &from, const View &to)
 {
     const int64_t size = from.element_size();
     const Negation negation = is_integer(from.type) ? Negation{~0U, 1} : Negation{1U << (8 * size - 1), 0};
-    Walk walk{{}, 0, from.data, to.data, size, from.is_negated != to.is_negated ? negation : Negation{}};
+    Walk walk{{},
+              0,
+              from.data,
+              to.data,
+              size,
+              from.is_negated != to.is_negated ? negation : Negation{},
+              from.count() * size >= large_bytes};
     Axis *const axes = walk.axes.data();
     for (int32_t index = 0; index < from.rank; ++index)
     {

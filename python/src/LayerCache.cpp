@@ -32,8 +32,9 @@ size_t slot_of(const normkit_options &options, const RolesAndTypes &roles_and_ty
     uint32_t epsilon = 0;
     std::memcpy(&epsilon, &options.epsilon, sizeof(epsilon));
     uint64_t hash = roles_and_types[0] + 3 * roles_and_types[1];
-    for (const uint32_t value : {uint32_t(options.kind + 16 * options.activation + 256 * options.backend),
-                                 uint32_t(options.groups + options.axis) ^ options.axes << 16, epsilon, uint32_t(width)})
+    for (const uint32_t value :
+         {uint32_t(options.kind + 16 * options.activation + 256 * options.backend),
+          uint32_t(options.groups + options.axis) ^ options.axes << 16, epsilon, uint32_t(width)})
     {
         hash = (hash + value) * 0x9e3779b97f4a7c15; // 2^64 over the golden ratio, which spreads into the top bits.
     }

@@ -4,11 +4,11 @@
 #include "python/src/Gil.h"
 #include "python/src/Layers.h"
 #include "python/src/ModuleCall.h"
+#include "python/src/Routing.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 
-#include <algorithm>
 #include <vector>
 
 namespace normkit::python
@@ -49,50 +49,10 @@ nb::list devices(const char *backend)
     return names;
 }
 
-/// The `Route` of a call with a tuple and a dict of arguments. Every call asks, so this does without nanobind's
-/// dispatch.
-PyObject *route(PyObject *, PyObject *const *arguments, Py_ssize_t count)
-try
-{
-    if (count != 2 || !PyTuple_Check(arguments[0]) || !PyDict_Check(arguments[1]))
-    {
-        raise(PyExc_TypeError, "route takes a tuple and a dict");
-    }
-    const Torch *torch = Torch::loaded();
-    std::optional<Torch::State> state;
-    Route result = Route::Direct;
-    const auto consider = [&](nb::handle object)
-    {
-        if (torch != nullptr && torch->is_tensor(object))
-        {
-            result = std::max(result, torch->route_of(object, state ? *state : state.emplace(torch->state())));
-        }
-    };
-    for (const nb::handle object : nb::borrow<nb::tuple>(arguments[0]))
-    {
-        consider(object);
-    }
-    for (const auto &[name, object] : nb::borrow<nb::dict>(arguments[1]))
-    {
-        consider(object);
-    }
-    return PyLong_FromLong(static_cast<long>(result));
-}
-catch (nb::python_error &error)
-{
-    error.restore();
-    return nullptr;
-}
-
 /// What normkit.torch is built on.
 void bind_torch(nb::module_ &module)
 {
-    static PyMethodDef functions[] = {
-        {"route", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(route)), METH_FASTCALL, nullptr}, {}};
-    if (PyModule_AddFunctions(module.ptr(), functions) != 0)
-    {
-        throw nb::python_error();
-    }
+    bind_routing(module);
     module.def("release_memory",
                []
                {

@@ -3,6 +3,8 @@
 #include "python/src/Copy.h"
 #include "python/src/LayerCache.h"
 
+#include <algorithm>
+
 namespace normkit::python
 {
 namespace
@@ -41,11 +43,14 @@ normkit_status compute_then_activate(const normkit_context &context, normkit_opt
 void Operands::copy(Operand &operand, const View *order, bool may_use_output)
 {
     auto copy = std::make_unique<Operand::Copy>();
-    // A new result has room for the input's copy, and the layer can run in place there.
-    if (may_use_output && operand.role == NORMKIT_INPUT && !output().copy &&
-        output().given->type == operand.given->type)
+    // A new result has room for the input's copy, and the layer can run in place there. So it is with their gradients.
+    const normkit_role role = operand.role == NORMKIT_INPUT ? NORMKIT_OUTPUT : NORMKIT_INPUT_GRADIENT;
+    const Operand *host = std::find_if(begin(), end(), [role](const Operand &each) { return each.role == role; });
+    if (may_use_output && (operand.role == NORMKIT_INPUT || operand.role == NORMKIT_OUTPUT_GRADIENT) && host != end() &&
+        !host->copy && host->given->type == operand.given->type &&
+        host->given->is_contiguous_along(order->contiguous_axis()))
     {
-        copy->view = *output().given;
+        copy->view = *host->given;
     }
     else
     {
@@ -72,23 +77,21 @@ void Operands::make_copies(Attempt attempt, bool has_common_shape, bool is_outpu
     for (Operand &operand : _all)
     {
         const View &view = operand.view();
-        const bool follows = has_common_shape && is_stream(operand.role);
+        const bool follows =
+            has_common_shape && (is_stream(operand.role) || (&operand == &output() && is_transposed()));
         if (&operand != &leader() &&
             (needs_copy(view) || (aligns && follows && !view.is_contiguous_along(order.contiguous_axis()))))
         {
-            copy(operand, follows ? &order : nullptr, follows && is_output_new);
+            copy(operand, follows ? &order : nullptr, follows && (is_output_new || &leader() == &input()));
         }
     }
 }
 
-/// A refusal takes as long as a small layer, so a transposed input, which is common, does not ask for one.
-Operands::Attempt Operands::first_attempt(bool has_common_shape)
+bool Operands::is_transposed()
 {
-    const View &view = input().view();
-    const int32_t axis = output().view().contiguous_axis();
-    const bool is_transposed =
-        has_common_shape && &leader() != &input() && !view.is_contiguous_along(axis) && view.contiguous_axis() != 0;
-    return is_transposed ? Attempt::Misaligned : Attempt::Irregular;
+    const View &follower = (&leader() == &input() ? output() : input()).view();
+    return !follower.is_contiguous_along(leader().view().contiguous_axis()) && follower.contiguous_axis() != 0 &&
+           !follower.has_stride(0);
 }
 
 normkit_status Operands::try_layer(const normkit_options &options)
@@ -129,7 +132,8 @@ normkit_status Operands::compute(const normkit_context &context, const normkit_o
 {
     _context = &context;
     const bool has_common_shape = options.kind != NORMKIT_PIXELS;
-    const Attempt first = first_attempt(has_common_shape);
+    // A refusal takes as long as a small layer, and the library's walk across a gradient's rows longer than a copy.
+    const Attempt first = has_common_shape && is_transposed() ? Attempt::Misaligned : Attempt::Irregular;
     normkit_status status = NORMKIT_UNSUPPORTED_STRIDES;
     for (const Attempt attempt : {Attempt::Irregular, Attempt::Misaligned, Attempt::Gapped})
     {

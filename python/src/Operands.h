@@ -59,7 +59,8 @@ private:
 
     /// The stream whose layout the others follow: the output, or in a backward call the input.
     Operand &leader() { return output().role == NORMKIT_OUTPUT ? output() : input(); }
-    Attempt first_attempt(bool has_common_shape);
+    /// Whether the first two operands have different contiguous axes.
+    bool is_transposed();
     void make_copies(Attempt attempt, bool has_common_shape, bool is_output_new);
     void copy(Operand &operand, const View *order, bool may_use_output);
     normkit_status try_layer(const normkit_options &options);

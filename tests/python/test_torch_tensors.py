@@ -65,7 +65,16 @@ def test_a_transposed_tensor_gives_pytorchs_strides(name):
 def test_transpositions_of_every_size_give_the_same_bits(dtype):
     threads = torch.get_num_threads()
     torch.set_num_threads(3)
-    for batch, rows, width in [(2, 3, 17), (1, 4, 4), (3, 17, 35), (2, 70, 16), (1, 1001, 99), (3, 129, 257)]:
+    for batch, rows, width in [
+        (2, 3, 17),
+        (1, 4, 4),
+        (3, 17, 35),
+        (2, 70, 16),
+        (1, 1001, 99),
+        (3, 129, 257),
+        (1, 67, 4096),
+        (2, 4099, 259),
+    ]:
         x = (30 * torch.randn(batch, width, rows + 1)).to(dtype)[..., 1:].transpose(1, 2)
         assert torch.equal(normkit.layer_norm(x, width), normkit.layer_norm(x.contiguous(), width))
     torch.set_num_threads(threads)

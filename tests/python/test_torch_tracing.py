@@ -77,6 +77,14 @@ def test_an_export_takes_any_size_and_can_be_saved():
     torch.testing.assert_close(torch.export.load(file).module()(x), F.rms_norm(x, [7]))
 
 
+def test_compile_takes_a_function_itself_and_numpy_arrays():
+    torch.testing.assert_close(
+        torch.compile(normkit.rms_norm, backend="eager", fullgraph=True)(X, 3), F.rms_norm(X, [3])
+    )
+    y = torch.compile(lambda x: normkit.rms_norm(x + 1, 3), backend="eager")(X.numpy())
+    torch.testing.assert_close(y, F.rms_norm(X + 1, [3]).numpy())
+
+
 FIRST_CALL_IS_COMPILED = """
 import normkit, torch
 x = torch.randn(3, 4)

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 
 from normkit import _native
-from normkit._routing import AUTOGRAD, DIRECT, TANGENT
+from normkit._routing import AUTOGRAD, DIRECT, OPERATORS, TANGENT
 from normkit.torch import _layers, _operators
 from normkit.torch._layers import DIFFERENTIABLE, Arguments
 
@@ -18,7 +18,7 @@ _WRITTEN = ("out", "sum_out", "scales_out")
 
 def is_direct(*tensors: torch.Tensor | None) -> bool:
     """Whether native code may compute from these unseen."""
-    return not torch.compiler.is_dynamo_compiling() and _native.route(tensors, {}) == DIRECT
+    return not torch.compiler.is_dynamo_compiling() and _native.route(*tensors) == DIRECT
 
 
 def _backward(name: str, arguments: Arguments, *rest: Any) -> list[torch.Tensor]:
@@ -133,7 +133,10 @@ def activate(tensor: torch.Tensor, activation: str | None) -> torch.Tensor:
     raise ValueError(f"there is no activation {activation!r}")
 
 
-def call(name: str, positional: tuple[Any, ...], keywords: Arguments, way: int) -> torch.Tensor:
+def call(name: str, positional: tuple[Any, ...], keywords: Arguments) -> Any:
+    way = OPERATORS if torch.compiler.is_dynamo_compiling() else _native.route(*positional, *keywords.values())
+    if way == DIRECT:
+        return getattr(_native, name)(*positional, **keywords)
     if way == TANGENT:
         raise RuntimeError(f"an argument has a forward-mode tangent, and normkit.{name} has only a backward pass")
     arguments = _bind(name, positional, keywords)
@@ -144,7 +147,7 @@ def call(name: str, positional: tuple[Any, ...], keywords: Arguments, way: int) 
         _check_recordable(name, arguments, wanted, dtype)
         if name == "local_response_norm" and "activation" in arguments:
             activation = arguments.pop("activation")
-            return activate(call(name, (), arguments, way), activation)
+            return activate(call(name, (), arguments), activation)
     written = {key: arguments.pop(key) for key in _WRITTEN if key in arguments}
     _check_written(arguments, written, name)
     if dtype is not None and name != "local_response_norm":

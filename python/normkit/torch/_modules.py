@@ -102,7 +102,7 @@ def _compute(module: torch.nn.Module, input: Any) -> torch.Tensor | None:
         return None
     recipe: Recipe = call.recipe
     tensors = [vars(module)[store][key] for store, key in recipe.owners]
-    way = _native.route((input, *tensors), {})
+    way = _native.route(input, *tensors)
     if way > OPERATORS or any(each.requires_grad for key, each in zip(recipe.slots, tensors) if "running" in key):
         return None
     counter = None if recipe.counter is None else module._buffers[recipe.counter]
