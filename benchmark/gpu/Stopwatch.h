@@ -20,7 +20,13 @@ public:
     /// bytes, on `copies` pairs of buffers in turn.
     double copy_seconds(size_t traffic, size_t copies);
 
+    /// The same for plain kernels that first read all that is to be copied, and then copy it, from the end that the
+    /// cache still has.
+    double two_reads_seconds(size_t traffic, size_t copies);
+
 private:
+    /// Twice `copies` of them, filled.
+    std::vector<cl::Buffer> make_buffers(size_t size, size_t copies);
     /// Enqueues the copying kernel for `count` 16-byte words.
     cl::Event copy(const cl::Buffer &from, const cl::Buffer &to, cl_uint count, bool has_event);
 

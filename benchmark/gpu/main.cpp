@@ -29,6 +29,7 @@ constexpr const char *usage = R"(COMMAND WORKLOADS_FILE ...
   time WORKLOADS_FILE [ENTRY...]       Prints each workload, its bytes and a copy's microseconds; then the layer's
                                        launches and microseconds, under the device's entry and under each ENTRY.
   tune WORKLOADS_FILE FILE [MODE]      The same before and after tuning, and saves the tuner's choices in FILE.
+  floor WORKLOADS_FILE                 Prints the time of reading 32 MiB and then copying it, over that of copying it.
   configure WORKLOADS_FILE [ENTRY...]  Prints the milliseconds that configuring all the layers takes.
   sources WORKLOADS_FILE FOLDER ENTRY  Writes each program that they build to FOLDER, and prints its first workload.
                                        Programs that are in the cache on disk are not built.
@@ -236,6 +237,13 @@ void run(const Arguments &arguments)
     else if (mode == "sources" && arguments.size() == 4)
     {
         write_sources(workloads, arguments[2], with_entry(arguments[3]));
+    }
+    else if (mode == "floor")
+    {
+        Stopwatch stopwatch(CLScheduler::get().queue());
+        const size_t traffic = 2 * large_bytes;
+        const size_t copies = rotated_bytes / traffic + 1;
+        std::printf("%.3f\n", stopwatch.two_reads_seconds(traffic, copies) / stopwatch.copy_seconds(traffic, copies));
     }
     else if (mode == "configure")
     {

@@ -23,6 +23,14 @@ HERE = BENCHMARK / "mesa"
 # Each device's entry in the launch table.
 ENTRIES = {"adreno-740": "adreno", "mali-g610": "mali", "mali-g52": "mali"}
 FULL_OCCUPANCY_REGISTERS = 32
+SUMMARY_ROWS = [
+    "Kernels",
+    "With private memory or spills",
+    "Instructions",
+    "Instructions over the plain kernel's: mean; worst",
+    "Load/store cycles over the plain kernel's",
+    f"Map and apply kernels within {FULL_OCCUPANCY_REGISTERS} registers",
+]
 
 
 @dataclass
@@ -111,9 +119,11 @@ def print_kernels(device: str, kernels: list[Kernel], ours: list[Statistics], pl
 
 
 def summary(device: str, kernels: list[Kernel], ours: list[Statistics], plain: list[Statistics]) -> list[str]:
+    """The device's name, and its cell in each of SUMMARY_ROWS."""
+
     def to_plain(member: str) -> str:
         ratios = [getattr(own, member) / getattr(base, member) for own, base in zip(ours, plain)]
-        return f"{ratio(geometric_mean(ratios))}; {ratio(max(ratios))}; {sum(value > 1.5 for value in ratios)}"
+        return f"{ratio(geometric_mean(ratios))}; {ratio(max(ratios))}"
 
     streaming = [own for kernel, own in zip(kernels, ours) if kernel.stage in ("map", "apply part")]
     is_mali = device.startswith("mali")
@@ -134,6 +144,7 @@ def main() -> None:
     parser.add_argument("--program", type=Path, help="a normkit_gpu_benchmark that is already built")
     parser.add_argument("--workloads", type=Path, action="append", help="a file of them, in place of the models'")
     parser.add_argument("--check", action="store_true", help="only look for private memory, and print no table")
+    parser.add_argument("--summary", action="store_true", help="only the table that docs/performance-gpu.md holds")
     options = parser.parse_args()
 
     program = (options.program or build_program()).resolve()
@@ -151,7 +162,8 @@ def main() -> None:
             failures += [(device, k, own) for k, own in zip(kernels, ours) if own.private_bytes + own.spills > 0]
             if not (options.check or options.backward):
                 plain = compile_all(device, compiler, [kernel.plain for kernel in kernels])
-                print_kernels(device, kernels, ours, plain)
+                if not options.summary:
+                    print_kernels(device, kernels, ours, plain)
                 summaries.append(summary(device, kernels, ours, plain))
             else:
                 rows = ([*k.cells, *(f"{n:,g}" for n in astuple(own))] for k, own in zip(kernels, ours))
@@ -166,9 +178,8 @@ def main() -> None:
                 ]
                 print_table(f"{device}, compiled", header, [] if options.check else rows, 2)
                 print(f"{device}: compiled {len(kernels)} kernels")
-    header = ["Device", "Kernels", "With private memory", "Instructions", "To plain", "Load/store to plain"]
-    title = "Geometric means; to the plain kernel also the worst, and how many are over 1.5"
-    print_table(title, [*header, f"Apply kernels in {FULL_OCCUPANCY_REGISTERS} registers"], summaries)
+    rows = ([name, *cells] for name, *cells in zip(SUMMARY_ROWS, *(column[1:] for column in summaries)) if cells)
+    print_table("Kernels", ["Compiled", *(column[0] for column in summaries)], rows)
     for device, kernel, own in failures:
         print(f"error: on {device}, '{kernel.stage}' of {kernel.workload} has private memory: {own}", file=sys.stderr)
     sys.exit(1 if failures else 0)
