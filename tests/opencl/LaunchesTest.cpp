@@ -105,6 +105,62 @@ TEST_F(Launches, SplitReductionsMeetTheContractOnHardNumbers)
     EXPECT_EQ(counts.count(2), 1U);
 }
 
+// The desktop's entry goes on from a sample whose mean is near, and starts again after any other.
+TEST_F(Launches, SplitFormsMeetTheContractAtNearAndFarMeans)
+{
+    const Data step{"a step", [](const Point &at) { return at.noise + (3 * at.index < at.count ? 0 : 1e3); }};
+    std::vector<Data> data = {noise(1e5, 1), noise(0, 1), step, repeating({1000.1})};
+    data.resize(by_level(2, 4, 4, 4));
+    normkit::opencl::LaunchEntry entry = normkit::opencl::launch_table().front();
+    entry.shape = {6, 32, 1000};
+    const size_t size = 450;
+    const Case grouped = group(4).with({SavedMean, SavedVariance}).image(NHWC, 1, 24, size, 1);
+    for (const Data &values : data)
+    {
+        for (Case spec : {grouped, instance.image(NHWC, 1, 8, size, 1), layer.shaped({size * 8, 2})})
+        {
+            spec = spec.filled(values);
+            EXPECT_EQ(check(spec, entry), 2U);
+            check(spec.with(InputBias, spec.sizes_along(1)).with({Sum}), entry);
+            spec.layer.gate_first = true;
+            check(spec.with({Gate}).filled(Gate, repeating({-1.7})), entry);
+        }
+    }
+}
+
+TEST_F(Launches, ScalesByChannelAndParametersByGroupTakeNoneOfTheirOwn)
+{
+    const normkit::opencl::LaunchEntry &entry = normkit::opencl::launch_table().front();
+    const Case codes = instance.types(DataType::QASYMM8_SIGNED, DataType::QASYMM8_SIGNED);
+    for (const DataLayout layout : {NCHW, NHWC})
+    {
+        EXPECT_EQ(check(codes.image(layout, 3, 16, 4, 4).with({InputScales, OutputScales}), entry), 1U);
+        const Case grouped = group(4).image(layout, 3, 24, 4, 4);
+        EXPECT_EQ(check(grouped.with(Gamma, sizes_from({4})).with(Beta, sizes_from({4})), entry), 1U);
+    }
+}
+
+// Such windows are summed from memory, in strips whose length follows from the entry.
+TEST_F(Launches, WideWindowsMeetTheContract)
+{
+    const Data spikes{"spikes of 1e6", [](const Point &at) { return at.index % 97 == 5 ? 1e6 : at.noise; }};
+    for (const normkit::opencl::LaunchEntry &entry : normkit::opencl::launch_table())
+    {
+        for (const auto &[size, data] :
+             {std::pair(18U, spikes), {19U, noise(0, 1e30)}, {33U, noise(0, 1)}, {1001U, repeating({100.173})}})
+        {
+            const auto window = [&, size = size, data = data](NormType type) {
+                return local_response({type, size, 0.8f, 0.75f, 1e-3f}).filled(data);
+            };
+            for (const DataLayout layout : {NCHW, NHWC})
+            {
+                check(window(NormType::CROSS_MAP).image(layout, 1, size / 4 * 4 + 24, 1, 4), entry);
+                check(window(NormType::IN_MAP_2D).image(layout, 1, 4, 23, 20), entry);
+            }
+        }
+    }
+}
+
 TEST_F(Launches, SplitGradientsMeetTheContractOnHardNumbers)
 {
     const Data step{"a step", [](const Point &at) { return 3 * at.index < at.count ? 0.3 : 1000.7; }};

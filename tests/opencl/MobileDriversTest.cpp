@@ -63,7 +63,7 @@ TEST_F(MobileDrivers, ProgramsUseNoExtensionReservedWordOrKnownCrash)
                                // Adreno's compiler is reported to crash on mul_hi of this and an argument.
                                "get_local_size");
     const std::set<std::string> all = words();
-    EXPECT_EQ(all.count("respond_carefully") + all.count("gather_partials") + all.count("activate"), 3U);
+    EXPECT_EQ(all.count("base_carefully") + all.count("gather_partials") + all.count("activate"), 3U);
     for (const std::string &word : all)
     {
         EXPECT_FALSE(std::regex_match(word, forbidden)) << word;

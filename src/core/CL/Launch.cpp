@@ -162,6 +162,18 @@ void LaunchBuilder::buffer(const std::string &slot, size_t index)
     _assignments += " TAKE_BUFFER(" + slot + ", " + start + ", " + offset + ");";
 }
 
+void LaunchBuilder::tensor(const std::string &name, Operand operand, Storage storage, bool may_have)
+{
+    const bool has = may_have && _pass.has(operand);
+    const size_t type = has ? static_cast<size_t>(storage) + 1 : 0;
+    may_have ? feature(name + "_TYPE", type) : define(name + "_TYPE", type);
+    if (has || (may_have && !_target.is_specialized))
+    {
+        // A tensor that the layer lacks is never touched. Any buffer will do, and not every driver takes null.
+        buffer(name, has ? operand : Input);
+    }
+}
+
 void LaunchBuilder::tensors(OperandSet operands)
 {
     std::string names;
@@ -169,24 +181,22 @@ void LaunchBuilder::tensors(OperandSet operands)
     {
         const std::string name = tensor_names[operand];
         const bool may_have = (operands & set_of(operand)) != 0;
-        const bool has = may_have && _pass.has(operand);
-        const size_t type = has ? static_cast<size_t>(_pass.encodings[operand].storage) + 1 : 0;
+        const Encoding encoding = may_have && _pass.has(operand) ? _pass.encodings[operand] : Encoding{};
         names += name + ", ";
-        may_have ? feature(name + "_TYPE", type) : define(name + "_TYPE", type);
-        if (has || (may_have && !_target.is_specialized))
-        {
-            // A tensor that the layer lacks is never touched. Any buffer will do, and not every driver takes null.
-            buffer(name, has ? operand : Input);
-        }
+        tensor(name, operand, encoding.storage, may_have);
         if (may_have && (set_of(operand) & may_be_integers) != 0)
         {
-            const Encoding encoding = has ? _pass.encodings[operand] : Encoding{};
             const float scale = operand == Output ? 1 / encoding.scale : encoding.scale;
             real("scale[" + name + "]", scale, !is_float(encoding.storage));
             real("offset[" + name + "]", encoding.offset, !is_float(encoding.storage));
         }
     }
-    _launch.source.definitions += "enum { " + names + "SCRATCH, SCALES, NUM_BUFFERS };\n";
+    _launch.source.definitions += "enum { " + names + "SCRATCH, SCALES, INPUT_SCALES, OUTPUT_SCALES, NUM_BUFFERS };\n";
+}
+
+void LaunchBuilder::scales_of(Operand scales, bool may_have)
+{
+    tensor(scales == InputScales ? "INPUT_SCALES" : "OUTPUT_SCALES", scales, Storage::F32, may_have);
 }
 
 void LaunchBuilder::loops(KernelLoops inner, KernelLoops outer, bool divides_by_last_inner)

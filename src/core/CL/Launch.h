@@ -67,6 +67,9 @@ public:
     void local_memory(const std::string &declaration, size_t bytes);
     void scratch() { buffer("SCRATCH", scratch_buffer); }
     void scales() { buffer("SCALES", Scales); }
+    /// The F32 scales of the input or of the output, as `tensors` gives the others. The launch may have no use for
+    /// them.
+    void scales_of(Operand scales, bool may_have);
 
     /// The buffers and the types of these operands, if the pass has them. The kernel takes all others as absent.
     void tensors(OperandSet operands);
@@ -82,6 +85,7 @@ private:
     /// Returns the parameter's name.
     std::string parameter(const std::string &type, Argument argument);
     void value(const std::string &member, const std::string &type, const void *bytes, size_t size, bool used);
+    void tensor(const std::string &name, Operand operand, Storage storage, bool may_have);
     /// `slot` is its place in the kernel's `data`.
     void buffer(const std::string &slot, size_t index);
 

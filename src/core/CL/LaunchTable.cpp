@@ -15,7 +15,7 @@ const std::vector<LaunchEntry> &launch_table()
 {
     static const Immortal<std::vector<LaunchEntry>> table(std::vector<LaunchEntry>{
         // Timed on an NVIDIA H100.
-        {"desktop", {"NVIDIA", "AMD", "Advanced Micro Devices", "Intel"}, 16, 4, 32, 64, 64, 8, {256, 64, 4}},
+        {"desktop", {"NVIDIA", "AMD", "Advanced Micro Devices", "Intel"}, 16, 4, 32, 64, 64, 32, {256, 64, 4}},
         // Not timed. The work-group size is that of TFLite's normalization on Adreno.
         {"adreno", {"Adreno", "QUALCOMM", "Qualcomm"}, 8, 4, 16, 32, 32, 4, {256, 64, 8}},
         // Not timed; also for PowerVR and unknown devices. Work-groups are small, as Arm advises for kernels with

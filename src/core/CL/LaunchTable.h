@@ -20,8 +20,11 @@ struct LaunchEntry
     unsigned int held_elements;     ///< What a work-item keeps in registers while its group is measured.
     unsigned int max_held_elements; ///< The same, where no fewer would spare the second read.
     unsigned int streamed_bytes;    ///< What it reads at once where it keeps nothing.
-    unsigned int batched_elements;  ///< Those for which it reads gamma, beta and the residual at once.
+    unsigned int batched_elements;  ///< The F32 ones for which it reads gamma, beta and the residual at once.
     LaunchShape shape;
+
+    /// Whether it spends registers on having loads in flight. With tiles of one vector, it asks for few instead.
+    bool reads_ahead() const { return streamed_bytes > 16; }
 };
 
 /// The last entry is for any device that has no other.

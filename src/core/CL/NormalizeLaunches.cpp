@@ -21,6 +21,9 @@ constexpr Stage apply_part{"apply part", true, false, true, true};
 constexpr size_t general_depth = 64;
 constexpr size_t general_batch = 16;
 
+/// A smaller input and its output fit an H100's cache together, where the next layer should find that output.
+constexpr size_t least_evicting_bytes = size_t{24} << 20;
+
 constexpr OperandSet measured_operands = set_of(Input, ResidualBefore, InputBias, Gate);
 
 /// Of the input together with its bias and the residual before it, or with the other factor.
@@ -46,13 +49,16 @@ public:
         const OperandSet own_tensors = _stage.applies ? kernel_operands : _only_merges ? 0 : measured_operands;
         _builder.tensors(extension != nullptr ? extension->tensors : own_tensors);
         _builder.define("DIFFERENTIATES", extension != nullptr);
+        _builder.scales_of(InputScales, _stage.applies && extension == nullptr);
+        _builder.scales_of(OutputScales, _stage.applies && extension == nullptr);
         add_prologue();
         add_walk();
         add_reduction();
         add_statistics();
         add_epilogue();
         add_quantization();
-        std::vector<std::string_view> files = {"common.cl", "vector.cl", "activation.cl", "tile.cl", "statistics.cl"};
+        std::vector<std::string_view> files = {"common.cl", "vector.cl",     "activation.cl",
+                                               "tile.cl",   "statistics.cl", "gate.cl"};
         if (_stage.measures)
         {
             files.emplace_back("reduce.cl");
@@ -89,14 +95,28 @@ private:
     }
     bool reduces() const { return _stage.measures && !_is_alone; }
 
+    bool has_fixed_bias() const
+    {
+        const auto moves_bias = [](const KernelLoop &loop) { return loop.step[InputBias] != 0; };
+        return _pass.has(InputBias) && std::none_of(_walk.inner.begin(), _walk.inner.end(), moves_bias);
+    }
+
+    /// vector.cl explains it. Multipliers are global response's, which has just measured the same input. The hint would
+    /// also cover parameters and a bias, if those were read again and again.
+    bool evicts_first() const
+    {
+        const bool reads_again = _stage.reads_partials || _pass.deviation.given == Deviation::Given::Multiplier;
+        return _pass.operation == Operation::Normalize && _stage.applies && reads_again && !_walk.parameters_vary &&
+               (!_pass.has(InputBias) || has_fixed_bias()) && _target.is_specialized && _target.entry.reads_ahead() &&
+               _pass.num_elements() * size_of(_pass.encodings[Input].storage) >= least_evicting_bytes;
+    }
+
     void add_prologue()
     {
         _builder.feature("SUMMED_TYPE", static_cast<size_t>(summed_storage(_pass)) + 1);
         _builder.feature("GATES_FIRST", _pass.is_gate_first);
         _builder.feature("INPUT_BIAS_BROADCASTS", _pass.has(InputBias) && _pass.lanes.step.bytes[InputBias] == 0);
-        const auto moves_bias = [](const KernelLoop &loop) { return loop.step[InputBias] != 0; };
-        _builder.feature("INPUT_BIAS_IS_FIXED",
-                         _pass.has(InputBias) && std::none_of(_walk.inner.begin(), _walk.inner.end(), moves_bias));
+        _builder.feature("INPUT_BIAS_IS_FIXED", has_fixed_bias());
     }
 
     void add_quantization()
@@ -143,8 +163,12 @@ private:
         _builder.define("HOLDS_GROUP", _stage.holds_group);
         _builder.define("READS_PARTIALS", _stage.reads_partials);
         _builder.define("APPLIES", _stage.applies);
-        // With tiles of one vector, the table asks for few registers rather than for loads in flight.
-        _builder.define("PREFETCHES", _stage.reads_partials && _stage.applies && _target.entry.streamed_bytes > 16);
+        _builder.define("PREFETCHES", _stage.measures && !_stage.holds_group && _target.entry.reads_ahead());
+        _builder.count("goes_backwards", !_partition.is_one_wave, _stage.reads_partials && _stage.applies);
+        if (evicts_first())
+        {
+            _builder.define("EVICTS_FIRST", 1);
+        }
         _builder.define("IS_ALONE", _is_alone);
         _builder.define("IS_ACROSS", _walk.is_across);
         _builder.define("WIDTH", _walk.width);
@@ -155,7 +179,8 @@ private:
         _builder.real("multiplier", _pass.gamma.offset, multiplies);
         _builder.feature("INPUT_BROADCASTS", multiplies && _pass.lanes.step.bytes[Input] == 0);
         _builder.feature("RESIDUAL_BEFORE_BROADCASTS", multiplies && _pass.lanes.step.bytes[Factor] == 0);
-        _builder.count("zero", 0, _target.is_mesa && (_pass.has(ResidualBefore) || _pass.has(InputBias)));
+        _builder.count("zero", 0,
+                       _target.is_mesa && (_pass.has(ResidualBefore) || _pass.has(InputBias) || _pass.is_gate_first));
         _builder.feature("IS_RAGGED", _walk.ragged_length != 0);
         const bool spans_planes = !_walk.is_across && _walk.parameter_access == LaneAccess::Gathered;
         _builder.count("group_size", _walk.ragged_length != 0 ? _walk.ragged_length : _walk.length * _walk.width,
@@ -184,12 +209,13 @@ private:
         const size_t rows_of_cells =
             _stage.reads_partials ? std::clamp<size_t>(work_items() / groups, 1, rows_read) : _partition.members;
         _builder.local_memory("GroupMap *maps", lanes * 4 * sizeof(float));
-        _builder.local_memory("Cell *cells",
+        _builder.local_memory("Sums *cells",
                               rows_of_cells * (_stage.reads_partials ? groups : lanes) * 2 * sizeof(float));
         _builder.count("work_group", work_items());
         _builder.divisor("groups", groups);
         _builder.count("rows_of_cells", rows_of_cells);
         _builder.feature("GROUPS_LANES", _walk.lanes_per_group > 1);
+        _builder.feature("POOLS_SLOTS", _walk.slots() > 1 && _walk.lanes_per_group % _walk.slots() == 0);
         const size_t elements_per_vector = _walk.is_across ? _walk.lanes_per_group : _walk.width;
         const size_t sample_size = _partition.members * _partition.depth * elements_per_vector;
         _builder.real("inverse_sample_size", 1 / static_cast<float>(sample_size),
@@ -243,6 +269,7 @@ private:
         }
         _builder.real("inverse_group_size", static_cast<float>(1 / static_cast<double>(_pass.group_size)));
         _builder.real("gain", deviation.gain, _stage.applies);
+        _builder.divisor("num_input_scales", _pass.num_input_scales, _stage.applies && _pass.has(InputScales));
 
         // Magnified, epsilon must stay finite. Below 2^-30 as a deviation, it does not hide squares that underflow.
         const float epsilon = std::max({std::sqrt(deviation.inside), deviation.floor, deviation.outside, 0x1p-40f});
@@ -278,13 +305,18 @@ private:
                          _walk.parameter_access == LaneAccess::Gathered);
         const bool loads =
             _walk.parameters_vary || _pass.has(ResidualAfter) || (_pass.has(Gate) && !_pass.is_gate_first);
-        // Timed on an H100: two sweeps repay longer batches, for which only the desktop entry has the registers.
-        const LaunchEntry &entry = _target.entry;
-        const bool is_long = _pass.has(Scales) && entry.max_held_elements >= 64 && _target.is_specialized;
-        const size_t batch = !loads ? 1 : is_long ? entry.held_elements : entry.batched_elements;
-        _builder.extent("BATCH", std::gcd(std::max<size_t>(batch / _walk.width, 1), _partition.depth), general_batch);
+        // Timed on an H100: narrower types take more instructions for each byte, and gain more from free registers.
+        const size_t batch =
+            !loads ? 1 : _target.entry.batched_elements * size_of(_pass.encodings[Input].storage) / sizeof(float);
+        _builder.extent("BATCH",
+                        std::gcd(std::max<size_t>(batch / std::max<size_t>(_walk.width, 4), 1), _partition.depth),
+                        general_batch);
         _builder.feature("ACTIVATION", static_cast<size_t>(_pass.activation.function));
         const bool activates = _pass.activation.function != Activation::Function::Identity;
+        // The output's scale and offset then cost nothing for each element. The factor of a float might overflow.
+        _builder.feature("FOLDS_CODES", _stage.measures && !loads && !activates && !_pass.has(Scales) &&
+                                            !is_float(_pass.encodings[Input].storage) &&
+                                            !is_float(_pass.encodings[Output].storage));
         _builder.real("activation_a", _pass.activation.a, activates);
         _builder.real("activation_b", _pass.activation.b, activates);
     }

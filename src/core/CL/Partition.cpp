@@ -28,12 +28,13 @@ constexpr size_t max_streamed_depth = 16;
 /// A split gains less than its second launch costs where a work-group reads no more, or if it would make no more parts.
 constexpr size_t max_unsplit_bytes = size_t{64} << 10;
 constexpr size_t max_unsplit_shortfall = 2;
-/// The launch that applies keeps the parts that were measured, if they have no more tiles.
-constexpr size_t max_applied_tiles = 8;
+/// The launch that applies keeps the parts that were measured, if a work-item has no more vectors in them.
+constexpr size_t max_applied_vectors = 64;
 /// The partial moments that a work-item merges before it applies them. More get a launch of their own.
 constexpr size_t max_gathered = 16;
 /// The vectors over which a work-item spreads the cost of merging moments, or of working out a map for each lane.
 constexpr size_t vectors_per_map = 8;
+constexpr size_t elements_per_map = 32;
 
 size_t power_of_two_from(size_t count)
 {
@@ -69,7 +70,12 @@ public:
         arrange(partition, streamed_depth(bytes), segment, _measures ? _work_group : divide_up(_work_group, 2));
         if (!_pass.has(Scales))
         {
-            _measures ? split_reduction(partition) : split_map(partition);
+            _measures ? split_reduction(partition, _shape.groups_per_unit) : split_map(partition);
+        }
+        if (partition.partial_rows != 0 && _walk.is_across && _target.entry.reads_ahead() &&
+            _pass.operation == Operation::Normalize)
+        {
+            partition = split_across(segment);
         }
         if (_measures && partition.partial_rows == 0 && !_walk.is_across)
         {
@@ -80,6 +86,8 @@ public:
     }
 
 private:
+    /// As bytes have, across. Their sums and maps cost a work-item more, in registers and in setting up.
+    bool has_many_slots() const { return _walk.slots() > 4; }
     size_t vectors_in(size_t bytes) const { return std::max<size_t>(bytes / _vector_bytes, 1); }
     size_t depth_for(size_t elements) const { return std::clamp<size_t>(elements / _walk.width, 1, max_depth); }
 
@@ -163,8 +171,9 @@ private:
         const size_t least_members = _measures ? 2 : 1; // Local memory has room for no more groups.
         const size_t most_teams = std::max(work_group / least_members, whole_groups);
 
-        // Where a row's columns are few, a team's next row is nearer than the next team is.
-        const bool is_narrow = std::lcm(whole_groups, columns) <= most_teams && columns <= vectors_in(segment);
+        // Where a row's columns are few, a team's next row is nearer than the next team is. Less than two segments are
+        // not worth cutting.
+        const bool is_narrow = std::lcm(whole_groups, columns) <= most_teams && columns < 2 * vectors_in(segment);
         const size_t unit = is_narrow ? std::lcm(whole_groups, columns) : whole_groups;
         const size_t piece = is_narrow ? unit : std::min(round_up(vectors_in(segment), unit), most_teams / unit * unit);
         const size_t pieces = std::max<size_t>(work_group / std::max(for_one_tile, least_members) / piece, 1);
@@ -181,15 +190,15 @@ private:
     {
         return divide_up(tiles_of(partition), std::min(parts, max_parts)) * partition.members * partition.depth;
     }
-    size_t parts_to_fill_device(const Partition &partition) const
+    size_t parts_to_fill_device(const Partition &partition, size_t groups_per_unit) const
     {
-        return _target.compute_units * _shape.groups_per_unit / partition.blocks;
+        return _target.compute_units * groups_per_unit / partition.blocks;
     }
     /// Parts in which each work-item has `vectors`, or fewer if the device would not be full.
     size_t applying_span(const Partition &partition, size_t vectors) const
     {
         const size_t parts = divide_up(tiles_of(partition), divide_up(vectors, partition.depth));
-        return span_for(partition, std::max(parts, parts_to_fill_device(partition)));
+        return span_for(partition, std::max(parts, parts_to_fill_device(partition, _shape.groups_per_unit)));
     }
 
     void split_map(Partition &partition) const
@@ -197,14 +206,16 @@ private:
         partition.span = partition.applying_span = applying_span(partition, _walk.is_across ? vectors_per_map : 1);
     }
 
-    void split_reduction(Partition &partition) const
+    void split_reduction(Partition &partition, size_t groups_per_unit) const
     {
         const size_t tiles = tiles_of(partition);
         const size_t least = divide_up(tiles, max_vectors_summed / partition.depth);
-        const size_t to_fill = parts_to_fill_device(partition);
+        const size_t to_fill = std::max<size_t>(parts_to_fill_device(partition, groups_per_unit), 1);
         const size_t block_bytes = _walk.length * partition.teams * _vector_bytes;
-        const bool repays = block_bytes > max_unsplit_bytes && to_fill > max_unsplit_shortfall;
-        size_t parts = std::clamp(repays ? to_fill : 1, least, tiles);
+        const bool repays = block_bytes > max_unsplit_bytes &&
+                            parts_to_fill_device(partition, _shape.groups_per_unit) > max_unsplit_shortfall;
+        // Whole waves of work-groups leave no compute unit idle at the end.
+        size_t parts = std::min(repays ? round_up(least, to_fill) : least, tiles);
 
         // Fewer parts are better than a third launch, if they still are short or keep every compute unit busy.
         const size_t gathered = std::max<size_t>(max_gathered * _work_group / partition.groups, 1);
@@ -218,10 +229,41 @@ private:
         partition.partial_rows = parts > 1 ? parts : 0;
         partition.merges_apart = parts > gathered;
         // Short parts spread more evenly over the device, but each merges the partial moments for itself.
-        const bool is_long = tiles > max_applied_tiles * parts && 2 * parts <= gathered;
-        partition.applying_span = partition.merges_apart || (parts > 1 && is_long)
-                                      ? applying_span(partition, vectors_per_map)
-                                      : partition.span;
+        const bool is_long = partition.span > max_applied_vectors * partition.members && 2 * parts <= gathered;
+        const size_t vectors = std::max(vectors_per_map, elements_per_map / _walk.width) * (has_many_slots() ? 4 : 1);
+        partition.applying_span =
+            partition.merges_apart || (parts > 1 && is_long) ? applying_span(partition, vectors) : partition.span;
+        partition.is_one_wave = partition.applying_span == partition.span && parts <= to_fill;
+    }
+
+    /// Sums for each lane take registers, so three quarters as many work-groups run at once; or half as many with many
+    /// slots, and their tiles then are deeper. They read the longest pieces of a row that keep them nearly full, and
+    /// that leave each work-item few partial moments to merge.
+    Partition split_across(size_t least_segment) const
+    {
+        const size_t usual_depth = streamed_depth(_target.entry.streamed_bytes);
+        const size_t depth = std::min(usual_depth * (has_many_slots() ? 4 : 1), max_streamed_depth);
+        const auto split = [&](size_t segment)
+        {
+            Partition partition;
+            arrange(partition, depth, segment, _work_group);
+            split_reduction(partition, divide_up(size_t{_shape.groups_per_unit} * (has_many_slots() ? 2 : 3), 4));
+            return partition;
+        };
+        const size_t columns = _walk.outer[0].size;
+        for (size_t piece = std::min(columns, _work_group / 2); piece > vectors_in(least_segment); --piece)
+        {
+            if (columns % piece == 0 && piece % _walk.teams_per_whole_groups() == 0)
+            {
+                const Partition partition = split(piece * _vector_bytes);
+                if (8 * partition.teams * partition.members >= 7 * _work_group &&
+                    partition.partial_rows * partition.groups <= max_gathered / 2 * _work_group)
+                {
+                    return partition;
+                }
+            }
+        }
+        return split(least_segment);
     }
 
     const Pass &_pass;

@@ -25,6 +25,9 @@ struct Partition
     size_t applying_span = 1; ///< and of the last.
     size_t partial_rows = 0;  ///< The parts that measure; or 0 if one launch does all.
     bool merges_apart = false;
+    /// Both launches have the same work-groups, which all run at once. In the same order, each then tends to run where
+    /// its twin did, near the cache that has its input.
+    bool is_one_wave = false;
 
     size_t partials_per_row() const { return blocks * groups; }
     size_t num_partials() const { return (partial_rows + (merges_apart ? 1 : 0)) * partials_per_row(); }

@@ -99,6 +99,11 @@ void check_size(const Pass &pass)
     }
 }
 
+size_t element_size(const Pass &pass, Operand operand)
+{
+    return (scale_operands & set_of(operand)) != 0 ? sizeof(float) : size_of(pass.encodings[operand].storage);
+}
+
 PassKernels::PassKernels(Programs &programs, const Pass &pass, const LaunchEntry &entry)
     : _programs(programs), _pass(pass), _target(target_of(programs, entry))
 {
@@ -187,15 +192,17 @@ size_t PassKernels::copy_bytes(const Locations &locations) const
 
 size_t PassKernels::max_width(const Locations &locations) const
 {
-    const OperandSet in_vectors = stream_operands | (_pass.lanes.step.parameter != 0 ? set_of(Gamma, Beta) : 0) |
-                                  (_pass.lanes.step.statistic != 0 ? given_statistics : 0);
+    const OperandSet like_statistics = _pass.statistics == Statistics::Given ? set_of(Mean, Variance, InputScales) : 0;
+    const OperandSet in_vectors = stream_operands |
+                                  (_pass.lanes.step.parameter != 0 ? set_of(Gamma, Beta, OutputScales) : 0) |
+                                  (_pass.lanes.step.statistic != 0 ? like_statistics : 0);
     size_t width = widest;
     for (const Operand operand : OperandsIn(_pass.operands & in_vectors))
     {
         // A buffer may wrap a client's unaligned host memory.
         void *host = QUERIED(void *, clGetMemObjectInfo, buffer_of(locations[operand]), CL_MEM_HOST_PTR);
         const size_t excess = (reinterpret_cast<uintptr_t>(host) | locations[operand].address) % sizeof(cl_uint4);
-        width = std::gcd(width, excess / size_of(_pass.encodings[operand].storage));
+        width = std::gcd(width, excess / element_size(_pass, operand));
     }
     return width;
 }

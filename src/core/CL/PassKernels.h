@@ -9,6 +9,9 @@ namespace normkit::opencl
 /// Throws if the pass has more elements than kernels can count.
 void check_size(const Pass &pass);
 
+/// Of one of its operands, in bytes.
+size_t element_size(const Pass &pass, Operand operand);
+
 /// Where a run's launches go.
 struct Submission
 {

@@ -35,11 +35,16 @@ bool takes_two_launches(const Pass &pass, bool is_in_place)
                            (window.is_planar || std::max(window.before, window.after) > max_fused_reach));
 }
 
+bool fits_registers(const ResponseWindow &window)
+{
+    return std::max(window.before, window.after) <= max_reach;
+}
+
 /// Returns whether the kernel needs `base_carefully`.
 bool add_window(LaunchBuilder &builder, const Pass &pass)
 {
     const ResponseWindow &window = pass.window;
-    const bool fits = std::max(window.before, window.after) <= max_reach;
+    const bool fits = fits_registers(window);
     const auto [least, greatest] = ordinary_bases(window, pass.operation != Operation::LocalResponse);
     const auto taps = std::pow(static_cast<double>(window.before + 1 + window.after), window.is_planar ? 2 : 1);
     const bool may_overflow = pass.encodings[Input].storage != Storage::F16 ||
@@ -101,9 +106,11 @@ Launch launch_of(const Pass &pass, const Target &target, ResponseStage stage)
 
     // Across, neighbouring strips read the same rows, so longer ones read less. Along, longer ones scatter the
     // accesses.
-    const size_t elements = stage == ResponseStage::Gather ? 1
-                            : is_across                    ? entry.held_elements / (is_crowded ? 4 : 2)
-                                                           : 4;
+    const size_t usual_elements = is_across ? entry.held_elements / (is_crowded ? 4 : 2) : 4;
+    // The windows of a strip share their taps, which wide ones must read from memory.
+    const bool is_wide = stage == ResponseStage::Respond && !fits_registers(pass.window);
+    const size_t wide_elements = is_across ? entry.held_elements : max_reach;
+    const size_t elements = stage == ResponseStage::Gather ? 1 : is_wide ? wide_elements : usual_elements;
     const size_t depth = std::clamp<size_t>(elements / width, 1, general_depth);
     window.size = divide_up(length, depth);
     const KernelLoops inner = {is_across ? columns : KernelLoop(), window, rows.back()};
@@ -123,6 +130,7 @@ Launch launch_of(const Pass &pass, const Target &target, ResponseStage stage)
     builder.extent("DEPTH", depth, general_depth);
     builder.loops(inner, outer, true);
     builder.count("length", length);
+    builder.count("zero", 0, is_wide && target.is_mesa);
     builder.count("num_work_items", num_work_items);
     add_careful_constants(builder, pass.window, add_window(builder, pass) || stage == ResponseStage::Gather);
     const size_t work_group = std::clamp<size_t>(entry.shape.work_group, 1, target.max_work_group);

@@ -17,7 +17,8 @@ std::vector<Launch> plan_response(const Pass &pass, const Target &target, bool i
 /// The scratch memory that those use.
 size_t count_response_bytes(const Pass &pass, bool is_in_place);
 
-/// A window that reaches further is summed from memory rather than from registers.
+/// A window that reaches further is summed from memory rather than from registers. A strip has at most twice as
+/// many taps, so it is shorter than such a window.
 constexpr size_t max_reach = 8;
 
 /// The exponents that have a short cut.

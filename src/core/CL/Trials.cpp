@@ -17,11 +17,11 @@ size_t bytes_of(const Pass &pass, Operand operand)
     {
         return pass.num_elements() / pass.block_size * sizeof(float);
     }
-    const size_t size = size_of(pass.encodings[operand].storage);
+    const size_t size = element_size(pass, operand);
     if (operand >= num_streams)
     {
-        return size * ((parameter_operands & set_of(operand)) != 0 ? pass.num_parameters
-                                                                   : pass.num_elements() / pass.group_size);
+        const bool is_parameter = operand == OutputScales || (parameter_operands & set_of(operand)) != 0;
+        return size * (is_parameter ? pass.num_parameters : pass.num_elements() / pass.group_size);
     }
     Offsets last{};
     last.advance(pass.lanes.step, pass.lanes.size - 1);
@@ -43,7 +43,7 @@ Trials::Trials(Programs &programs, const Pass &pass, LaunchEntry entry)
 {
     // Ordinary positive numbers in every type, so that no kernel takes a slow path.
     constexpr std::array<uint8_t, 8> pattern = {0x11, 0x3d, 0x52, 0x3e, 0x93, 0x3c, 0xd4, 0x3f};
-    for (const Operand operand : OperandsIn(pass.operands & (kernel_operands | set_of(Scales) | parameter_gradients)))
+    for (const Operand operand : OperandsIn(pass.operands & (kernel_operands | scale_operands | parameter_gradients)))
     {
         const size_t size = round_up(bytes_of(pass, operand), pattern.size());
         for (Locations &locations : _locations)

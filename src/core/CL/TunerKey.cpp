@@ -72,7 +72,7 @@ uint64_t further_features_of(const Pass &pass)
                               field(37, pass.has(GammaGradient)) | field(38, pass.has(BetaGradient));
     return backward | field(0, type_of(pass, InputBias)) | field(4, type_of(pass, Gate)) |
            field(8, pass.is_gate_first) | field(12, pass.norm) | field(16, pass.operation == Operation::Pixels) |
-           field(20, pass.block_size);
+           field(20, pass.block_size) | field(40, pass.has(InputScales)) | field(41, pass.has(OutputScales));
 }
 } // namespace
 

@@ -102,7 +102,8 @@ private:
     /// A team with one run of lanes can take the aligned vectors within it, if all the streams have them in one place.
     size_t ragged_width(const KernelLoop &lanes, const KernelLoops &rows, const KernelLoops &items) const
     {
-        bool is_alike = count_of(rows) == 1 && !moves_parameters(lanes);
+        // gate.cl takes only whole vectors.
+        bool is_alike = count_of(rows) == 1 && !moves_parameters(lanes) && !(_pass.is_gate_first && _pass.is_centred);
         for (const Operand stream : OperandsIn(_pass.operands & stream_operands))
         {
             const auto steps_alike = [&](const KernelLoop &loop) { return loop.step[stream] == loop.step[Input]; };
@@ -162,6 +163,7 @@ private:
         lanes.step[statistic_index] = 0;
         KernelLoop groups = _lanes.in_steps_of(lanes.size);
         groups.step[statistic_index] = 1;
+        groups.step[parameter_index] += _pass.has_group_parameters ? 1 : 0;
         return along(lanes, _rows, joined({groups}, _items));
     }
 
@@ -174,6 +176,7 @@ private:
         KernelLoop groups;
         groups.size = _lanes.size * _packs.size / _pass.lanes_per_group;
         groups.step[statistic_index] = 1;
+        groups.step[parameter_index] = _pass.has_group_parameters ? 1 : 0;
         groups.step[lane_index] = _pass.group_size;
         walk.outer = joined({groups}, _items);
         return finished(walk);
@@ -186,7 +189,8 @@ private:
         walk.is_across = true;
         walk.inner = rows;
         walk.statistic_access = walk.lanes_per_group == 1 && !repeats ? LaneAccess::OneEach : LaneAccess::Gathered;
-        walk.parameter_access = !moves_parameters(lanes)                    ? LaneAccess::OneForAll
+        walk.parameter_access = _pass.has_group_parameters                  ? LaneAccess::Gathered
+                                : !moves_parameters(lanes)                  ? LaneAccess::OneForAll
                                 : walk.lanes_per_parameter == 1 && !repeats ? LaneAccess::OneEach
                                                                             : LaneAccess::Gathered;
         lanes.step[statistic_index] = walk.statistic_access == LaneAccess::OneEach ? 1 : 0;
@@ -210,6 +214,7 @@ private:
     {
         Walk walk;
         walk.lanes_per_group = _pass.lanes_per_group;
+        walk.lanes_per_parameter = _pass.has_group_parameters ? _pass.lanes_per_group : 1;
         Walk plain = across(walk, _lanes, _rows, _items);
 
         // With given statistics, three channels of a few pixels together make whole vectors.

@@ -48,10 +48,10 @@ struct Abilities
 {
     /// About how many F32 elements stay in the cache between two passes, or 0 if passes are best run whole.
     size_t slab_elements = 0;
-    bool quantizes_in_pass = false;      ///< See `Pass::block_size`.
-    bool takes_scales = false;           ///< See `Operation::Normalize`.
-    bool takes_group_parameters = false; ///< See `Pass::has_group_parameters`.
-    bool takes_bypass = false;           ///< See `Operation::NormalizeBackward`.
+    bool quantizes_in_pass = false; ///< See `Pass::block_size`.
+    /// Whether it needs no staging for `Pass::has_group_parameters`, or for input scales that repeat.
+    bool repeats_values = false;
+    bool takes_bypass = false; ///< See `Operation::NormalizeBackward`.
 };
 
 /// A back end, as one layer was configured on it.

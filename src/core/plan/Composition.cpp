@@ -221,7 +221,7 @@ void compose(const Description &layer, const Indexings &indexings, Steps &steps)
     }
     const Abilities &abilities = steps.abilities;
     const size_t block_size = abilities.quantizes_in_pass ? block_size_in_pass(layer) : 0;
-    const OperandSet folded = abilities.takes_scales ? folded_scales(layer, indexings) : 0;
+    const OperandSet folded = folded_scales(layer, indexings);
     const OperandSet apart = layer.present() & scale_operands & ~folded & ~(block_size != 0 ? set_of(Scales) : 0);
     steps.can_be_shared = apart == 0;
     auto [shape, remainder] = apart != 0 && abilities.slab_elements != 0

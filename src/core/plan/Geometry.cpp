@@ -54,7 +54,8 @@ bool has_parameters_by_lane_and_row(const Pass &pass)
 }
 } // namespace
 
-Geometry::Geometry(const Description &layer, const Indexings &indexings) : _layer(layer), _indexings(indexings)
+Geometry::Geometry(const Description &layer, const Indexings &indexings, bool repeats_values)
+    : _layer(layer), _indexings(indexings), _repeats_values(repeats_values)
 {
     if (layer.channels != 0)
     {
@@ -174,8 +175,9 @@ void Geometry::number_parameters_and_statistics()
 {
     for (Loop &loop : _loops)
     {
-        // Lanes that run through several groups have a parameter for each lane, or one for all.
-        const bool leads_groups = &loop == _loops.begin() && loop.is_reduced && loop.channels_per_step != 0;
+        // Otherwise lanes that run through several groups have a parameter for each lane, or one for all.
+        const bool leads_groups =
+            !_repeats_values && &loop == _loops.begin() && loop.is_reduced && loop.channels_per_step != 0;
         bool varies = false;
         for (const Operand parameter : OperandsIn(_layer.present() & indexed_as_parameters))
         {
@@ -191,12 +193,31 @@ void Geometry::number_parameters_and_statistics()
     }
 }
 
+/// The index from which on an operand's values repeat, if the pass can make use of that.
+size_t Geometry::period_of(Operand operand) const
+{
+    if (operand != InputScales || !_repeats_values || _layer.has(Variance))
+    {
+        return staged_count(operand);
+    }
+    size_t period = 1;
+    for (const Loop &loop : _loops)
+    {
+        period = stride_of(operand, loop) != 0 ? index_step(operand, loop) * loop.axis.size : period;
+    }
+    return period;
+}
+
 bool Geometry::is_staged(Operand operand) const
 {
     const size_t element_size = _layer[operand].element_size;
+    const size_t period = period_of(operand);
     return std::any_of(_loops.begin(), _loops.end(),
                        [&](const Loop &loop)
-                       { return stride_of(operand, loop) != index_step(operand, loop) * element_size; });
+                       {
+                           const size_t step = index_step(operand, loop);
+                           return stride_of(operand, loop) != (step < period ? step * element_size : 0);
+                       });
 }
 
 size_t Geometry::staged_count(Operand operand) const
@@ -208,6 +229,10 @@ void Geometry::arrange(Pass &pass) const
 {
     pass.group_size = _group_size;
     pass.num_parameters = _num_parameters;
+    if (pass.has(InputScales))
+    {
+        pass.num_input_scales = is_staged(InputScales) ? _num_groups : period_of(InputScales);
+    }
     const bool has_contiguous_axis = _loops.count == 0 || is_contiguous(_loops.all[0].axis, _layer);
     // One element at a time is so slow that the caller had better make dense copies, unless those would be no wider.
     if (!has_contiguous_axis && _layer.shape[0] > 1 && (_layer.channels == 0 || count_channels(_layer) > 1))
@@ -335,6 +360,7 @@ const Loop *Geometry::take_lanes(const Loops &merged, Pass &pass) const
         first.axis.reaches(next->axis, first.axis.size))
     {
         pass.lanes.size *= next->axis.size;
+        pass.has_group_parameters = first.axis.step.parameter == 0 && next->axis.step.parameter != 0;
         pass.traversal = Traversal::Across;
         return next + 1;
     }

@@ -35,7 +35,8 @@ struct Loops
 class Geometry
 {
 public:
-    Geometry(const Description &layer, const Indexings &indexings);
+    /// For `repeats_values`, see `Abilities`.
+    Geometry(const Description &layer, const Indexings &indexings, bool repeats_values);
 
     /// Fills in the loops and the counts of a pass that has its operation, operands, encodings and statistics.
     void arrange(Pass &pass) const;
@@ -62,11 +63,13 @@ private:
     bool take_as_packs(const Axis &lanes, const Axis &packs);
     void number_parameters_and_statistics();
     size_t stride_of(Operand operand, const Loop &loop) const;
+    size_t period_of(Operand operand) const;
     void nest(const Loops &loops, bool may_have_lanes, Pass &pass) const;
     const Loop *take_lanes(const Loops &merged, Pass &pass) const;
 
     const Description &_layer;
     const Indexings &_indexings;
+    const bool _repeats_values;
     size_t _channels_per_group = 1;
     size_t _num_leading = 0; ///< Loops that stay first whatever their strides: those of packed channels.
     size_t _pack_lanes = 0;

@@ -217,9 +217,10 @@ struct Pass
     bool has_group_parameters = false;
     bool saves_divisor = false; ///< The saved variance receives 1 / r instead, which is 0 for zeros without an epsilon.
     Norm norm = Norm::L2;
-    size_t lanes_per_group; ///< All the lanes when the traversal is Along.
-    size_t group_size;      ///< Elements in a group.
-    size_t num_parameters;  ///< Elements in gamma and in beta, or 1 without either.
+    size_t lanes_per_group;      ///< All the lanes when the traversal is Along.
+    size_t group_size;           ///< Elements in a group.
+    size_t num_parameters;       ///< Elements in gamma and in beta, or 1 without either.
+    size_t num_input_scales = 1; ///< If the groups are more, the scales repeat.
     /// Only for a back end that `quantizes_in_pass`. If the pass has `Scales`, its groups are the rows of a dense
     /// output, of at most `max_quantized_row` elements, and each block of this many has a scale. It is a multiple
     /// of 16.

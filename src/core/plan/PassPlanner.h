@@ -11,7 +11,9 @@ class PassPlanner
 public:
     /// The layer is valid and not empty. `places` has those of its operands.
     PassPlanner(const Description &layer, const Indexings &indexings, Places &places, Steps &steps)
-        : _layer(layer), _options(layer.options), _geometry(layer, indexings), _places(places), _steps(steps)
+        : _layer(layer), _options(layer.options),
+          _geometry(layer, indexings, steps.abilities.repeats_values && !layer.is_backward), _places(places),
+          _steps(steps)
     {
     }
 

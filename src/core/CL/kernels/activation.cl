@@ -32,9 +32,18 @@ FUNCTION Floats logistic(Floats x, float slope)
     return root * root;
 }
 
-FUNCTION Floats swish(Floats x, float slope)
+// SiLU(gate) is (gate * root) * root. Below a gate of -88 the square would underflow, though a large factor may still
+// leave much of it.
+FUNCTION Floats root_of_logistic(Floats gate)
 {
-    return x * logistic(x, slope);
+    const Floats small = EXP2(fabs(gate) * (-0.5f * M_LOG2E_F));
+    return rsqrt(1.f + small * small) * (gate < 0.f ? small : 1.f);
+}
+
+FUNCTION Floats gated(Floats x, Floats gate)
+{
+    const Floats root = root_of_logistic(gate);
+    return x * root * (gate * root);
 }
 
 #if APPLIES
@@ -79,7 +88,7 @@ FUNCTION Floats activate(const Arguments *a, Floats x)
     case HARD_SWISH:
         return x * bounded(x * (1.f / 6.f) + 0.5f, 0.f, 1.f);
     case SWISH:
-        return swish(x, a->activation_a);
+        return x * logistic(x, a->activation_a);
     case GELU:
         return x * normal_distribution(x);
     default:

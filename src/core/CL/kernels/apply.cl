@@ -8,12 +8,25 @@
     load_slots(a, item, ADDRESS(tensor, item->origin.PARAMETER_INDEX), tensor##_TYPE, 0.f, PARAMETER_ACCESS,           \
                a->lanes_per_parameter)
 
+#define GATES_AFTER (HAS(GATE) && !GATES_FIRST)
+
 FUNCTION void fold_parameters(const Arguments *a, const WorkItem *item, Map *map)
 {
-    const Slots gamma = HAS(GAMMA) ? ADJUSTED(GAMMA, LOAD_FOR_SLOTS(GAMMA)) : (Slots)a->offset[GAMMA];
-    const Slots beta = HAS(BETA) ? ADJUSTED(BETA, LOAD_FOR_SLOTS(BETA)) : (Slots)a->offset[BETA];
+    Slots gamma = HAS(GAMMA) ? ADJUSTED(GAMMA, LOAD_FOR_SLOTS(GAMMA)) : (Slots)a->offset[GAMMA];
+    Slots beta = HAS(BETA) ? ADJUSTED(BETA, LOAD_FOR_SLOTS(BETA)) : (Slots)a->offset[BETA];
+    if (HAS(OUTPUT_SCALES))
+    {
+        const Slots inverse = 1.f / LOAD_FOR_SLOTS(OUTPUT_SCALES);
+        gamma *= inverse;
+        beta *= inverse;
+    }
     map->factor *= gamma;
     map->shift = HAS_SHIFT ? map->shift * gamma + beta : beta;
+    if (FOLDS_CODES)
+    {
+        map->factor *= a->scale[OUTPUT];
+        map->shift = map->shift * a->scale[OUTPUT] + a->offset[OUTPUT];
+    }
 }
 
 // Where they are not.
@@ -37,8 +50,6 @@ FUNCTION Floats load_for_vector(const Arguments *a, global const uchar *data, ui
 
 #define LOAD_FOR_VECTOR(tensor) load_for_vector(a, ADDRESS(tensor, at.PARAMETER_INDEX), tensor##_TYPE, at.LANE_INDEX)
 
-#define GATES_AFTER (HAS(GATE) && !GATES_FIRST)
-
 // What one vector needs beside its input.
 typedef struct
 {
@@ -54,6 +65,12 @@ FUNCTION void load_epilogue(const Arguments *a, Position at, bool is_single, Epi
     {
         epilogue->gamma = HAS(GAMMA) ? ADJUSTED(GAMMA, LOAD_FOR_VECTOR(GAMMA)) : (Floats)a->offset[GAMMA];
         epilogue->beta = HAS(BETA) ? ADJUSTED(BETA, LOAD_FOR_VECTOR(BETA)) : (Floats)a->offset[BETA];
+        if (HAS(OUTPUT_SCALES))
+        {
+            const Floats inverse = 1.f / LOAD_FOR_VECTOR(OUTPUT_SCALES);
+            epilogue->gamma *= inverse;
+            epilogue->beta *= inverse;
+        }
     }
     if (GATES_AFTER)
     {
@@ -89,25 +106,25 @@ FUNCTION void write_sum(const Arguments *a, Position at, bool is_single, const u
 // The host has inverted the output's scale.
 FUNCTION Floats in_output_units(const Arguments *a, Floats y)
 {
-    return OUTPUT_TYPE >= S8 ? y * a->scale[OUTPUT] + a->offset[OUTPUT] : y;
+    return OUTPUT_TYPE >= S8 && !FOLDS_CODES ? y * a->scale[OUTPUT] + a->offset[OUTPUT] : y;
 }
 
-FUNCTION Floats result_of(const Arguments *a, const Map *map, const Epilogue *epilogue, const uint *words)
+// (x * factor + shift) * SiLU(gate). Where the first of those overflows, the gate may yet bring it back.
+FUNCTION Floats gated_after(Floats x, Floats factor, Floats shift, Floats gate)
 {
-    Floats y = centred(a, map, value_of(a, words));
-    if (PARAMETERS_VARY)
-    {
-        y = HAS_SHIFT ? y * map->factor + map->shift : y * map->factor;
-        y = y * epilogue->gamma + epilogue->beta;
-    }
-    else
-    {
-        y = y * map->factor + map->shift;
-    }
-    if (GATES_AFTER)
-    {
-        y *= swish(epilogue->gate, 1.f);
-    }
+    const Floats y = x * factor + shift;
+    const Floats root = root_of_logistic(gate);
+    const Floats rest = gate * root;
+    return fabs(y) <= FLT_MAX ? y * root * rest : x * root * (factor * rest) + shift * root * rest;
+}
+
+// `d` is what `centred` gives.
+FUNCTION Floats result_of(const Arguments *a, const Map *map, const Epilogue *epilogue, Floats d)
+{
+    const Floats x = !PARAMETERS_VARY ? d : HAS_SHIFT ? d * map->factor + map->shift : d * map->factor;
+    const Floats factor = PARAMETERS_VARY ? epilogue->gamma : (Floats)map->factor;
+    const Floats shift = PARAMETERS_VARY ? epilogue->beta : (Floats)map->shift;
+    Floats y = GATES_AFTER ? gated_after(x, factor, shift, epilogue->gate) : x * factor + shift;
     if (HAS(RESIDUAL_AFTER))
     {
         y += epilogue->residual * UNIT_OF(RESIDUAL_AFTER);
@@ -124,10 +141,12 @@ FUNCTION void write_vector(const Arguments *a, Position at, bool is_single, cons
     STORE_VECTOR(OUTPUT, at.OUTPUT_INDEX, in_output_units(a, y), is_single);
 }
 
-FUNCTION void apply_vector(const Arguments *a, const WorkItem *item, const Map *map, const Epilogue *epilogue,
-                           Position at, const uint *words, Quantizer *quantizer, bool finds_peaks)
+// Between the two sweeps of a dynamic output, the results take the place of an input that is as large and not needed.
+#define KEEPS_RESULTS (QUANTIZES && HOLDS_GROUP && HELD_TYPE == F32 && !HAS(SUM))
+
+FUNCTION void take_result(const Arguments *a, const WorkItem *item, Position at, const uint *words, Floats y,
+                          Quantizer *quantizer, bool finds_peaks)
 {
-    Floats y = result_of(a, map, epilogue, words);
 #if QUANTIZES
     if (finds_peaks)
     {
@@ -140,7 +159,7 @@ FUNCTION void apply_vector(const Arguments *a, const WorkItem *item, const Map *
 }
 
 // A load waits long behind the stores before it, so the epilogues of BATCH vectors are read together.
-FUNCTION void apply_tile(const Arguments *a, const WorkItem *item, const Map *map, uint first, const Tile *tile,
+FUNCTION void apply_tile(const Arguments *a, const WorkItem *item, const Map *map, uint first, Tile *tile,
                          Quantizer *quantizer, bool finds_peaks)
 {
     REPEAT(batch, DEPTH / BATCH)
@@ -158,17 +177,38 @@ FUNCTION void apply_tile(const Arguments *a, const WorkItem *item, const Map *ma
                 const uint vector = vector_in_tile(a, start, k);
                 if (k == 0 || vector < item->end)
                 {
-                    apply_vector(a, item, map, &epilogues[k], position_of(a, item, vector),
-                                 &tile->words[(batch * BATCH + k) * WIDTH], quantizer, finds_peaks);
+                    uint words[WIDTH];
+                    take_from_tile(a, item, tile, batch * BATCH + k, words);
+                    const Floats y = KEEPS_RESULTS && !finds_peaks
+                                         ? unpack(words, F32, 0.f)
+                                         : result_of(a, map, &epilogues[k], centred_input(a, map, words));
+                    if (KEEPS_RESULTS && finds_peaks)
+                    {
+                        pack(&tile->words[(batch * BATCH + k) * WIDTH], F32, y);
+                    }
+                    take_result(a, item, position_of(a, item, vector), words, y, quantizer, finds_peaks);
                 }
             }
         }
     }
 }
 
-FUNCTION void apply_tiles(const Arguments *a, const WorkItem *item, const Map *map, Tile *tile, Quantizer *quantizer,
-                          bool finds_peaks)
+FUNCTION void apply_tiles(const Arguments *a, const WorkItem *item, const Map *map, bool is_far, Tile *tile,
+                          Quantizer *quantizer, bool finds_peaks)
 {
+    if (is_far)
+    {
+        drop_tile(a, tile); // Its words stand in for those of the sum, which is read again.
+        EACH_VECTOR(vector)
+        {
+            const Position at = position_of(a, item, vector);
+            const Floats d = centred_precisely(a, map, at);
+            Epilogue epilogue;
+            load_epilogue(a, at, false, &epilogue);
+            take_result(a, item, at, tile->words, result_of(a, map, &epilogue, d), quantizer, finds_peaks);
+        }
+        return;
+    }
     // The last tile goes first, while registers still have it from measuring, and the cache those before it.
     ROLLED for (uint turn = HOLDS_GROUP ? 1 : a->tiles; turn-- > 0;)
     {
@@ -193,6 +233,6 @@ FUNCTION void apply_loose(const Arguments *a, const WorkItem *item, const Map *m
         Epilogue epilogue;
         read_input(a, at, true, words);
         load_epilogue(a, at, true, &epilogue);
-        write_vector(a, at, true, words, result_of(a, map, &epilogue, words));
+        write_vector(a, at, true, words, result_of(a, map, &epilogue, centred_input(a, map, words)));
     }
 }

@@ -27,7 +27,7 @@ FUNCTION GroupMap map_about_mean(const Arguments *a, GroupMap moments, float *va
 {
     float rest;
     *variance = variance_of(a, moments.zw, a->inverse_group_size, &rest);
-    GroupMap map = measured_map(a, moments, moments.zw);
+    GroupMap map = measured_map(a, 0, moments, moments.zw);
     if (IS_CENTRED)
     {
         const float mean = moments.y + rest;

@@ -77,6 +77,7 @@ typedef struct
     uint group_size; // Its elements, along. If IS_RAGGED, its vectors hold fewer.
     uint span;       // Those in one part.
     uint tiles;      // In one part.
+    uint goes_backwards;
 
     // How lanes find their statistics and parameters.
     Divisor lanes_per_group;
@@ -85,6 +86,7 @@ typedef struct
 
     // The reduction.
     Divisor groups; // In a work-group.
+    Divisor num_input_scales;
     uint rows_of_cells;
     float inverse_sample_size;
     float inverse_group_size;
@@ -188,6 +190,10 @@ FUNCTION Position position_in(const Arguments *a, uint first, uint end, uint ind
     }
     return position + (Position)index * a->step[end - 1];
 }
+
+// Hides a value from Mesa, which would simplify (x + y) - x. `shape` gives a built-in function's name for its lanes.
+#define FOR_ONE(name) name
+#define OPAQUE_AS(shape, value) (IS_MESA ? shape(as_float)(shape(as_uint)(value) ^ a->zero) : (value))
 
 // Unlike fmax, it keeps a NaN. It takes scalars and vectors.
 #define AT_LEAST(value, least) ((value) <= (least) ? (least) : (value))

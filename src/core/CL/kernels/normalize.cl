@@ -24,13 +24,11 @@ kernel void compute(PARAMETERS)
     WorkItem item;
     place_work_item(a, &item);
 
-    // A launch that PREFETCHES starts on its last tile first, which arrives while it merges the partial moments.
     Tile tile;
     tile.first = UINT_MAX;
-    const uint early = vector_in_tile(a, item.begin + item.member, HOLDS_GROUP ? 0 : (a->tiles - 1) * DEPTH);
-    if (((HOLDS_GROUP && !LOADS_IN_EACH_ATTEMPT) || PREFETCHES) && early < item.end)
+    if (HOLDS_GROUP && !LOADS_IN_EACH_ATTEMPT)
     {
-        load_tile(a, &item, early, &tile);
+        prefetch_tile(a, &item, 0, &tile);
     }
 #if APPLIES
     Quantizer quantizer;
@@ -61,15 +59,16 @@ kernel void compute(PARAMETERS)
     {
         given_map(a, &item, &map);
     }
+    const bool is_far = !is_idle && is_far_product(a, &map);
     if (!PARAMETERS_VARY && !is_idle)
     {
         fold_parameters(a, &item, &map);
     }
 #if QUANTIZES
-    apply_tiles(a, &item, &map, &tile, &quantizer, true);
+    apply_tiles(a, &item, &map, is_far, &tile, &quantizer, true);
     write_scales(a, &item, &quantizer);
 #endif
-    apply_tiles(a, &item, &map, &tile, &quantizer, false);
+    apply_tiles(a, &item, &map, is_far, &tile, &quantizer, false);
     if (IS_RAGGED)
     {
         apply_loose(a, &item, &map);

@@ -1,8 +1,8 @@
 // A dynamic output, in a launch that QUANTIZES. Its work-groups have whole rows of a dense output, so their scales
 // follow each other.
 //
-// The results are worked out twice, since registers have no room for them beside the input. The first sweep finds each
-// scale's *peak*, the largest magnitude that it covers. The second writes the codes.
+// The first sweep finds each scale's *peak*, the largest magnitude that it covers. The second writes the codes.
+// Registers have no room for the results beside the input, so it works them out again unless the launch KEEPS_RESULTS.
 
 typedef struct
 {

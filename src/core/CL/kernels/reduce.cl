@@ -1,34 +1,40 @@
 // Measuring: each work-item's sums, and their reduction over the work-group.
 //
-// Local memory holds *cells* of sums, in a row for each member with a cell for each team. They are added in an order
-// that depends on nothing else, so the bits repeat. One work-item for each group then checks its sums, and leaves a
-// copy of its map for each of its lanes.
+// Local memory holds *cells* of sums, in a row for each member with a cell for each slot of each team. Where they come
+// from partial moments, a row has one for each group. They are added in an order that depends on nothing else, so the
+// bits repeat. One work-item for each group then checks its sums, and leaves its map for its work-items to read.
 
-// A cell has a pair of sums for each slot. Where they come from partial moments, it is one group's.
-#if READS_PARTIALS || SLOTS == 1
-typedef float2 Cell;
-#elif SLOTS == 2
-typedef float4 Cell;
-#elif SLOTS == 4
-typedef float8 Cell;
-#else
-typedef float16 Cell;
-#endif
 #define LANES_PER_GROUP (GROUPS_LANES ? a->lanes_per_group.x : 1)
-#define SUMS_PER_GROUP (READS_PARTIALS ? 1 : LANES_PER_GROUP)
+// A work-item whose slots are all of one group POOLS_SLOTS: they have one cell.
+#define CELLS_PER_TEAM (POOLS_SLOTS ? 1U : SLOTS)
 
 // The cells that one work-item adds between two barriers.
 #define RADIX 8
 
 // A launch that reads the input more than once takes its pivots from the first tile, which spares a far mean a read.
-#define SAMPLES (IS_CENTRED && !HOLDS_GROUP && !READS_PARTIALS)
+#define SAMPLES (IS_CENTRED && !HOLDS_GROUP && !READS_PARTIALS && !CENTRES_PRODUCT)
 
 typedef struct
 {
-    local Cell *cells;
+    local Sums *cells;
     local GroupMap *maps;
     local uint *revised; // The last attempt in which any group's map was, counted from 1.
 } Reduction;
+
+FUNCTION void add_vector(const Arguments *a, Floats d, Slots *sum, Slots *squares)
+{
+#if IS_ACROSS || WIDTH == 1
+    *sum += d;
+    *squares = ACCUMULATED(*squares, d);
+#else
+    // Summing each vector apart keeps the chains of roundings short. Adding to -0 costs nothing.
+    Sums own = -0.f;
+#define ADD_LANE(lane, of) own = (Sums)(own.x + d of, ACCUMULATED(own.y, d of));
+    EACH_LANE(ADD_LANE)
+    *sum += own.x;
+    *squares = COMBINED(*squares, own.y);
+#endif
+}
 
 FUNCTION void add_tile(const Arguments *a, const WorkItem *item, const Map *map, uint first, const Tile *tile,
                        Slots *sum, Slots *squares)
@@ -37,39 +43,39 @@ FUNCTION void add_tile(const Arguments *a, const WorkItem *item, const Map *map,
     {
         if (k == 0 || vector_in_tile(a, first, k) < item->end)
         {
-            const Floats d = centred(a, map, value_of(a, &tile->words[k * WIDTH]));
-#if IS_ACROSS || WIDTH == 1
-            *sum += d;
-            *squares = ACCUMULATED(*squares, d);
-#else
-            // Summing each vector apart keeps the chains of roundings short. Adding to -0 costs nothing.
-            Sums own = -0.f;
-#define ADD_LANE(lane, of) own = (Sums)(own.x + d of, ACCUMULATED(own.y, d of));
-            EACH_LANE(ADD_LANE)
-            *sum += own.x;
-            *squares = COMBINED(*squares, own.y);
-#endif
+            uint words[WIDTH];
+            take_from_tile(a, item, tile, k, words);
+            add_vector(a, centred_input(a, map, words), sum, squares);
         }
     }
 }
 
-// Of all the work-item's elements, or of its first tile.
-FUNCTION void add_elements(const Arguments *a, const WorkItem *item, const Map *map, bool is_sample, Tile *tile,
-                           Slots *sum, Slots *squares)
+// Of all the work-item's elements; of its first tile, for a sample; or of the rest, if it `resumes` after that.
+FUNCTION void add_elements(const Arguments *a, const WorkItem *item, const Map *map, bool is_sample, bool resumes,
+                           Tile *tile, Slots *sum, Slots *squares)
 {
     *sum = *squares = 0.f;
+    if (is_far_product(a, map))
+    {
+        EACH_VECTOR(vector)
+        {
+            add_vector(a, centred_precisely(a, map, position_of(a, item, vector)), sum, squares);
+        }
+        drop_tile(a, tile);
+        return;
+    }
     if (IS_RAGGED && !is_sample)
     {
         EACH_LOOSE(index)
         {
             uint words[WIDTH];
             read_input(a, position_of_loose(a, item, index), true, words);
-            const float d = FIRST_LANE(centred(a, map, value_of(a, words)));
+            const float d = FIRST_LANE(centred_input(a, map, words));
             *sum += d;
             *squares = ACCUMULATED(*squares, d);
         }
     }
-    uint first = item->begin + item->member;
+    uint first = vector_in_tile(a, item->begin + item->member, resumes ? DEPTH : 0);
 #if HOLDS_GROUP
     if (first < item->end)
     {
@@ -102,11 +108,11 @@ FUNCTION void measure(const Arguments *a, const WorkItem *item, Tile *tile, Map 
         map->pivot = own.y;
         float sum;
         float squares;
-        add_elements(a, item, map, false, tile, &sum, &squares);
+        add_elements(a, item, map, false, false, tile, &sum, &squares);
         sums = (Sums)(sum, squares);
         repeats = attempt < MAX_ATTEMPTS && revise(a, &own, sums, a->inverse_group_size, false);
     }
-    own = DIFFERENTIATES ? (GroupMap)(own.xy, sums) : measured_map(a, own, sums);
+    own = DIFFERENTIATES ? (GroupMap)(own.xy, sums) : measured_map(a, item->origin.STATISTIC_INDEX, own, sums);
     map->factor = own.z;
     map->shift = own.w;
     if (HAS_STATISTICS && item->end != 0)
@@ -115,6 +121,43 @@ FUNCTION void measure(const Arguments *a, const WorkItem *item, Tile *tile, Map 
     }
 }
 #else
+// The cell of the work-group's `lane`-th slot, in a row. The teams' first slots come first, so that neighbouring
+// work-items use different banks of local memory.
+FUNCTION uint place_of(const Arguments *a, uint lane)
+{
+    return lane % SLOTS * a->teams + lane / SLOTS;
+}
+
+FUNCTION local GroupMap *map_of(const Arguments *a, const Reduction *reduction, uint group)
+{
+    return reduction->maps + (GROUPS_LANES ? group : place_of(a, group));
+}
+
+FUNCTION local Sums *first_cell_of(const Arguments *a, const Reduction *reduction, uint group)
+{
+    return reduction->cells + (READS_PARTIALS ? group : place_of(a, group * LANES_PER_GROUP));
+}
+
+// From the first row.
+FUNCTION Sums sums_of(const Arguments *a, const Reduction *reduction, uint group)
+{
+    if (READS_PARTIALS || !GROUPS_LANES)
+    {
+        return *first_cell_of(a, reduction, group);
+    }
+    // Lanes that are SLOTS apart have neighbouring cells.
+    Sums sums = 0.f;
+    ROLLED for (uint lane = 0; lane < min(LANES_PER_GROUP, CELLS_PER_TEAM); ++lane)
+    {
+        local const Sums *cells = reduction->cells + place_of(a, group * LANES_PER_GROUP + lane);
+        BY_FOURS for (uint team = 0; team < (LANES_PER_GROUP - lane + SLOTS - 1) / SLOTS; ++team)
+        {
+            sums = COMBINED(sums, cells[team]);
+        }
+    }
+    return sums;
+}
+
 // Shares out cells or groups. Only across can they outnumber the work-items, of which some may just pad the work-group.
 #if IS_ACROSS
 #define SHARE_OUT(index, count)                                                                                        \
@@ -139,7 +182,7 @@ FUNCTION void gather_partials(const Arguments *a, const WorkItem *item, const Re
     {
         uint part = cell;
         const uint group = split_off_small(&part, a->groups);
-        const GroupMap map = attempt == 0 ? FIRST_MAP : reduction->maps[group * LANES_PER_GROUP];
+        const GroupMap map = attempt == 0 ? FIRST_MAP : *map_of(a, reduction, group);
         const uint column = min(item->block * a->groups.x + group, a->partials_per_row - 1);
         Sums sums = 0.f;
         for (; part < a->rows_read; part += GATHERED_AT_ONCE * a->rows_of_cells)
@@ -162,10 +205,25 @@ FUNCTION void gather_partials(const Arguments *a, const WorkItem *item, const Re
 }
 #endif
 
-// Adds all the rows to the first. If there are several, the cells are no more than the work-items.
-FUNCTION void add_rows(const Arguments *a, local Cell *cells)
+FUNCTION void write_cells(const Arguments *a, const WorkItem *item, const Reduction *reduction, bool resumes, Slots sum,
+                          Slots squares)
 {
-    const uint columns = READS_PARTIALS ? a->groups.x : a->teams;
+    Sums sums = -0.f;
+#define WRITE_CELL(slot, of)                                                                                           \
+    sums = POOLS_SLOTS ? COMBINED(sums, (Sums)(sum of, squares of)) : (Sums)(sum of, squares of);                      \
+    if (!POOLS_SLOTS || slot == SLOTS - 1)                                                                             \
+    {                                                                                                                  \
+        local Sums *cell =                                                                                             \
+            reduction->cells + (POOLS_SLOTS ? item->member : item->member * SLOTS + slot) * a->teams + item->team;     \
+        *cell = resumes && item->member == 0 ? *cell + sums : sums;                                                    \
+    }
+    EACH_SLOT(WRITE_CELL)
+}
+
+// Adds the rows to the first.
+FUNCTION void add_rows(const Arguments *a, local Sums *cells)
+{
+    const uint columns = READS_PARTIALS ? a->groups.x : a->teams * CELLS_PER_TEAM;
     bool repeats = true;
     ROLLED for (uint rows = a->rows_of_cells; repeats; repeats = rows > 1)
     {
@@ -173,10 +231,9 @@ FUNCTION void add_rows(const Arguments *a, local Cell *cells)
         const uint end = rows * columns;
         rows = (rows + RADIX - 1) / RADIX;
         const uint kept = rows * columns;
-        const uint cell = get_local_id(0);
-        if (cell < kept)
+        SHARE_OUT(cell, kept)
         {
-            Cell sums = 0.f;
+            Sums sums = 0.f;
             BY_FOURS for (uint other = cell; other < end; other += kept)
             {
                 sums = COMBINED(sums, cells[other]);
@@ -197,45 +254,44 @@ FUNCTION void judge_groups(const Arguments *a, const WorkItem *item, const Reduc
 {
     const bool is_whole = APPLIES || READS_PARTIALS;
     const float inverse_part_size = is_last_part(a, item) ? a->inverse_last_part_size : a->inverse_part_size;
-    const float inverse_count = is_sample  ? a->inverse_sample_size
+    const float inverse_count = is_sample ? a->inverse_sample_size
                                 : is_whole ? a->inverse_group_size
                                            : inverse_part_size;
     SHARE_OUT(group, a->groups.x)
     {
-        local Sums *lanes = (local Sums *)reduction->cells + group * SUMS_PER_GROUP;
-        Sums sums = lanes[0];
-        BY_FOURS for (uint lane = 1; lane < SUMS_PER_GROUP; ++lane)
+        const Sums sums = sums_of(a, reduction, group);
+        if (HAS_STATISTICS && !is_sample)
         {
-            sums = COMBINED(sums, lanes[lane]);
+            *first_cell_of(a, reduction, group) = sums;
         }
-        if (HAS_STATISTICS)
-        {
-            lanes[0] = sums;
-        }
-        local GroupMap *maps = reduction->maps + group * LANES_PER_GROUP;
-        GroupMap map = attempt == 0 ? FIRST_MAP : maps[0];
+        GroupMap map = attempt == 0 ? FIRST_MAP : *map_of(a, reduction, group);
         if (attempt + 1 < MAX_ATTEMPTS && revise(a, &map, sums, inverse_count, is_sample))
         {
             *reduction->revised = attempt + 1;
         }
-        map = APPLIES && !DIFFERENTIATES ? measured_map(a, map, sums) : (GroupMap)(map.xy, sums);
-        BY_FOURS for (uint lane = 0; lane < LANES_PER_GROUP; ++lane)
-        {
-            maps[lane] = map;
-        }
+        *map_of(a, reduction, group) = APPLIES && !DIFFERENTIATES
+                                           ? measured_map(a, item->block * a->groups.x + group, map, sums)
+                                           : (GroupMap)(map.xy, sums);
     }
 }
 
-FUNCTION void read_maps(const WorkItem *item, local const GroupMap *maps, Map *map){
+FUNCTION void read_maps(const Arguments *a, const WorkItem *item, const Reduction *reduction, Map *map)
+{
 #define READ_MAP(slot, of)                                                                                             \
     {                                                                                                                  \
-        const GroupMap own = maps[item->team * SLOTS + slot];                                                          \
+        uint group = item->team * SLOTS + (POOLS_SLOTS ? 0 : slot);                                                    \
+        if (GROUPS_LANES)                                                                                              \
+        {                                                                                                              \
+            split_off_small(&group, a->lanes_per_group);                                                               \
+        }                                                                                                              \
+        const GroupMap own = reduction->maps[GROUPS_LANES ? group : slot * a->teams + item->team];                     \
         map->scale of = own.x;                                                                                         \
         map->pivot of = own.y;                                                                                         \
         map->factor of = own.z;                                                                                        \
         map->shift of = own.w;                                                                                         \
     }
-    EACH_SLOT(READ_MAP)}
+    EACH_SLOT(READ_MAP);
+}
 
 // Writes what the launch has measured: as partial moments, or else as any statistics.
 FUNCTION void write_moments(const Arguments *a, const WorkItem *item, const Reduction *reduction)
@@ -247,7 +303,7 @@ FUNCTION void write_moments(const Arguments *a, const WorkItem *item, const Redu
             const uint column = item->block * a->groups.x + group;
             if (column < a->partials_per_row)
             {
-                *partial_at(a, a->first_row_written + item->part, column) = reduction->maps[group * LANES_PER_GROUP];
+                *partial_at(a, a->first_row_written + item->part, column) = *map_of(a, reduction, group);
             }
         }
     }
@@ -260,8 +316,8 @@ FUNCTION void write_moments(const Arguments *a, const WorkItem *item, const Redu
             {
                 const uint in_item =
                     GROUPS_LANES ? quotient((uint)item->origin.LANE_INDEX + slot, a->lanes_per_group) : slot;
-                write_statistics(a, item->origin.STATISTIC_INDEX + in_item, reduction->maps[group * LANES_PER_GROUP],
-                                 ((local const Sums *)reduction->cells)[group * SUMS_PER_GROUP]);
+                write_statistics(a, item->origin.STATISTIC_INDEX + in_item, *map_of(a, reduction, group),
+                                 *first_cell_of(a, reduction, group));
             }
         }
     }
@@ -280,21 +336,27 @@ FUNCTION void measure(const Arguments *a, const WorkItem *item, Tile *tile, cons
     const bool is_member = item->team < a->teams;
     const bool samples = SAMPLES && vector_in_tile(a, item->begin, DEPTH) < min(item->begin + a->span, a->length);
     bool repeats = true;
+    bool resumes = false; // After a sample that has changed nothing, and whose sums are still in the first row.
     ROLLED for (uint attempt = 0; repeats; ++attempt)
     {
         const bool is_sample = samples && attempt == 0;
 #if READS_PARTIALS
         gather_partials(a, item, reduction, attempt);
+        if (PREFETCHES && APPLIES && attempt == 0)
+        {
+            prefetch_tile(a, item, a->tiles - 1, tile); // On NVIDIA the partial moments would wait behind it.
+        }
 #else
         if (is_member)
         {
             Slots sum;
             Slots squares;
-            add_elements(a, item, map, is_sample, tile, &sum, &squares);
-            Cell cell;
-            cell.even = sum;
-            cell.odd = squares;
-            reduction->cells[item->member * a->teams + item->team] = cell;
+            add_elements(a, item, map, is_sample, resumes, tile, &sum, &squares);
+            if (PREFETCHES && is_sample)
+            {
+                prefetch_tile(a, item, 1, tile);
+            }
+            write_cells(a, item, reduction, resumes, sum, squares);
         }
 #endif
         add_rows(a, reduction->cells);
@@ -302,13 +364,15 @@ FUNCTION void measure(const Arguments *a, const WorkItem *item, Tile *tile, cons
         barrier(CLK_LOCAL_MEM_FENCE);
         if (!READS_PARTIALS && is_member)
         {
-            read_maps(item, reduction->maps, map);
+            read_maps(a, item, reduction, map);
         }
-        repeats = *reduction->revised == attempt + 1 || is_sample;
+        const bool is_revised = *reduction->revised == attempt + 1;
+        resumes = PREFETCHES && is_sample && !is_revised;
+        repeats = is_revised || is_sample;
     }
     if (READS_PARTIALS && APPLIES && is_member)
     {
-        read_maps(item, reduction->maps, map);
+        read_maps(a, item, reduction, map);
     }
     write_moments(a, item, reduction);
 }

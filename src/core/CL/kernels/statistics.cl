@@ -47,6 +47,25 @@ FUNCTION Floats centred(const Arguments *a, const Map *map, Floats x)
     return IS_SCALED ? x * map->scale : x;
 }
 
+// The same, of what `read_input` gives. The pivot of codes is a whole number, so one subtraction takes it and the
+// offset, exactly.
+FUNCTION Floats centred_input(const Arguments *a, const Map *map, const uint *words)
+{
+    const bool has_whole_pivot = HELD_TYPE >= S8 && IS_CENTRED;
+    return has_whole_pivot ? unpack(words, HELD_TYPE, a->offset[INPUT] + map->pivot)
+                           : centred(a, map, value_of(a, words));
+}
+
+// Whether the work-item must take its elements through gate.cl. A measured pivot leaves 0 only if the mean is over 1.4
+// deviations from there. Gamma is not yet in the map.
+FUNCTION bool is_far_product(const Arguments *a, const Map *map)
+{
+    bool is_far = false;
+#define TEST_SLOT(slot, of) is_far |= MEASURES ? map->pivot of != 0.f : fabs(map->pivot of * map->factor of) > 1.4f;
+    EACH_SLOT(TEST_SLOT)
+    return CENTRES_PRODUCT && is_far;
+}
+
 // Of a power of two from 2^-126 to 2^126.
 FUNCTION float inverse_of(float power)
 {
@@ -58,10 +77,12 @@ FUNCTION float variance_of(const Arguments *a, Sums sums, float inverse_count, f
 {
     *rest = IS_CENTRED ? sums.x * inverse_count : 0.f;
     const float variance = sums.y * (NORM == MAX_NORM ? 1.f : inverse_count) - *rest * *rest;
-    return AT_LEAST(variance, 0.f);
+    // Equal products differ from their pivot by what it has no bits for. The variance is then the sums' rounding.
+    return CENTRES_PRODUCT && variance < 0x1p-14f * *rest * *rest ? 0.f : AT_LEAST(variance, 0.f);
 }
 
-// Returns whether it has changed the scale or the pivot. The sums of a sample always move the pivot.
+// Returns whether it has changed the scale or the pivot. A sample moves the pivot sooner, since the whole may be
+// further off.
 FUNCTION bool revise(const Arguments *a, GroupMap *map, Sums sums, float inverse_count, bool is_sample)
 {
     float rest;
@@ -78,10 +99,11 @@ FUNCTION bool revise(const Arguments *a, GroupMap *map, Sums sums, float inverse
     {
         next *= a->magnification;
     }
-    else if (IS_CENTRED && (is_sample || rest * rest >= 2.f * variance))
+    else if (IS_CENTRED && rest * rest >= (is_sample ? 0.5f : 2.f) * variance)
     {
         // Within that limit, cancellation multiplies the sums' rounding by at most 3.5 in the result.
-        next.y += rest;
+        // The whole number nearest to the mean of codes is within one deviation of it.
+        next.y += INPUT_TYPE >= S8 ? rint(rest) : rest;
     }
     (*map).xy = next;
     return (IS_SCALED && next.x != old.x) || (IS_CENTRED && next.y != old.y);
@@ -91,13 +113,27 @@ FUNCTION bool revise(const Arguments *a, GroupMap *map, Sums sums, float inverse
 #define DEVIATION(variance, scale)                                                                                     \
     (AT_LEAST(NORM == L2_NORM ? sqrt(variance) : (variance), a->floor * (scale)) + a->outside * (scale))
 
-// Fills in the factor and the shift.
-FUNCTION GroupMap measured_map(const Arguments *a, GroupMap map, Sums sums)
+// Of the pass's `group`-th group, which may be past the last.
+FUNCTION float input_scale_of(const Arguments *a, uint group)
 {
-    const float scale = IS_SCALED ? map.x : 1.f;
+    const uint index = split_off(&group, a->num_input_scales);
+    return LOAD_ELEMENT(INPUT_SCALES, index, 0.f);
+}
+
+// Fills in the factor and the shift.
+FUNCTION GroupMap measured_map(const Arguments *a, uint group, GroupMap map, Sums sums)
+{
+    // Codes are the real values over their scale, so they are measured as if that had been chosen for them.
+    const float unit = HAS(INPUT_SCALES) ? input_scale_of(a, group) : 1.f;
+    const float scale = HAS(INPUT_SCALES) ? 1.f / fmax(fabs(unit), FLT_MIN) : IS_SCALED ? map.x : 1.f;
     float rest;
-    const float variance = variance_of(a, sums, a->inverse_group_size, &rest) + a->inside * scale * scale;
-    if (BOUNDS_ROOT)
+    const float measured = variance_of(a, sums, a->inverse_group_size, &rest);
+    const float variance = measured + a->inside * scale * scale;
+    if (CENTRES_PRODUCT && measured == 0.f)
+    {
+        map.z = 0.f;
+    }
+    else if (BOUNDS_ROOT)
     {
         const float deviation = DEVIATION(variance, scale);
         map.z = deviation == 0.f ? 0.f : a->gain / deviation;
@@ -105,6 +141,10 @@ FUNCTION GroupMap measured_map(const Arguments *a, GroupMap map, Sums sums)
     else
     {
         map.z = variance == 0.f ? 0.f : a->gain * rsqrt(variance);
+    }
+    if (HAS(INPUT_SCALES))
+    {
+        map.z *= sign(unit);
     }
     map.w = -rest * map.z;
     return map;
@@ -114,7 +154,7 @@ FUNCTION GroupMap measured_map(const Arguments *a, GroupMap map, Sums sums)
 
 FUNCTION void write_statistics(const Arguments *a, uint index, GroupMap map, Sums sums)
 {
-    const float unit = IS_SCALED ? inverse_of(map.x) : UNIT_OF(INPUT);
+    const float unit = HAS(INPUT_SCALES) ? input_scale_of(a, index) : IS_SCALED ? inverse_of(map.x) : UNIT_OF(INPUT);
     float rest;
     const float scaled = variance_of(a, sums, a->inverse_group_size, &rest);
     const float variance = scaled * unit * unit;
@@ -176,10 +216,10 @@ FUNCTION Slots load_slots(const Arguments *a, const WorkItem *item, global const
     return load_element(data, type, offset);
 }
 
-#define LOAD_STATISTIC(tensor)                                                                                         \
-    (load_slots(a, item, ADDRESS(tensor, item->origin.STATISTIC_INDEX), tensor##_TYPE, a->offset[tensor],              \
-                STATISTIC_ACCESS, a->lanes_per_group) *                                                                \
-     UNIT_OF(tensor))
+#define LOAD_FOR_GROUPS(tensor, offset)                                                                                \
+    load_slots(a, item, ADDRESS(tensor, item->origin.STATISTIC_INDEX), tensor##_TYPE, offset, STATISTIC_ACCESS,        \
+               a->lanes_per_group)
+#define LOAD_STATISTIC(tensor) (LOAD_FOR_GROUPS(tensor, a->offset[tensor]) * UNIT_OF(tensor))
 
 // The first 12 bits. A product of two such numbers, or of what they leave, is exact.
 #define HIGH_PART(value) FOR_SLOTS(as_float)(FOR_SLOTS(as_uint)(value) & 0xfffff000U)
@@ -205,15 +245,15 @@ FUNCTION void given_map(const Arguments *a, const WorkItem *item, Map *map)
                                                       : rsqrt(variance + a->inside);
     }
     const Slots mean = HAS(MEAN) ? LOAD_STATISTIC(MEAN) : (Slots)0.f;
+    const Slots unit = HAS(INPUT_SCALES) ? LOAD_FOR_GROUPS(INPUT_SCALES, 0.f) : (Slots)UNIT_OF(INPUT);
     // The difference of two halves cannot overflow.
     map->scale = 0.5f;
     map->pivot = IS_SCALED ? 0.5f * mean : mean;
-    map->factor = inverse_deviation * (IS_SCALED ? 2.f : UNIT_OF(INPUT));
+    map->factor = inverse_deviation * (IS_SCALED ? (Slots)2.f : unit);
     if (HAS_SHIFT)
     {
         // The pivot is the code nearest to the mean. Adreno has no fused multiply-add to find what that leaves.
-        const Slots unit = a->scale[INPUT];
-        const Slots code = rint(clamp(mean / unit, -0x1p25f, 0x1p25f));
+        const Slots code = rint(fmin(fmax(mean / unit, -0x1p23f - a->offset[INPUT]), 0x1p23f - a->offset[INPUT]));
         const Slots high_unit = HIGH_PART(unit);
         const Slots high_code = HIGH_PART(code);
         const Slots rest = high_code * high_unit - mean + high_code * (unit - high_unit) +

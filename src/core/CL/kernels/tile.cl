@@ -23,11 +23,16 @@ typedef struct
     uint end;   // 0 if it has no work.
     // Where a team's elements start or end within an aligned vector, those outside whole vectors are *loose*. The last
     // part takes them, one at a time.
-    uint head;  // Those before the origin.
-    uint loose; // 0 in other parts.
+    uint head;   // Those before the origin.
+    uint loose;  // 0 in other parts.
+    Floats bias; // If it DEFERS_BIAS.
 } WorkItem;
 
 #define MEMBERS (IS_ALONE ? 1 : a->members.x)
+
+// Where one vector of the bias serves all of a work-item's, it is read once, and added as they leave the tile. Nothing
+// then waits for the tile's loads until it is used.
+#define DEFERS_BIAS (INPUT_BIAS_IS_FIXED && !HAS(RESIDUAL_BEFORE) && !GATES_FIRST && !HOLDS_GROUP)
 
 FUNCTION bool is_last_part(const Arguments *a, const WorkItem *item)
 {
@@ -36,8 +41,9 @@ FUNCTION bool is_last_part(const Arguments *a, const WorkItem *item)
 
 FUNCTION void place_work_item(const Arguments *a, WorkItem *item)
 {
-    // The launch that applies starts where the one that measured ended, since the cache still has that.
-    const bool goes_backwards = READS_PARTIALS && APPLIES;
+    // Of two launches that read the input, the second starts where the first ended, since the cache still has that. A
+    // pass that only measures is such a first one.
+    const bool goes_backwards = APPLIES && (READS_PARTIALS ? a->goes_backwards != 0 : MEASURES && !HAS(OUTPUT));
     item->block = goes_backwards ? get_num_groups(0) - 1 - get_group_id(0) : get_group_id(0);
     item->part = HOLDS_GROUP ? 0 : goes_backwards ? get_num_groups(1) - 1 - get_group_id(1) : get_group_id(1);
 
@@ -59,6 +65,10 @@ FUNCTION void place_work_item(const Arguments *a, WorkItem *item)
         item->loose = has_work && is_last_part(a, item) ? a->group_size - length * WIDTH : 0;
     }
     item->end = !has_work ? 0 : HOLDS_GROUP ? length : min(item->begin + a->span, length);
+    if (DEFERS_BIAS)
+    {
+        item->bias = LOAD_VECTOR(INPUT_BIAS, has_work ? item->origin.INPUT_BIAS_INDEX : 0, 0.f, INPUT_BIAS_BROADCASTS);
+    }
 }
 
 FUNCTION Position position_of_loose(const Arguments *a, const WorkItem *item, uint index)
@@ -67,6 +77,7 @@ FUNCTION Position position_of_loose(const Arguments *a, const WorkItem *item, ui
     return item->origin + ((Position)element - (Position)item->head) * (a->step[0] / WIDTH);
 }
 
+#define EACH_VECTOR(vector) ROLLED for (uint vector = item->begin + item->member; vector < item->end; vector += MEMBERS)
 #define EACH_LOOSE(index) ROLLED for (uint index = item->member; index < item->loose; index += MEMBERS)
 
 // The `k`-th vector of the tile that starts with `first`. It exists if it is before the work-item's end.
@@ -100,6 +111,17 @@ FUNCTION Position position_to_load(const Arguments *a, const WorkItem *item, uin
 
 // A sum is kept in SUMMED_TYPE, which rounds it as the unfused graph does. A product is kept in F32.
 #define HELD_TYPE (GATES_FIRST ? F32 : SUMMED_TYPE)
+#define CENTRES_PRODUCT (GATES_FIRST && IS_CENTRED)
+
+FUNCTION void pack_sum(const Arguments *a, uint *words, Floats sum)
+{
+    pack(words, SUMMED_TYPE, sum);
+    // Mesa drops a conversion to F16 and back, unless something unknown lies between.
+    REPEAT(i, IS_MESA && SUMMED_TYPE == F16 ? (WIDTH + 1) / 2 : 0)
+    {
+        words[i] ^= a->zero;
+    }
+}
 
 // The input, with its bias and the residual before it or else the other factor, as words of SUMMED_TYPE.
 FUNCTION void read_sum(const Arguments *a, Position at, bool is_single, uint *words)
@@ -128,12 +150,7 @@ FUNCTION void read_sum(const Arguments *a, Position at, bool is_single, uint *wo
                 LOAD_VECTOR(RESIDUAL_BEFORE, at.RESIDUAL_BEFORE_INDEX, 0.f, is_single || RESIDUAL_BEFORE_BROADCASTS);
             sum = MULTIPLIES ? sum * a->multiplier * other : sum + other;
         }
-        pack(words, SUMMED_TYPE, sum);
-        // Mesa drops a conversion to F16 and back, unless something unknown lies between.
-        REPEAT(i, IS_MESA && SUMMED_TYPE == F16 ? (WIDTH + 1) / 2 : 0)
-        {
-            words[i] ^= a->zero;
-        }
+        pack_sum(a, words, sum);
     }
 }
 
@@ -144,7 +161,7 @@ FUNCTION void read_input(const Arguments *a, Position at, bool is_single, uint *
     if (GATES_FIRST)
     {
         const Floats gate = LOAD_VECTOR(GATE, at.GATE_INDEX, 0.f, is_single);
-        pack(words, F32, unpack(words, SUMMED_TYPE, 0.f) * swish(gate, 1.f));
+        pack(words, F32, gated(unpack(words, SUMMED_TYPE, 0.f), gate));
     }
 }
 
@@ -161,8 +178,10 @@ typedef struct
 } Tile;
 
 // Where a tile is loaded once for all the attempts at measuring it, compilers unpack it once too, and keep both forms.
-// On an H100 those registers cost more than they save for F16, unless a residual would have to be added again.
-#define LOADS_IN_EACH_ATTEMPT (!DIFFERENTIATES && HELD_TYPE == F16 && !HAS_SECOND_INPUT)
+// On an H100 those registers cost more than they save for F16 and bytes, unless a residual would have to be added
+// again. A group that turns out to be far needs the tile's registers for gate.cl.
+#define IS_PACKED (HELD_TYPE == F16 || (SIZE_OF(HELD_TYPE) == 1 && WIDTH >= 4))
+#define LOADS_IN_EACH_ATTEMPT ((!DIFFERENTIATES && IS_PACKED && !HAS_SECOND_INPUT) || CENTRES_PRODUCT)
 
 // `first` exists.
 FUNCTION void load_tile(const Arguments *a, const WorkItem *item, uint first, Tile *tile)
@@ -170,7 +189,48 @@ FUNCTION void load_tile(const Arguments *a, const WorkItem *item, uint first, Ti
     tile->first = first;
     REPEAT(k, DEPTH)
     {
-        read_input(a, position_to_load(a, item, first, k), false, &tile->words[k * WIDTH]);
+        const Position at = position_to_load(a, item, first, k);
+        if (DEFERS_BIAS)
+        {
+            read_words(&tile->words[k * WIDTH], ADDRESS(INPUT, at.INPUT_INDEX), INPUT_TYPE);
+        }
+        else
+        {
+            read_input(a, at, false, &tile->words[k * WIDTH]);
+        }
+    }
+}
+
+// What `read_input` gives for the tile's `k`-th vector.
+FUNCTION void take_from_tile(const Arguments *a, const WorkItem *item, const Tile *tile, uint k, uint *words)
+{
+    REPEAT(i, WIDTH)
+    {
+        words[i] = tile->words[k * WIDTH + i];
+    }
+    if (DEFERS_BIAS)
+    {
+        pack_sum(a, words, unpack(words, INPUT_TYPE, 0.f) + item->bias);
+    }
+}
+
+// Tells the compiler that its registers were free until now.
+FUNCTION void drop_tile(const Arguments *a, Tile *tile)
+{
+    tile->first = UINT_MAX;
+    REPEAT(i, DEPTH * WIDTH)
+    {
+        tile->words[i] = 0;
+    }
+}
+
+// Starts on the work-item's `turn`-th tile, if it has one. That then arrives while the work-group adds up its sums.
+FUNCTION void prefetch_tile(const Arguments *a, const WorkItem *item, uint turn, Tile *tile)
+{
+    const uint first = vector_in_tile(a, item->begin + item->member, turn * DEPTH);
+    if (first < item->end)
+    {
+        load_tile(a, item, first, tile);
     }
 }
 

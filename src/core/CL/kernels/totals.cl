@@ -20,10 +20,6 @@ typedef struct
     Slots low[NUM_SUMS];
 } Totals;
 
-// Mesa would simplify (x + y) - x.
-#define FOR_ONE(name) name
-#define OPAQUE_AS(shape, value) (IS_MESA ? shape(as_float)(shape(as_uint)(value) ^ a->zero) : (value))
-
 FUNCTION void clear_totals(Totals *totals)
 {
     REPEAT(sum, NUM_SUMS)

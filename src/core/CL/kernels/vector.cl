@@ -103,6 +103,39 @@ FUNCTION void store_element(global uchar *to, uint type, float value)
     write_bits(to, SIZE_OF(type), encode(value, type));
 }
 
+// A launch that EVICTS_FIRST tells NVIDIA's cache that it is done with what it reads and writes. The cache then keeps
+// more of the input that the launch before it left there. OpenCL C has no word for that, so it is said in PTX.
+#if defined(EVICTS_FIRST) && defined(__NV_CL_C_VERSION)
+FUNCTION uint2 read_two(global const uint2 *from)
+{
+    uint x, y;
+    asm volatile("ld.global.cs.v2.u32 {%0, %1}, [%2];" : "=r"(x), "=r"(y) : "l"(from));
+    return (uint2)(x, y);
+}
+
+FUNCTION uint4 read_four(global const uint4 *from)
+{
+    uint x, y, z, w;
+    asm volatile("ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4];" : "=r"(x), "=r"(y), "=r"(z), "=r"(w) : "l"(from));
+    return (uint4)(x, y, z, w);
+}
+
+FUNCTION void write_two(global uint2 *to, uint2 v)
+{
+    asm volatile("st.global.cs.v2.u32 [%0], {%1, %2};" ::"l"(to), "r"(v.x), "r"(v.y));
+}
+
+FUNCTION void write_four(global uint4 *to, uint4 v)
+{
+    asm volatile("st.global.cs.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(to), "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w));
+}
+#define READ(count, from) read_##count(from)
+#define WRITE(count, to, words) write_##count(to, words)
+#else
+#define READ(count, from) (*(from))
+#define WRITE(count, to, words) (*(to) = (words))
+#endif
+
 // A vector takes WIDTH words at most. A type narrower than F32 uses only the first, and the others take no register.
 FUNCTION void read_words(uint *words, global const uchar *from, uint type)
 {
@@ -110,13 +143,13 @@ FUNCTION void read_words(uint *words, global const uchar *from, uint type)
 #if WIDTH > 1
     if (WIDTH * size == 8)
     {
-        const uint2 two = *(global const uint2 *)from;
+        const uint2 two = READ(two, (global const uint2 *)from);
         words[0] = two.x;
         words[1] = two.y;
     }
     REPEAT(i, WIDTH * size / 16)
     {
-        const uint4 four = ((global const uint4 *)from)[i];
+        const uint4 four = READ(four, (global const uint4 *)from + i);
         words[4 * i] = four.x;
         words[4 * i + 1] = four.y;
         words[4 * i + 2] = four.z;
@@ -135,11 +168,12 @@ FUNCTION void write_words(global uchar *to, uint type, const uint *words)
 #if WIDTH > 1
     if (WIDTH * size == 8)
     {
-        *(global uint2 *)to = (uint2)(words[0], words[1]);
+        WRITE(two, (global uint2 *)to, (uint2)(words[0], words[1]));
     }
     REPEAT(i, WIDTH * size / 16)
     {
-        ((global uint4 *)to)[i] = (uint4)(words[4 * i], words[4 * i + 1], words[4 * i + 2], words[4 * i + 3]);
+        WRITE(four, (global uint4 *)to + i,
+              (uint4)(words[4 * i], words[4 * i + 1], words[4 * i + 2], words[4 * i + 3]));
     }
 #endif
     if (WIDTH * size <= 4)
@@ -148,11 +182,11 @@ FUNCTION void write_words(global uchar *to, uint type, const uint *words)
     }
 }
 
-FUNCTION Floats unpack(const uint *words, uint type, float offset)
+FUNCTION Floats unpack(const uint *words, uint type, Floats offset)
 {
     const uint size = SIZE_OF(type);
     Floats vector;
-#define DECODE_LANE(lane, of) vector of = decode(words[lane * size / 4], lane * size % 4, type, offset);
+#define DECODE_LANE(lane, of) vector of = decode(words[lane * size / 4], lane * size % 4, type, offset of);
     EACH_LANE(DECODE_LANE)
     return vector;
 }
