@@ -13,15 +13,23 @@ namespace
 {
 using at::Tensor;
 
+/// How instance and group normalization run. On channels-last tensors `group_norm` can be very slow.
+enum class Style
+{
+    Plain,
+    AsBatch,   ///< One sample's instance normalization, as batch normalization.
+    Transposed ///< Through NCHW.
+};
+
 /// A forward pass that has been recorded, and the ways to go back through it.
 class Graph
 {
 public:
-    explicit Graph(const Problem &problem)
-        : _problem(problem), _w(problem.workload), _axis(_w.layout == Layout::Rows ? std::ssize(_w.shape) - 1 : 1),
-          _width(static_cast<int64_t>(_w.channels())), _dy(tensor_of(problem, Role::OutputGradient)),
-          _dsum(tensor_of(problem, Role::SumGradient)), _mean(tensor_of(problem, Role::Mean)),
-          _variance(tensor_of(problem, Role::Variance))
+    Graph(const Problem &problem, Style style)
+        : _problem(problem), _w(problem.workload), _style(style),
+          _axis(_w.layout == Layout::Rows ? std::ssize(_w.shape) - 1 : 1), _width(static_cast<int64_t>(_w.channels())),
+          _dy(tensor_of(problem, Role::OutputGradient)), _dsum(tensor_of(problem, Role::SumGradient)),
+          _mean(tensor_of(problem, Role::Mean)), _variance(tensor_of(problem, Role::Variance))
     {
         for (const auto &[gradient, operand] : differentiated)
         {
@@ -48,7 +56,7 @@ public:
         finish();
     }
 
-    /// Whether the norm is one operator that saved its statistics, or RMS normalization, which has none on the CPU.
+    /// RMS normalization and LRN have no backward operator on the CPU, and get lean compositions.
     bool has_operators() const
     {
         return !_w.is_fused_form() && (_saved.defined() || (_w.layer == Layer::RMS && _gamma.defined()));
@@ -138,14 +146,15 @@ private:
         }
         _gamma = gamma;
         _beta = beta;
-        if (_w.layer == Layer::Batch || _w.layer == Layer::BatchTraining)
+        if (_w.layer == Layer::Batch || _w.layer == Layer::BatchTraining || _style == Style::AsBatch)
         {
             std::tie(y, _saved, _factor) =
                 at::native_batch_norm(_x, gamma, beta, _mean, _variance, !_mean.defined(), 0, epsilon);
         }
         else if (_w.layer == Layer::Group || _w.layer == Layer::Instance)
         {
-            std::tie(y, _saved, _factor) = at::native_group_norm(_x, gamma, beta, _x.size(0), _width,
+            _rows = _style == Style::Transposed ? _x.contiguous() : _x;
+            std::tie(y, _saved, _factor) = at::native_group_norm(_rows, gamma, beta, _x.size(0), _width,
                                                                  _x.numel() / _x.size(0) / _width, groups(), epsilon);
         }
         else if (_w.epsilon_outside)
@@ -184,7 +193,10 @@ private:
             const std::array<int64_t, 2> window = {_w.window == Window::Width ? 1 : size, is_across ? 1 : size};
             const Tensor squares = is_across ? _x.square().flatten(2).unsqueeze(1) : _x.square();
             const Tensor means = at::avg_pool2d(squares, window, 1, {window[0] / 2, window[1] / 2});
-            y = _x / (means.view(_x.sizes()) * lrn_alpha + lrn_kappa).pow(_w.lrn_beta);
+            const Tensor base = means.view(_x.sizes()) * lrn_alpha + lrn_kappa;
+            y = _x / base.pow(_w.lrn_beta);
+            _factor = at::empty_like(_x).copy_(base.detach().pow(-_w.lrn_beta));
+            _saved = is_across ? at::empty_like(_x).copy_((y / base).detach()) : Tensor();
         }
         return y.defined() ? y : _x;
     }
@@ -194,15 +206,28 @@ private:
     std::tuple<Tensor, Tensor, Tensor> norm_gradients(const Tensor &dz) const
     {
         const std::array<bool, 3> wanted = {true, _gamma.defined(), _beta.defined()};
-        if (_w.layer == Layer::Batch || _w.layer == Layer::BatchTraining)
+        if (_w.layer == Layer::Batch || _w.layer == Layer::BatchTraining || _style == Style::AsBatch)
         {
             return at::native_batch_norm_backward(dz, _x, _gamma, _mean, _variance, _saved, _factor, !_mean.defined(),
                                                   _w.epsilon, wanted);
         }
         if (_w.layer == Layer::Group || _w.layer == Layer::Instance)
         {
-            return at::native_group_norm_backward(dz, _x, _saved, _factor, _gamma, _x.size(0), _width,
-                                                  _x.numel() / _x.size(0) / _width, groups(), wanted);
+            return at::native_group_norm_backward(dz.contiguous(_rows.suggest_memory_format()), _rows, _saved, _factor,
+                                                  _gamma, _x.size(0), _width, _x.numel() / _x.size(0) / _width,
+                                                  groups(), wanted);
+        }
+        if (_w.is_local_response())
+        {
+            const auto size = static_cast<int64_t>(_w.window_size);
+            const Tensor terms = dz * _saved;
+            const Tensor sums = terms.clone();
+            for (int64_t shift = 1; shift <= size / 2; ++shift)
+            {
+                sums.narrow(1, shift, _width - shift).add_(terms.narrow(1, 0, _width - shift));
+                sums.narrow(1, 0, _width - shift).add_(terms.narrow(1, shift, _width - shift));
+            }
+            return {(dz * _factor).addcmul_(sums, _x, -2 * lrn_alpha * _w.lrn_beta / size), {}, {}};
         }
         const Tensor rows = _w.layout == Layout::Rows ? dz : dz.movedim(1, -1);
         const auto back = [&](const Tensor &dx) { return _w.layout == Layout::Rows ? dx : dx.movedim(-1, 1); };
@@ -232,6 +257,7 @@ private:
 
     const Problem &_problem;
     const Workload &_w;
+    Style _style;
     int64_t _axis;
     int64_t _width;
     Tensor _dy, _dsum, _mean, _variance;
@@ -240,18 +266,32 @@ private:
     std::vector<Tensor> _leaves, _results;
     Tensor _x, _z, _y; ///< What is normalized, what is activated, and the output.
     Tensor _gamma, _beta, _saved, _factor;
-    Tensor _rows; ///< With the channels last: layer normalization's input, or RMS normalization's result before gamma.
+    Tensor _rows; ///< The input as its operator takes it, or RMS normalization's result before gamma.
 };
 } // namespace
 
 std::vector<Way> pytorch_backward_ways(const Problem &problem)
 {
-    const auto graph = std::make_shared<Graph>(problem);
-    const Call collect = [graph] { graph->collect(); };
-    std::vector<Way> ways = {{"autograd", [graph] { graph->autograd(); }, collect}};
-    if (graph->has_operators())
+    const Workload &w = problem.workload;
+    const bool is_instance = w.layer == Layer::Instance || (w.layer == Layer::Group && w.groups == w.channels());
+    const std::tuple<Style, std::string, bool> styles[] = {
+        {Style::Plain, "", true},
+        {Style::AsBatch, ", as batch", is_instance && w.samples() == 1},
+        {Style::Transposed, ", transposed",
+         (is_instance || w.layer == Layer::Group) && w.layout == Layout::ChannelsLast}};
+    std::vector<Way> ways;
+    for (const auto &[style, name, applies] : styles)
     {
-        ways.push_back({"operators", [graph] { graph->operators(); }, collect});
+        const auto graph = applies ? std::make_shared<Graph>(problem, style) : nullptr;
+        const Call collect = [graph] { graph->collect(); };
+        if (applies && (style == Style::Plain || !graph->has_operators()))
+        {
+            ways.push_back({"autograd" + name, [graph] { graph->autograd(); }, collect});
+        }
+        if (applies && graph->has_operators())
+        {
+            ways.push_back({"operators" + name, [graph] { graph->operators(); }, collect});
+        }
     }
     return ways;
 }
