@@ -1,4 +1,4 @@
-"""Prints each library's worst error on hard inputs, as the Markdown tables of docs/accuracy.md.
+"""Prints each library's worst error on hard inputs, as the Markdown table of docs/accuracy.md.
 
 It fails if normkit's is past the contract's bound.
 """
@@ -16,7 +16,7 @@ import torch
 BOUND = 1e-5
 EPSILON = 1e-5
 SHAPE = (16, 64, 64)  # Groups, height, width.
-LAYERS = {"Layer normalization": ["layer"], "Instance normalization": ["nchw", "nhwc"]}
+FORMS = ("layer", "nchw", "nhwc")  # The last two are instance normalization.
 
 Library = Callable[[str, np.ndarray, float], np.ndarray]
 
@@ -83,18 +83,17 @@ def main() -> int:
     libraries: dict[str, Library] = {name: partial(run_filter, line) for name, line in parser.parse_args().filter}
     libraries["PyTorch"] = run_pytorch
     meets_contract = True
-    for layer, forms in LAYERS.items():
-        print(f"\n| {layer} | {' | '.join(libraries)} |\n|---|{'--:|' * len(libraries)}")
-        for name, values, epsilon in hard_inputs():
-            x = np.ascontiguousarray(values, np.float32)
-            with np.errstate(invalid="ignore"):
-                right = right_answer(x, epsilon)
-                errors = {
-                    library: np.max([worst_error(run(form, x, epsilon), right) for form in forms])
-                    for library, run in libraries.items()
-                }
-            meets_contract &= bool(errors["normkit"] <= BOUND)
-            print(f"| {name} | {' | '.join(map(cell, errors.values()))} |", flush=True)
+    print(f"| Input | {' | '.join(libraries)} |\n|---|{'--:|' * len(libraries)}")
+    for name, values, epsilon in hard_inputs():
+        x = np.ascontiguousarray(values, np.float32)
+        with np.errstate(invalid="ignore"):
+            right = right_answer(x, epsilon)
+            errors = {
+                library: np.max([worst_error(run(form, x, epsilon), right) for form in FORMS])
+                for library, run in libraries.items()
+            }
+        meets_contract &= bool(errors["normkit"] <= BOUND)
+        print(f"| {name} | {' | '.join(map(cell, errors.values()))} |", flush=True)
     return 0 if meets_contract else 1
 
 
