@@ -15,8 +15,11 @@ namespace normkit
 /// - A run allocates nothing, wakes no more workers than it has tasks for, and is no cancellation point.
 /// - A caller that finds the pool busy runs its own tasks, as it does those of workers that are slow to wake.
 /// - Workers start with set_count(), start() or the first run, and again in the child of a `fork`. If one cannot be
-///   started, the caller does its work.
-/// - The workers' CPUs and priority, and by default their number, follow what the process may use.
+///   started, the caller does its work, and a run at least 100 ms later tries again.
+/// - The workers' CPUs and priority, and by default their number, follow what the process may use. Runs notice a new
+///   affinity mask within a millisecond, and a new quota within a second. Workers that a thread of low priority started
+///   are replaced when one of higher priority calls.
+/// - Idle workers poll for 100 microseconds, yielding, and then sleep. With more threads than CPUs they sleep at once.
 class Pool final : public Threads
 {
 public:
