@@ -41,16 +41,9 @@ constexpr size_t max_records_gathered = 2;
 /// Neighbouring teams of records.cl read neighbouring records.
 constexpr size_t least_adding_teams = 8;
 
-/// The forward machinery would add an earlier residual to the input, so the incoming gradient takes the gate's place.
-Pass in_forward_terms(Pass pass)
+/// Kernels take a parameter without a tensor to be its offset.
+Pass with_scaled_constants(Pass pass)
 {
-    const auto move = [](Axis &axis) { std::swap(axis.step.bytes[Incoming], axis.step.bytes[Gate]); };
-    move(pass.lanes);
-    move(pass.packs);
-    std::for_each(pass.rows.axes.begin(), pass.rows.axes.end(), move);
-    std::for_each(pass.items.axes.begin(), pass.items.axes.end(), move);
-    pass.encodings[Gate] = pass.encodings[Incoming];
-    pass.operands = (pass.operands & ~set_of(Incoming)) | set_of(Gate);
     for (const auto &[operand, parameter] : {std::pair(Gamma, &pass.gamma), std::pair(Beta, &pass.beta)})
     {
         *parameter = pass.has(operand) ? *parameter : Parameter{1.f, parameter->offset * parameter->scale};
@@ -77,7 +70,7 @@ Target with_room_for_gradients(const Pass &pass, Target target)
         entry.streamed_bytes *= 2;
     }
     target.local_memory = target.local_memory / (16 + record_bytes) * 16;
-    for (const Operand stream : OperandsIn(pass.operands & set_of(Gate, ResidualAfter)))
+    for (const Operand stream : OperandsIn(pass.operands & set_of(Incoming, ResidualAfter)))
     {
         const bool has_gaps = pass.lanes.step.bytes[stream] > size_of(pass.encodings[stream].storage);
         target.max_width = has_gaps ? 1 : target.max_width;
@@ -175,7 +168,7 @@ class BackwardPlanner
 {
 public:
     BackwardPlanner(const Pass &pass, const Target &target)
-        : _original(pass), _pass(in_forward_terms(pass)), _target(with_room_for_gradients(_pass, target)),
+        : _original(pass), _pass(with_scaled_constants(pass)), _target(with_room_for_gradients(_pass, target)),
           _measures(pass.statistics == Statistics::Measured),
           _has_parameters((pass.operands & parameter_gradients) != 0)
     {
@@ -274,7 +267,8 @@ private:
         const Walk &walk = _main.walk;
         const auto moves_parameters = [](const KernelLoop &loop) { return loop.step[parameter_index] != 0; };
         return _main.partition.holds_group && _main.partition.members > 1 && !walk.is_across && walk.width >= 4 &&
-               walk.parameter_access == LaneAccess::OneEach && _pass.num_parameters == _pass.group_size &&
+               !_pass.has(Bypass) && walk.parameter_access == LaneAccess::OneEach &&
+               _pass.num_parameters == _pass.group_size &&
                std::none_of(walk.outer.begin(), walk.outer.end(), moves_parameters);
     }
 
@@ -328,6 +322,7 @@ private:
     {
         Pass pass = _pass;
         pass.operands &= writes ? all_operands : ~set_of(Output, ResidualAfter);
+        pass.operands &= _reads_again && &stage == &sum ? ~set_of(BypassGradient) : all_operands;
         Partition &partition = sweep.partition;
         partition.partial_rows = &stage == &sum_part ? partition.partial_rows : 0;
         const auto describe = [&](LaunchBuilder &builder)
@@ -342,20 +337,17 @@ private:
                 builder.feature("ACCUMULATES_GRADIENTS", pass.has(BetaGradient));
                 builder.count("turns", _turns);
             }
-            builder.count("zero", 0, _target.is_mesa);
-            builder.feature("GATE_BROADCASTS", pass.lanes.step.bytes[Gate] == 0);
             builder.feature("RESIDUAL_AFTER_BROADCASTS",
                             pass.has(ResidualAfter) && pass.lanes.step.bytes[ResidualAfter] == 0);
             describe_scratch(builder, stage);
         };
-        const OperandSet tensors =
-            set_of(Input, Output, ResidualAfter, Gate, Gamma, Beta) | (stage.forward.measures ? 0 : given_statistics);
+        const OperandSet tensors = set_of(Input, Output, Incoming, ResidualAfter, Bypass, BypassGradient, Gamma, Beta) |
+                                   (stage.forward.measures ? 0 : given_statistics);
         Launch launch = plan_extended_stage(
             pass, _target, sweep.walk, partition, stage.forward,
             {tensors, {"slopes.cl", "totals.cl", "sweeps.cl", "columns.cl", "backward.cl"}, describe});
-        const bool sweeps = stage.sums || pass.has(Output);
+        const bool sweeps = stage.sums || !_measures || pass.has(Output);
         launch.work_groups = {divide_up(partition.blocks, std::max<size_t>(_turns, 1)), sweeps ? sweep.parts() : 1};
-        launch.redirect(Gate, Incoming);
         launch.redirect(scratch_buffer, _bytes != 0 ? scratch_buffer : size_t{Input});
         _launches.push_back(std::move(launch));
     }

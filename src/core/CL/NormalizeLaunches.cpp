@@ -29,7 +29,8 @@ constexpr OperandSet measured_operands = set_of(Input, ResidualBefore, InputBias
 /// Of the input together with its bias and the residual before it, or with the other factor.
 Storage summed_storage(const Pass &pass)
 {
-    const bool adds = pass.has(ResidualBefore) || pass.has(InputBias);
+    const bool adds =
+        pass.operation != Operation::NormalizeBackward && (pass.has(ResidualBefore) || pass.has(InputBias));
     return pass.operation == Operation::Multiply ? Storage::F32 : pass.encodings[adds ? Sum : Input].storage;
 }
 
@@ -178,7 +179,7 @@ private:
         _builder.feature("MULTIPLIES", multiplies);
         _builder.real("multiplier", _pass.gamma.offset, multiplies);
         _builder.feature("INPUT_BROADCASTS", multiplies && _pass.lanes.step.bytes[Input] == 0);
-        _builder.feature("RESIDUAL_BEFORE_BROADCASTS", multiplies && _pass.lanes.step.bytes[Factor] == 0);
+        _builder.feature("RESIDUAL_BEFORE_BROADCASTS", _pass.has(Factor) && _pass.lanes.step.bytes[Factor] == 0);
         _builder.count("zero", 0,
                        _target.is_mesa && (_pass.has(ResidualBefore) || _pass.has(InputBias) || _pass.is_gate_first));
         _builder.feature("IS_RAGGED", _walk.ragged_length != 0);

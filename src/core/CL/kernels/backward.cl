@@ -1,4 +1,5 @@
-// The gradients of normalize.cl's layers, with its teams, tiles and parts. The incoming gradient has the gate's place.
+// The gradients of normalize.cl's layers, with its teams, tiles and parts. RESIDUAL_BEFORE is the incoming gradient,
+// GATE the bypass, and SUM its gradient.
 //
 // With xh the normalized input, dz the gradient before the activation and h = dz * gamma, a group is measured as for
 // the forward pass, a *sweep* sums h and h * xh, and another writes r * (h - mean(h) - xh * k * mean(h * xh)).
@@ -31,8 +32,8 @@ FUNCTION GroupMap map_about_mean(const Arguments *a, GroupMap moments, float *va
     if (IS_CENTRED)
     {
         const float mean = moments.y + rest;
-        const float large = 128.f * sqrt(*variance);
-        map.y = fabs(mean) < large ? OPAQUE_AS(FOR_ONE, mean + large) - large : mean;
+        const float limit = as_float(as_uint(128.f * sqrt(*variance)) & 0x7f800000U);
+        map.y = fabs(mean) < limit ? OPAQUE_AS(FOR_ONE, mean + 3.f * limit) - 3.f * limit : mean;
         map.w = (OPAQUE_AS(FOR_ONE, map.y - moments.y) - rest) * map.z;
     }
     return map;

@@ -78,20 +78,26 @@ FUNCTION void add_exactly(const Arguments *a, const Map *map, Floats x, Floats d
          ? pack(words, HELD_AS(tensor), load_vector(ADDRESS(tensor, (at).tensor##_INDEX), tensor##_TYPE, 0.f, true))   \
          : read_words(words, ADDRESS(tensor, (at).tensor##_INDEX), tensor##_TYPE))
 
-// The gradients of a tile.
+#define GATE_BROADCASTS false
+
+// What a tile has beside its input.
 typedef struct
 {
+    uint bypass[MAX_DEPTH * WIDTH];
     uint incoming[MAX_DEPTH * WIDTH];
     uint residual[MAX_DEPTH * WIDTH];
 } Gradients;
 
 // One vector's part in a sweep. It replaces the incoming gradient's words by h in F32 (by dz if it ACCUMULATES), if the
-// sweep is the first of two over a group that is held; and else by the output's. It adds to the totals only if it
-// `counts`.
+// sweep is the first of two over a group that is held; and else by the output's. `gradients` has it as the `k`-th.
+// Unless it `exists`, it leaves no other trace.
 FUNCTION void take_vector(const Arguments *a, const Map *map, const Coefficients *coefficients, Position at,
-                          bool is_single, const uint *input, uint *words, const uint *residual, bool is_last_sweep,
-                          bool counts, Totals *totals)
+                          bool is_single, const uint *input, Gradients *gradients, uint k, bool is_last_sweep,
+                          bool exists, Totals *totals)
 {
+    uint *const words = &gradients->incoming[k * WIDTH];
+    const bool is_first_sweep = !MEASURES || !is_last_sweep;
+    const bool counts = exists && SUMS && is_first_sweep;
     const Floats x = value_of(a, input);
     const Floats d = centred(a, map, x);
     const Floats unshifted = READS_MAPS ? normalized_as_before(a, at, x) : d * map->factor;
@@ -101,11 +107,16 @@ FUNCTION void take_vector(const Arguments *a, const Map *map, const Coefficients
     if (!HOLDS_GROUP || !is_last_sweep || is_single)
     {
         const Floats gamma = !PARAMETERS_VARY ? (Floats)coefficients->gamma : PARAMETER_FOR(GAMMA, LOAD_FOR_VECTOR);
-        dz = unpack(words, HELD_AS(GATE), 0.f);
+        dz = unpack(words, HELD_AS(RESIDUAL_BEFORE), 0.f);
         if (ACTIVATES)
         {
             const Floats beta = !PARAMETERS_VARY ? (Floats)coefficients->beta : PARAMETER_FOR(BETA, LOAD_FOR_VECTOR);
-            dz = through_activation(a, xh * gamma + beta, dz);
+            const Floats z = xh * gamma + beta;
+            dz = through_activation(a, HAS(GATE) ? z + unpack(&gradients->bypass[k * WIDTH], GATE_TYPE, 0.f) : z, dz);
+        }
+        if (HAS(SUM) && is_first_sweep && exists)
+        {
+            STORE_VECTOR(SUM, at.SUM_INDEX, dz, is_single);
         }
         h = dz * gamma;
         if (counts)
@@ -137,9 +148,18 @@ FUNCTION void take_vector(const Arguments *a, const Map *map, const Coefficients
     h = IS_SCALED ? h * map->factor * map->scale : h * map->factor;
     if (HAS(RESIDUAL_AFTER))
     {
-        h += unpack(residual, HELD_AS(RESIDUAL_AFTER), 0.f);
+        h += unpack(&gradients->residual[k * WIDTH], HELD_AS(RESIDUAL_AFTER), 0.f);
     }
     pack(words, OUTPUT_TYPE, h);
+}
+
+FUNCTION void read_incoming(const Arguments *a, Position at, bool is_single, Gradients *gradients, uint k)
+{
+    READ_GRADIENT(RESIDUAL_BEFORE, at, is_single, &gradients->incoming[k * WIDTH]);
+    if (HAS(GATE))
+    {
+        READ_GRADIENT(GATE, at, is_single, &gradients->bypass[k * WIDTH]);
+    }
 }
 
 // For these two, `first` exists.
@@ -149,7 +169,7 @@ FUNCTION void load_incoming(const Arguments *a, const WorkItem *item, uint first
     load_tile(a, item, first, tile);
     REPEAT(k, DEPTH)
     {
-        READ_GRADIENT(GATE, position_to_load(a, item, first, k), false, &gradients->incoming[k * WIDTH]);
+        read_incoming(a, position_to_load(a, item, first, k), false, gradients, k);
     }
 }
 
@@ -165,7 +185,6 @@ FUNCTION void load_residual(const Arguments *a, const WorkItem *item, uint first
 FUNCTION void sweep(const Arguments *a, const WorkItem *item, const Map *map, const Coefficients *coefficients,
                     Tile *tile, Gradients *gradients, bool is_last_sweep, Totals *totals)
 {
-    const bool sums = SUMS && (!MEASURES || !is_last_sweep);
     const bool writes = is_last_sweep && HAS(OUTPUT);
     // Each sweep starts where the one before ended, since the cache still has that.
     const uint tiles = HOLDS_GROUP ? 1 : a->tiles;
@@ -186,8 +205,7 @@ FUNCTION void sweep(const Arguments *a, const WorkItem *item, const Map *map, co
             REPEAT(k, DEPTH)
             {
                 take_vector(a, map, coefficients, position_to_load(a, item, first, k), false, &tile->words[k * WIDTH],
-                            &gradients->incoming[k * WIDTH], &gradients->residual[k * WIDTH], is_last_sweep,
-                            sums && (k == 0 || vector_in_tile(a, first, k) < item->end), totals);
+                            gradients, k, is_last_sweep, k == 0 || vector_in_tile(a, first, k) < item->end, totals);
             }
             // The stores come last, since a load waits long behind them.
             REPEAT(k, writes ? DEPTH : 0)
@@ -205,18 +223,17 @@ FUNCTION void sweep(const Arguments *a, const WorkItem *item, const Map *map, co
     {
         const Position at = position_of_loose(a, item, index);
         uint input[WIDTH];
-        uint words[WIDTH];
-        uint residual[WIDTH];
+        Gradients own;
         read_input(a, at, true, input);
-        READ_GRADIENT(GATE, at, true, words);
+        read_incoming(a, at, true, &own, 0);
         if (writes && HAS(RESIDUAL_AFTER))
         {
-            READ_GRADIENT(RESIDUAL_AFTER, at, true, residual);
+            READ_GRADIENT(RESIDUAL_AFTER, at, true, own.residual);
         }
-        take_vector(a, map, coefficients, at, true, input, words, residual, is_last_sweep, sums, totals);
+        take_vector(a, map, coefficients, at, true, input, &own, 0, is_last_sweep, true, totals);
         if (writes)
         {
-            write_bits(ADDRESS(OUTPUT, at.OUTPUT_INDEX), SIZE_OF(OUTPUT_TYPE), words[0]);
+            write_bits(ADDRESS(OUTPUT, at.OUTPUT_INDEX), SIZE_OF(OUTPUT_TYPE), own.incoming[0]);
         }
     }
 }

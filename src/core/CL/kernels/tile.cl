@@ -107,7 +107,7 @@ FUNCTION Position position_to_load(const Arguments *a, const WorkItem *item, uin
 // The factor that turns what `decode` gives into a real value.
 #define UNIT_OF(tensor) (tensor##_TYPE >= S8 ? a->scale[tensor] : 1.f)
 
-#define HAS_SECOND_INPUT (HAS(RESIDUAL_BEFORE) || HAS(INPUT_BIAS))
+#define HAS_SECOND_INPUT (!DIFFERENTIATES && (HAS(RESIDUAL_BEFORE) || HAS(INPUT_BIAS)))
 
 // A sum is kept in SUMMED_TYPE, which rounds it as the unfused graph does. A product is kept in F32.
 #define HELD_TYPE (GATES_FIRST ? F32 : SUMMED_TYPE)
