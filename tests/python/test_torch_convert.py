@@ -294,6 +294,15 @@ def test_pytorchs_tools(tool):
     assert_close(TOOLS[tool](converted, x), TOOLS[tool](original, x), rtol=1e-4, atol=1e-4)
 
 
+def test_many_classes_compile_one_by_one():
+    torch.compiler.reset()
+    for name in ["offset", "biased_rms", "per_head", "sized", "outside", "channels_first", "frozen", "unit", "hand_rms"]:
+        make, shape, _ = NORMS[name]
+        original, converted = pair(make())
+        x = torch.randn(shape)
+        assert_close(torch.compile(converted, backend="eager", fullgraph=True)(x), original(x))
+
+
 def test_a_saved_input_that_changed_is_noticed():
     x = torch.randn(ROWS)
     y = normkit.torch.convert(nn.LayerNorm(WIDTH))(x)

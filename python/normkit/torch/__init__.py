@@ -19,7 +19,7 @@ _Model = TypeVar("_Model", bound=torch.nn.Module)
 
 _TORCH_NORMS = tuple(f"torch.nn.modules.{name}" for name in ("normalization", "batchnorm", "instancenorm"))
 #: Only for listing what is left. No name decides what is replaced.
-_NORM_NAME = re.compile("Norm(?!al[A-Z]|Free)|GRN|LRN")
+_NORM_NAME = re.compile("Norm(?!al[A-Z]|Free)|_norm|GRN|LRN")
 
 
 @dataclass(frozen=True)

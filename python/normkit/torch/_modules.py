@@ -140,7 +140,6 @@ def _unconverted(module: torch.nn.Module) -> torch.nn.Module:
 
 @functools.cache
 def converted_class(original: Any) -> type:
-    @functools.wraps(original.forward)
     def forward(self: torch.nn.Module, *arguments: Any, **keywords: Any) -> Any:
         # A compiler fuses the module's own operators with their neighbours, and an export of those needs no normkit.
         if len(arguments) == 1 and not keywords and not is_dynamo_compiling():
@@ -154,6 +153,8 @@ def converted_class(original: Any) -> type:
                 return input.tracer.create_proxy("call_module", input.tracer.path_of_module(self), arguments, {})
         return original.forward(self, *arguments, **keywords)
 
+    # torch.compile limits the variants of each code object, so each class has its own.
+    forward.__code__ = forward.__code__.replace()
     members = {
         "__module__": __name__,
         "__doc__": original.__doc__,
@@ -161,6 +162,6 @@ def converted_class(original: Any) -> type:
         "__prepare_scriptable__": _unconverted,
         "_normkit_original": original,
         "_normkit_calls": [],  # Stays empty: each module gets a list of its own.
-        "forward": forward,
+        "forward": functools.wraps(original.forward)(forward),
     }
     return type(original)(original.__name__, (original,), members)
