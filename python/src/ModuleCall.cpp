@@ -327,7 +327,8 @@ nb::object ModuleCall::find_or_none(nb::list calls, nb::handle module, nb::handl
     return or_none([&] { return find(std::move(calls), module, view_of(input), arguments); });
 }
 
-/// The result, if one of the calls gives it without Python's help. Otherwise None, and nothing has been written.
+/// The result, if one of the calls gives it without Python's help. If one matches but needs that help, a tuple of the
+/// call, the route, the input and the layer's other tensors. Otherwise None.
 nb::object ModuleCall::repeat(nb::list calls, nb::handle module, nb::handle input)
 {
     const Torch &torch = *Torch::loaded();
@@ -336,7 +337,7 @@ nb::object ModuleCall::repeat(nb::list calls, nb::handle module, nb::handle inpu
         return nb::none();
     }
     const Torch::State state = torch.state();
-    if (torch.route_of(input, state) != Route::Direct)
+    if (state.is_traced || state.records_forward)
     {
         return nb::none();
     }
@@ -347,14 +348,28 @@ nb::object ModuleCall::repeat(nb::list calls, nb::handle module, nb::handle inpu
             Arguments arguments;
             const nb::object found = find(std::move(calls), module, array.view(), arguments);
             const auto *call = found.is_none() ? nullptr : nb::inst_ptr<const ModuleCall>(found);
-            const auto is_direct = [&](const Array &tensor)
-            { return torch.route_of(tensor.object(), state) == Route::Direct; };
-            if (call == nullptr || !call->_is_final || !call->_options ||
-                !std::all_of(arguments.arrays.begin(), arguments.arrays.end(), is_direct))
+            if (call == nullptr || !call->_options)
             {
                 return nb::none();
             }
-            return call->run(array, arguments, *call->_options);
+            Route route = torch.route_of(input, state);
+            for (size_t index = 0; index < call->_num_arguments; ++index)
+            {
+                route = std::max(route, torch.route_of(arguments.arrays[index].object(), state));
+            }
+            if (route == Route::Direct && call->_is_final)
+            {
+                return call->run(array, arguments, *call->_options);
+            }
+            nb::list rest;
+            rest.append(found);
+            rest.append(static_cast<int>(route));
+            rest.append(input);
+            for (size_t index = 0; index < call->_num_arguments; ++index)
+            {
+                rest.append(arguments.arrays[index].object());
+            }
+            return nb::tuple(rest);
         });
 }
 

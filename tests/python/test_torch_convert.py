@@ -296,11 +296,30 @@ def test_pytorchs_tools(tool):
 
 def test_many_classes_compile_one_by_one():
     torch.compiler.reset()
-    for name in ["offset", "biased_rms", "per_head", "sized", "outside", "channels_first", "frozen", "unit", "hand_rms"]:
+    for name in [
+        "offset",
+        "biased_rms",
+        "per_head",
+        "sized",
+        "outside",
+        "channels_first",
+        "frozen",
+        "unit",
+        "hand_rms",
+    ]:
         make, shape, _ = NORMS[name]
         original, converted = pair(make())
         x = torch.randn(shape)
         assert_close(torch.compile(converted, backend="eager", fullgraph=True)(x), original(x))
+
+
+def test_gradients_of_buffers():
+    x = torch.randn(IMAGES)
+    gradients = []
+    for module in pair(hand_written.Frozen()):
+        buffers = [each.requires_grad_() for each in module.buffers()]
+        gradients.append(torch.autograd.grad(module(x).sin().sum(), buffers))
+    assert_close(*gradients, rtol=1e-4, atol=1e-4)
 
 
 def test_a_saved_input_that_changed_is_noticed():

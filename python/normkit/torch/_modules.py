@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 import normkit
 from normkit import _native
 from normkit._native import repeat_call
-from normkit._routing import DIRECT, OPERATORS
+from normkit._routing import AUTOGRAD, OPERATORS, TANGENT
 from normkit.torch import _functions, _layers, _planning
 from normkit.torch._recipes import Recipe
 from normkit.torch._tracing import original_class, own_tensors
@@ -21,6 +21,7 @@ from normkit.torch._tracing import original_class, own_tensors
 _MAX_CALLS = 8
 _MAX_SHARED_CALLS = 128
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
+_is_transformed = torch._C._are_functorch_transforms_active
 
 
 class SharedCalls(list[_native.ModuleCall]):
@@ -54,7 +55,8 @@ class Normalization(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: torch.Tensor) -> tuple[Any, ...]:
         tensors, needs = ctx.saved_tensors, ctx.needs_input_grad[3:]
-        if ctx.call.is_repeatable and _functions.is_direct(gradient, *tensors) and torch._C._has_storage(gradient):
+        is_native = ctx.call.is_repeatable and not any(needs[1 : 1 + ctx.call.recipe.num_statistics])
+        if is_native and _functions.is_direct(gradient, *tensors) and torch._C._has_storage(gradient):
             gradients = [torch.empty_like(each) if is_needed else None for each, is_needed in zip(tensors, needs)]
             ctx.call.backward(gradient, tensors[0], tensors[1:], gradients)
             return None, None, None, *gradients
@@ -66,6 +68,10 @@ class Normalization(torch.autograd.Function):
         wanted = [each for each, is_needed in zip(widened, needs) if is_needed]
         found = iter(torch.autograd.grad(result, wanted, gradient.float(), create_graph=creates_graph))
         return None, None, None, *(next(found) if is_needed else None for is_needed in needs)
+
+
+# `Function.apply` only adds what torch.func needs, and takes as long as a small layer.
+_record = super(torch.autograd.Function, Normalization).apply
 
 
 def _is_taken(tensor: Any) -> bool:
@@ -88,28 +94,29 @@ def _new_call(module: torch.nn.Module, input: torch.Tensor) -> _native.ModuleCal
     return call
 
 
-def _compute(module: torch.nn.Module, input: Any) -> torch.Tensor | None:
-    """All that `repeat_call` leaves to Python. None hands the input on to the module's own code."""
-    if type(input) not in _PLAIN or torch._C._are_functorch_transforms_active() or torch.jit.is_tracing():
+def _find(module: torch.nn.Module, input: Any) -> tuple[Any, ...] | None:
+    """The arguments of `_compute`, where `repeat_call` has not found them. None is for the module's own code."""
+    if type(input) not in _PLAIN or _is_transformed() or torch.jit.is_tracing() or torch.compiler.is_compiling():
         return None
     if not input.is_cpu:
         vars(module).pop("_normkit_calls", None)  # The model has moved, and finding that out again is slow.
         return None
-    if torch.compiler.is_compiling():
-        return None
     call = _native.find_call(module._normkit_calls, module, input) or _new_call(module, input)
     if call is None or call.recipe is None:
         return None
-    recipe: Recipe = call.recipe
-    tensors = [vars(module)[store][key] for store, key in recipe.owners]
-    way = _native.route(input, *tensors)
-    if way > OPERATORS or any(each.requires_grad for key, each in zip(recipe.slots, tensors) if "running" in key):
+    tensors = [vars(module)[store][key] for store, key in call.recipe.owners]
+    return call, _native.route(input, *tensors), input, *tensors
+
+
+def _compute(module: torch.nn.Module, call: _native.ModuleCall, way: int, *tensors: Any) -> torch.Tensor | None:
+    if way == TANGENT or _is_transformed():
         return None
+    recipe: Recipe = call.recipe
     counter = None if recipe.counter is None else module._buffers[recipe.counter]
     momentum = 1 / (int(counter) + 1) if counter is not None and recipe.is_cumulative else None
     try:
-        is_recorded = way != DIRECT and torch.is_grad_enabled()
-        result = (Normalization.apply if is_recorded else _forward)(call, momentum, way, input, *tensors)
+        is_recorded = way == AUTOGRAD or (way == OPERATORS and torch.is_grad_enabled())
+        result = (_record if is_recorded else _forward)(call, momentum, way, *tensors)
     except ValueError:
         return None  # The library refuses these sizes, and has written nothing.
     if counter is not None:
@@ -146,7 +153,9 @@ def converted_class(original: Any) -> type:
             input = arguments[0]
             result = repeat_call(self._normkit_calls, self, input)
             if result is None:
-                result = _compute(self, input)
+                result = _find(self, input)
+            if type(result) is tuple:
+                result = _compute(self, *result)
             if result is not None:
                 return result
             if isinstance(input, torch.fx.Proxy) and input.tracer.is_leaf_module(_unconverted(self), ""):

@@ -6,6 +6,7 @@ import inspect
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -58,6 +59,11 @@ class Recipe:
         """The axis of the module's input that moves, and where the function has it."""
         return (1, -1) if self.moves_channels else (-1, 1) if self.is_channels_last else (0, 0)
 
+    @cached_property
+    def num_statistics(self) -> int:
+        """They come first among the slots."""
+        return sum(key.startswith("running") for key in self.slots)
+
     def arguments(self, input: torch.Tensor, tensors: Sequence[torch.Tensor]) -> Arguments:
         input = input.movedim(*self.axes)
         arguments = {key: each.view(-1) if self.flattens else each for key, each in zip(self.slots, tensors)}
@@ -100,7 +106,16 @@ def _global_response_norm(input: torch.Tensor, weight: torch.Tensor, bias: torch
     return (planes * factors + bias[:, None] + planes).reshape(input.shape)
 
 
+def _batch_norm(input: torch.Tensor, **arguments: Any) -> torch.Tensor:
+    """PyTorch's has no gradients for given statistics, and a hand-written one has."""
+    if arguments.get("training"):
+        return F.batch_norm(input, **arguments)
+    result = (input.movedim(1, -1) - arguments["running_mean"]) * (arguments["running_var"] + arguments["eps"]).rsqrt()
+    return (result * arguments.get("weight", 1) + arguments.get("bias", 0)).movedim(-1, 1)
+
+
 _FORMULAS: dict[str, Any] = {
+    "batch_norm": _batch_norm,
     "layer_norm": _layer_norm,
     "rms_norm": lambda **arguments: _layer_norm(**arguments, is_centred=False),
     "global_response_norm": _global_response_norm,
