@@ -1,5 +1,6 @@
 #include "src/core/NEON/CpuBackend.h"
 
+#include "src/core/NEON/Copying.h"
 #include "src/core/NEON/CpuPaths.h"
 #include "src/core/NEON/Gradients.h"
 #include "src/core/NEON/HostWorkspace.h"
@@ -55,7 +56,8 @@ public:
             _demand.scratch_per_thread = floats <= stack_floats ? 0 : round_up(floats * sizeof(float), host_alignment);
             return _demand;
         }
-        if ((is_built(Kind::Pixels) && pass.operation == Operation::Pixels) || quantizes_rows(pass))
+        if ((is_built(Kind::Pixels) && pass.operation == Operation::Pixels) || quantizes_rows(pass) ||
+            copies_elements(pass))
         {
             return _demand;
         }
@@ -109,6 +111,10 @@ private:
         else if (quantizes_rows(*_pass))
         {
             quantize_rows(invocation, workers);
+        }
+        else if (copies_elements(*_pass))
+        {
+            copy_elements(invocation, workers);
         }
         else if (has_backward && is_response(*_pass) && _pass->operation != Operation::LocalResponse)
         {

@@ -38,11 +38,19 @@ void Prologue::write_pivots(const Block &block, size_t rows, float *pivots) cons
 {
     const Rows bias = _invocation.rows(InputBias, block);
     const Pass &pass = _invocation.pass;
-    const size_t lanes = pass.traversal == Traversal::Across ? std::min(block.lanes, pass.lanes.size) : 1;
+    const auto values_of = [&](size_t row) { return reinterpret_cast<const float *>(bias.data + row * bias.stride); };
+    if (pass.traversal == Traversal::Along)
+    {
+        for (size_t row = 0; row != rows; ++row)
+        {
+            pivots[row] = -*values_of(row);
+        }
+        return;
+    }
+    const size_t lanes = std::min(block.lanes, pass.lanes.size);
     for (size_t row = 0; row != rows; ++row)
     {
-        const auto *const values = reinterpret_cast<const float *>(bias.data + row * bias.stride);
-        pivots = std::transform(values, values + lanes, pivots, [](float value) { return -value; });
+        pivots = std::transform(values_of(row), values_of(row) + lanes, pivots, [](float value) { return -value; });
     }
 }
 

@@ -28,7 +28,12 @@ SingleRows::SingleRows(const Kernels &kernels, const Pass &pass, const Tiling &t
     if (!is_suited || pass.statistics != Statistics::Measured || pass.traversal != Traversal::Along ||
         (pass.operands & ~taken_operands) != 0 || !is_float(storage) || method.fused[0] == nullptr ||
         method.activation.epilogue != Epilogue::None || method.only_scales == pass.is_centred ||
-        (method.composes() && !pass.is_centred) || !choose_sums(kernels, pass))
+        !choose_sums(kernels, pass))
+    {
+        return;
+    }
+    // Planes often have far means, and on NEON the row that finds that out costs more than the others gain.
+    if (method.composes() && (!pass.is_centred || kernels.width == 4))
     {
         return;
     }
