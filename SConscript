@@ -64,7 +64,9 @@ c_objects = c_front + engine
 
 c_static = env.StaticLibrary("normkit_c", c_objects)
 static = [*c_static, *env.StaticLibrary("normkit", acl_front + engine)]
-shared_library("normkit", acl_front + engine, 2, [flag for _, flags in parts["shared"] for flag in flags])
+hidden = env.File("#cmake/hidden.map")
+shared_flags = [f"-Wl,--version-script={hidden.path}", *(flag for _, flags in parts["shared"] for flag in flags)]
+env.Depends(shared_library("normkit", acl_front + engine, 2, shared_flags), hidden)
 exports = env.File("#cmake/exports.map")
 env.Depends(shared_library("normkit_c", c_objects, 1, [f"-Wl,--version-script={exports.path}"]), exports)
 

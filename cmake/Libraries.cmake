@@ -60,7 +60,8 @@ if(NORMKIT_OPENMP)
     target_link_libraries(normkit PRIVATE OpenMP::OpenMP_CXX)
 endif()
 if(BUILD_SHARED_LIBS)
-    target_link_options(normkit PRIVATE ${normkit_shared})
+    target_link_options(normkit PRIVATE ${normkit_shared} "-Wl,--version-script=${CMAKE_CURRENT_LIST_DIR}/hidden.map")
+    set_target_properties(normkit PROPERTIES LINK_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/hidden.map")
 endif()
 # The C++ interface may change with each minor version. The C interface only grows.
 set_target_properties(normkit PROPERTIES
