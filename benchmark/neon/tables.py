@@ -200,8 +200,8 @@ class Report:
             firsts.setdefault(case.name, own)
         header = ["Case", "Its count", "Its neighbour's", "More", "Ratio"]
         self.details.append(("Beside their neighbours, instructions per element", header, rows))
-        for kind, what in (("far", "A far mean"), ("packed", "A packed layout"), ("cliff", "An awkward case")):
-            self.cost(f"{what} over its neighbour", ratios[kind])
+        for kind in ("far", "packed", "cliff", "backward"):
+            self.cost(f"`{kind}` cases over their neighbours", ratios[kind])
 
     def acl(self, cases: list[Case]) -> None:
         by_measure = [self.matches(cases, measure, [peers.ACL]) for measure in self.measures[:3]]
