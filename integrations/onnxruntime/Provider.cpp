@@ -70,7 +70,9 @@ void Provider::choose(Ort::ConstGraph graph, OrtEpGraphSupportInfo *choices)
         std::vector<const OrtNode *> nodes(fusion.nodes.size());
         std::transform(fusion.nodes.begin(), fusion.nodes.end(), nodes.begin(),
                        [](auto *node) { return node->handle; });
-        const OrtNodeFusionOptions options{api_version, /*drop_constant_initializers=*/true};
+        // In an .ort file a subgraph is fed all that it once read of outer graphs, and fails if no node still reads it.
+        const bool drops_constants = graph.GetParentNode() == nullptr;
+        const OrtNodeFusionOptions options{api_version, drops_constants};
         Ort::ThrowOnError(
             Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(choices, nodes.data(), nodes.size(), &options));
     }
@@ -82,27 +84,29 @@ void Provider::compile(const OrtNode *const *nodes, size_t count, OrtNodeCompute
     for (size_t index = 0; index < count; ++index)
     {
         const Ort::ConstNode node(nodes[index]);
-        const Fusion &fusion = fusion_for(node);
+        const Fusion fusion = take_fusion_for(node);
         kernels.push_back(std::make_unique<CompiledNode>(fusion.layer, node, _logger));
         log(_logger, describe(fusion));
     }
     std::transform(kernels.begin(), kernels.end(), compiled, [](auto &kernel) { return kernel.release(); });
     _has_compiled = true;
-    _fusions.clear();
-    _graph.reset();
+    if (_fusions.empty())
+    {
+        _graph.reset();
+    }
 }
 
-const Fusion &Provider::fusion_for(Ort::ConstNode fused_node) const
+Fusion Provider::take_fusion_for(Ort::ConstNode fused_node)
 {
     for (const Ort::ConstValueInfo &output : fused_node.GetOutputs())
     {
         const std::string name = output.GetName();
-        for (const Fusion &fusion : _fusions)
+        const auto gives_it = [&](const Fusion &fusion) { return fusion.layer.output.value->name == name; };
+        if (const auto found = std::find_if(_fusions.begin(), _fusions.end(), gives_it); found != _fusions.end())
         {
-            if (fusion.layer.output.value->name == name)
-            {
-                return fusion;
-            }
+            Fusion fusion = std::move(*found);
+            _fusions.erase(found);
+            return fusion;
         }
     }
     throw std::logic_error("normkit was asked to compile '" + fused_node.GetName() + "', which it had not chosen");

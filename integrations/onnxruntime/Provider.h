@@ -28,7 +28,8 @@ OrtStatus *guarded(Function function) noexcept
 }
 
 /// One session's execution provider. The runtime offers it each graph of the model, subgraphs first, and has it compile
-/// what it took from one graph before it offers the next.
+/// what it took from one graph before it offers the next: all in one call, or for a model in its own format
+/// (.ort) one fused node at a time.
 class Provider : public OrtEp
 {
 public:
@@ -37,12 +38,12 @@ public:
 private:
     void choose(Ort::ConstGraph graph, OrtEpGraphSupportInfo *choices);
     void compile(const OrtNode *const *nodes, size_t count, OrtNodeComputeInfo **compiled);
-    const Fusion &fusion_for(Ort::ConstNode fused_node) const;
+    Fusion take_fusion_for(Ort::ConstNode fused_node);
 
     Ort::Logger _logger;
     bool _takes_one_graph;
     bool _has_compiled = false;
     std::unique_ptr<Graph> _graph; ///< The latest that was offered.
-    std::vector<Fusion> _fusions;  ///< Of that graph.
+    std::vector<Fusion> _fusions;  ///< Those of that graph that are not compiled yet.
 };
 } // namespace normkit::ort

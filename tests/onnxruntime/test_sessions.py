@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from conftest import LIBRARY
+from conftest import LIBRARY, TOOK
 from graphs import (
     AS_WRITTEN,
     GROUP,
@@ -24,6 +24,7 @@ from graphs import (
     silu,
 )
 from models import float64, measure
+from models.sessions import open_session
 from onnx import helper
 from small_model import small_model
 
@@ -119,12 +120,16 @@ def test_a_value_that_only_a_subgraph_reads_is_still_produced(session):
     session(model, **AS_WRITTEN).took(LAYER).check(g.feeds)
 
 
-def test_the_body_of_a_loop(session):
+def loop_that_reads_a_constant():
     g, body = Graph(), Graph(prefix="b")
     x = g.input(3, 24)
     _, goes_on, state = body.input(dtype=np.int64), body.input(dtype=bool), body.input(3, 24)
     y = body.LayerNormalization(state + x, g.weight(24))
-    model = g.model(g.Loop(np.int64(3), np.bool_(True), x, body=body.graph(body.Identity(goes_on), y)))
+    return g, g.model(g.Loop(np.int64(3), np.bool_(True), x, body=body.graph(body.Identity(goes_on), y)))
+
+
+def test_the_body_of_a_loop(session):
+    g, model = loop_that_reads_a_constant()
     session(model).took("Add LayerNormalization").check(g.feeds, runtime_alone(model, g.feeds))
 
 
@@ -189,6 +194,17 @@ def test_a_small_model_is_as_near_to_float64_as_the_runtime(session):
     ours, theirs = (measure.distance(side, right) for side in (opened.run(g.feeds), runtime_alone(model, g.feeds)))
     # Both are mostly the rounding of the products, which differs with any change to their inputs.
     assert ours < min(1.25 * theirs, 2e-6)
+
+
+@pytest.mark.parametrize("settings", [{}, AS_WRITTEN], ids=["optimized", "as_written"])
+@pytest.mark.parametrize(("make", "layers"), [(small_model, 5), (loop_that_reads_a_constant, 1)])
+def test_a_model_in_the_runtimes_own_format(make, layers, settings, tmp_path, capfd):
+    g, model = make()
+    path = tmp_path / "model.ort"
+    open_session(model.SerializeToString(), None, optimized_model_filepath=str(path), **settings)
+    opened = open_session(path, LIBRARY, log_severity_level=1)
+    assert len(TOOK.findall(capfd.readouterr().err)) == layers
+    assert measure.distance(opened.run(None, g.feeds), runtime_alone(model, g.feeds)) < 2e-6
 
 
 @pytest.mark.parametrize("activate", [silu, gelu])
