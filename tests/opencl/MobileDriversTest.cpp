@@ -2,6 +2,7 @@
 
 #include "src/core/CL/LaunchTable.h"
 #include "tests/opencl/Fixtures.h"
+#include "tests/support/Target.h"
 
 #include <regex>
 
@@ -31,6 +32,24 @@ protected:
         {
             Rows(TensorShape(length, 7U)).function.run();
         }
+        const Case rows = Case(LayerKind::Layer).with({Gamma, Beta});
+        const Case instance = Case(LayerKind::Instance).with({Gamma, Beta});
+        for (const Case &spec :
+             {rows.shaped({8192, 3}).types(DataType::F16, DataType::F16).backward(), rows.shaped({768, 40}).backward(),
+              instance.image(DataLayout::NHWC, 1, 24, 40, 40).backward(),
+              local_response({NormType::CROSS_MAP}).image(DataLayout::NCHW, 1, 19, 4, 6).backward(),
+              rows.shaped({8192, 3}).with(Scales, sizes_from({512, 3})).types(DataType::F32, DataType::QSYMM8),
+              test::pixels(4, DataLayout::NHWC, 1, 64, 64)})
+        {
+            SCOPED_TRACE(spec.text());
+            run(spec);
+        }
+    }
+
+    static void run(const Case &spec)
+    {
+        const CaseTensors tensors(spec);
+        opencl_targets().front()->configure(spec, tensors.all())(tensors.all());
     }
 
     /// In the programs so far, outside comments.
@@ -106,6 +125,24 @@ TEST_F(MobileDrivers, WorkGroupsAreMultiplesOfThePreferredSizeWithinTheKernelsLi
     EXPECT_EQ(mock.largest_work_group, 48U);
 }
 
+TEST_F(MobileDrivers, LaunchesFitLocalMemoryWithTheTunersLargestWorkGroups)
+{
+    mock.max_work_items = mock.kernel_work_items = 1024;
+    for (const size_t bytes : {32768, 4096})
+    {
+        mock.local_memory = bytes;
+        reset_scheduler();
+        for (normkit::opencl::LaunchEntry entry : normkit::opencl::launch_table())
+        {
+            entry.shape.work_group = 512;
+            normkit::opencl::force_launch_entry(&entry);
+            EXPECT_NO_THROW(run_layers()) << entry.name << " with " << bytes << " bytes";
+        }
+    }
+    normkit::opencl::force_launch_entry(nullptr);
+    EXPECT_EQ(mock.largest_work_group, 512U);
+}
+
 TEST_F(MobileDrivers, ALayerBuildsWhatItLaunchesAndNothingForAnotherBatch)
 {
     Rows rows(TensorShape(768U, 512U));
@@ -152,6 +189,11 @@ TEST_F(MobileDrivers, WhatAnEmbeddedProfileCannotRunIsRefusedByName)
     EXPECT_ERROR(
         CLGroupNormalizationLayer().configure(&image, nullptr, &channels, &channels, GroupNormalizationLayerInfo(17)),
         "bytes of arguments; Mali-G78 mock takes 256");
+
+    reset_scheduler();
+    mock.max_parameter_size = mock.local_memory = 1024;
+    const Case dynamic = Case(LayerKind::Layer).shaped({8192, 3}).with(Scales, sizes_from({512, 3}));
+    EXPECT_ERROR(run(dynamic.types(DataType::F32, DataType::QSYMM8)), "bytes of local memory; Mali-G78 mock has 1024");
 
     reset_scheduler();
     mock.float_features = CL_FP_ROUND_TO_ZERO;

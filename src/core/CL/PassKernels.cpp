@@ -65,6 +65,16 @@ void check_arguments(const Launch &launch, const DeviceFacts &device)
     }
 }
 
+size_t local_bytes_of(const Launch &launch)
+{
+    size_t bytes = spare_local_bytes;
+    for (const Argument &argument : launch.arguments)
+    {
+        bytes += argument.kind == Argument::Kind::LocalMemory ? argument.size : 0;
+    }
+    return bytes;
+}
+
 void set_argument(Kernel &kernel, cl_uint index, const Argument &argument, const Location &location)
 {
     switch (argument.kind)
@@ -153,6 +163,19 @@ PassKernels::BuiltLaunches PassKernels::build(Target &target, bool is_in_place) 
     for (Launch &launch : plan(target, is_in_place))
     {
         check_arguments(launch, _programs.facts());
+        // `work_group_for` leaves room for a reduction, but not for all that some launches keep beside it.
+        if (const size_t bytes = local_bytes_of(launch); bytes > target.local_memory)
+        {
+            if (target.max_work_group == 1)
+            {
+                throw Error(Error::Cause::Backend, "OpenCL: the layer's kernel needs " + std::to_string(bytes) +
+                                                       " bytes of local memory; " + _programs.facts().name + " has " +
+                                                       std::to_string(target.local_memory));
+            }
+            const size_t tried = std::min<size_t>(target.max_work_group, target.entry.shape.work_group);
+            target.max_work_group = divide_up(tried, 2);
+            return build(target, is_in_place);
+        }
         Kernel kernel(_programs.get(launch.source).get(), launch.arguments.size());
         const auto [most, multiple] = kernel.work_group_limits(_programs.device(), _programs.facts().max_work_group);
         if (launch.work_items > most)

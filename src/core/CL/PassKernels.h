@@ -52,7 +52,7 @@ private:
     std::vector<Launch> plan(const Target &target, bool is_in_place) const;
     /// The lanes of the widest vector that is aligned in every tensor that is read in vectors.
     size_t max_width(const Locations &locations) const;
-    /// Lowers the target's largest work-group to what the kernels allow.
+    /// Lowers the target's largest work-group to what the kernels and local memory allow.
     BuiltLaunches build(Target &target, bool is_in_place) const;
 
     Programs &_programs;

@@ -8,6 +8,8 @@
 namespace normkit::opencl
 {
 constexpr uint64_t max_small_buffer = uint64_t{1} << 31;
+/// Of local memory, for a kernel's own variables and for aligning its arguments.
+constexpr size_t spare_local_bytes = 64;
 
 /// All that launches are planned for, beside their pass.
 struct Target

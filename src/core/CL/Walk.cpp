@@ -353,9 +353,8 @@ size_t widest_vector(const Pass &pass, const Target &target, size_t most, const 
 
 size_t work_group_for(const Walk &walk, const Target &target)
 {
-    // Each slot has a cell of 8 bytes, and each group a map of 16 and at least two cells. A little is left for the
-    // rest.
-    const size_t most = (target.local_memory - 64) / (16 * walk.slots());
+    // Each slot has a cell of 8 bytes, and each group a map of 16 and at least two cells.
+    const size_t most = (target.local_memory - spare_local_bytes) / (16 * walk.slots());
     return std::max<size_t>(
         std::min<size_t>({target.entry.shape.work_group, target.max_work_group, most, max_work_items}), 1);
 }

@@ -1,5 +1,5 @@
 // An OpenCL library that keeps count and computes nothing. Its first platform has a CPU, its second an OpenCL 1.1 GPU,
-// and its third a GPU whose kernels allow 48 work-items. The build makes two flawed libraries from it too.
+// and its third a GPU of OpenCL 1.2. The build makes two flawed libraries from it too.
 
 #include "tests/opencl/mock/Objects.h"
 
@@ -15,7 +15,6 @@ struct Device
 Device devices[] = {{"First", "Slow CPU", "OpenCL 3.0 mock", CL_DEVICE_TYPE_CPU},
                     {"Second", "Old GPU", "OpenCL 1.1 mock", CL_DEVICE_TYPE_GPU},
                     {"Third", nullptr, "OpenCL 1.2 mock", CL_DEVICE_TYPE_GPU}};
-constexpr size_t kernel_work_group_limit = 48;
 constexpr std::string_view binary = "a mock binary";
 
 } // namespace
@@ -92,8 +91,8 @@ cl_int clGetDeviceInfo(cl_device_id id, QUESTION)
            {CL_DEVICE_AVAILABLE, cl_bool{1}}, {CL_DEVICE_COMPILER_AVAILABLE, cl_bool{1}},
            {CL_DEVICE_HOST_UNIFIED_MEMORY, cl_bool{state.shares_host_memory}},
            {CL_DEVICE_MAX_COMPUTE_UNITS, state.compute_units}, {CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS, cl_uint{1}},
-           {CL_DEVICE_MAX_WORK_ITEM_SIZES, size_t{64}}, {CL_DEVICE_MEM_BASE_ADDR_ALIGN, cl_uint{1024}},
-           {CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong{32768}}, {CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_ulong{32 << 20}},
+           {CL_DEVICE_MAX_WORK_ITEM_SIZES, state.max_work_items}, {CL_DEVICE_MEM_BASE_ADDR_ALIGN, cl_uint{1024}},
+           {CL_DEVICE_LOCAL_MEM_SIZE, cl_ulong{state.local_memory}}, {CL_DEVICE_MAX_MEM_ALLOC_SIZE, cl_ulong{32 << 20}},
            {CL_DEVICE_PROFILE, state.profile.c_str()}, {CL_DEVICE_ADDRESS_BITS, state.address_bits},
            {CL_DEVICE_MAX_PARAMETER_SIZE, state.max_parameter_size},
            {CL_DEVICE_SINGLE_FP_CONFIG, cl_device_fp_config{state.float_features}});
@@ -160,7 +159,7 @@ cl_kernel clCreateKernel(cl_program, const char *, cl_int *error)
 
 cl_int clGetKernelWorkGroupInfo(cl_kernel, cl_device_id, QUESTION)
 {
-    ANSWER({CL_KERNEL_WORK_GROUP_SIZE, kernel_work_group_limit}, {CL_KERNEL_LOCAL_MEM_SIZE, cl_ulong{0}},
+    ANSWER({CL_KERNEL_WORK_GROUP_SIZE, state.kernel_work_items}, {CL_KERNEL_LOCAL_MEM_SIZE, cl_ulong{0}},
            {CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, size_t{8}});
 }
 
@@ -174,6 +173,7 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *
     }
     const cl_int code = enter(__func__);
     object(kernel).arguments[index] = code == CL_SUCCESS && buffers.count(buffer) != 0 ? buffer : nullptr;
+    object(kernel).local_sizes[index] = value == nullptr ? size : 0;
     return code;
 }
 #endif
@@ -184,9 +184,18 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint,
 {
     state.largest_work_group = std::max(state.largest_work_group, *work_group);
     state.work_groups.insert(*work_group);
-    if (*work_group > kernel_work_group_limit || *work_items % *work_group != 0)
+    if (*work_group > state.kernel_work_items || *work_items % *work_group != 0)
     {
         return CL_INVALID_WORK_GROUP_SIZE;
+    }
+    size_t local_memory = sizeof(cl_uint); // A kernel that measures declares that much itself.
+    for (const auto &[index, size] : object(kernel).local_sizes)
+    {
+        local_memory += size;
+    }
+    if (local_memory > state.local_memory)
+    {
+        return violation("a launch needs more local memory than the device has", CL_OUT_OF_RESOURCES);
     }
     for (const auto &[index, buffer] : object(kernel).arguments)
     {

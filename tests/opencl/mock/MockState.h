@@ -39,6 +39,9 @@ struct MockState
     std::string profile = "FULL_PROFILE";
     unsigned int address_bits = 64;
     size_t max_parameter_size = 1024;
+    size_t local_memory = 32768;     ///< The least of the full profile.
+    size_t max_work_items = 64;      ///< In a work-group.
+    size_t kernel_work_items = 48;   ///< The most that any kernel allows.
     unsigned int float_features = 6; ///< CL_FP_INF_NAN and CL_FP_ROUND_TO_NEAREST.
     unsigned int compute_units = 8;
     bool shares_host_memory = true;

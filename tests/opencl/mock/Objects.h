@@ -34,7 +34,8 @@ struct Object
     cl_ulong number = 0; ///< A queue's properties, an event's duration, or whether a program is from a binary.
     std::vector<char> bytes;
     Memory memory{};
-    std::map<cl_uint, void *> arguments{}; ///< A kernel's buffers.
+    std::map<cl_uint, void *> arguments{};   ///< A kernel's buffers.
+    std::map<cl_uint, size_t> local_sizes{}; ///< Of its arguments in local memory.
 };
 
 inline std::set<void *> buffers;
