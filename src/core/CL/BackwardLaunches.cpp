@@ -56,7 +56,8 @@ bool has_many_registers(const LaunchEntry &entry)
     return entry.max_held_elements >= 64;
 }
 
-/// The sums take registers, and a slot has a record beside its 16 bytes of local memory.
+/// The sums take registers: with more than this, Mesa's Mali and Adreno compilers spill. A slot also has a record
+/// beside its 16 bytes of local memory.
 Target with_room_for_gradients(const Pass &pass, Target target)
 {
     LaunchEntry &entry = target.entry;
@@ -64,6 +65,7 @@ Target with_room_for_gradients(const Pass &pass, Target target)
     {
         entry.along_lanes = std::min(entry.along_lanes, 4U);
         entry.across_lanes = std::min(entry.across_lanes, 2U);
+        entry.streamed_bytes = std::min(entry.streamed_bytes, 16U);
     }
     else
     {

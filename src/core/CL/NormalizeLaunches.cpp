@@ -313,6 +313,8 @@ private:
                         std::gcd(std::max<size_t>(batch / std::max<size_t>(_walk.width, 4), 1), _partition.depth),
                         general_batch);
         _builder.feature("ACTIVATION", static_cast<size_t>(_pass.activation.function));
+        _builder.feature("IS_PRECISE",
+                         _pass.activation.is_precise && _pass.activation.function == Activation::Function::Gelu);
         const bool activates = _pass.activation.function != Activation::Function::Identity;
         // The output's scale and offset then cost nothing for each element. The factor of a float might overflow.
         _builder.feature("FOLDS_CODES", _stage.measures && !loads && !activates && !_pass.has(Scales) &&

@@ -47,13 +47,28 @@ FUNCTION Floats gated(Floats x, Floats gate)
 }
 
 #if APPLIES
-// The polynomial is a minimax fit of the tail's logarithm, weighted so that GELU errs by at most 1e-6. It falls for
-// ever, so it needs no clamp. This is a third of the cost of erf.
-FUNCTION Floats normal_distribution(Floats x)
+// The normal distribution's tail beyond t, over `bell`. It is a minimax fit, within 8e-7 of that.
+FUNCTION Floats tail_over_bell(Floats t)
+{
+    const Floats root = rsqrt(1.f + 0.36f * t);
+    const Floats q = root * root;
+    const Floats high = ((0.0476552931f * q - 0.181814644f) * q + 0.183745515f) * q + 0.0246241772f;
+    return (((high * q + 0.140424273f) * q + 0.141643184f) * q + 0.143722277f) * q;
+}
+
+FUNCTION Floats bell(Floats x)
+{
+    return EXP2(x * x * (-0.5f * M_LOG2E_F));
+}
+
+// Unless it `is_precise`, the polynomial is a minimax fit of the tail's logarithm, weighted so that GELU errs by at
+// most 1e-6. It falls for ever, so it needs no clamp. This is a third of the cost of erf.
+FUNCTION Floats normal_distribution(Floats x, bool is_precise)
 {
     const Floats t = fabs(x);
     const Floats high = (-0.000421697856f * t + 0.0067484593f) * t - 0.0510521308f;
-    const Floats tail = EXP2(((high * t - 0.460761666f) * t - 1.15047407f) * t - 1.00007653f);
+    const Floats tail = is_precise ? tail_over_bell(t) * bell(t)
+                                   : EXP2(((high * t - 0.460761666f) * t - 1.15047407f) * t - 1.00007653f);
     return x > 0.f ? 1.f - tail : tail;
 }
 
@@ -90,7 +105,7 @@ FUNCTION Floats activate(const Arguments *a, Floats x)
     case SWISH:
         return x * logistic(x, a->activation_a);
     case GELU:
-        return x * normal_distribution(x);
+        return x * normal_distribution(x, IS_PRECISE);
     default:
         return x;
     }

@@ -11,15 +11,10 @@ FUNCTION Floats logistic_slope(Floats x, Floats *value)
     return small * large * large;
 }
 
-// The polynomial is a minimax fit of the normal distribution's tail times exp(t^2 / 2), within 2e-7 of the slope.
 FUNCTION Floats gelu_slope(Floats x)
 {
     const Floats t = fmin(fabs(x), 16.f);
-    const Floats root = rsqrt(1.f + 0.34f * t);
-    const Floats q = root * root;
-    const Floats high = ((0.0445431431f * q - 0.199428264f) * q + 0.262374915f) * q - 0.0293953214f;
-    const Floats tail = (((high * q + 0.156038976f) * q + 0.129849615f) * q + 0.136016872f) * q;
-    const Floats below = (tail - 0.39894228f * t) * EXP2(x * x * (-0.5f * M_LOG2E_F));
+    const Floats below = (tail_over_bell(t) - 0.39894228f * t) * bell(x);
     return x > 0.f ? 1.f - below : below;
 }
 
