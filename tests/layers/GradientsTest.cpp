@@ -173,6 +173,20 @@ TEST_P(Gradients, UnderEveryEpsilonRuleAndNorm)
     check_sample(cases);
 }
 
+TEST_P(Gradients, OfHugeConstantsUnderATinyEpsilon)
+{
+    Cases cases;
+    for (const double value : {1e15, 1e25})
+    {
+        for (Case spec : {layer.shaped({1, 7}), layer.shaped({33, 3}), instance.image(NHWC, 1, 6, 3, 1)})
+        {
+            spec.layer.epsilon_outside = true;
+            cases.push_back(spec.with({Gamma, Beta}).epsilon(1e-36f).filled(constant(value)).backward());
+        }
+    }
+    check_all(cases);
+}
+
 TEST_P(Gradients, WithGivenStatistics)
 {
     Cases cases;

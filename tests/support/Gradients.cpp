@@ -130,12 +130,12 @@ Term slope_term(const ActivationLayerInfo &activation, double x, double unit = 1
     {
         return Term::of(1);
     }
-    if (!std::isfinite(static_cast<float>(x)))
+    const double here = slope(activation, x);
+    if (!std::isfinite(static_cast<float>(x)) || !std::isfinite(static_cast<float>(here)))
     {
         return Term::of(NAN);
     }
     const double reach = Expected::near(x, unit).tolerance;
-    const double here = slope(activation, x);
     if (has_kink_between(activation, x - reach, x + reach))
     {
         const double before = slope(activation, x - reach);

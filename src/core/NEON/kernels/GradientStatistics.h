@@ -157,6 +157,8 @@ struct DerivedGroups
         const Doubles magnitude = (mean < 0 ? -mean : mean) + root;
         prescale = scale > huge_magnitude ? zero + tiny_prescale : zero + 1;
         prescale = magnitude > huge_magnitude ? zero + huge_prescale : prescale;
+        // A constant group's differences are 0 as they are, and a factor could overflow its mean or its scale.
+        prescale = (is_measured ? variance : zero + 1) == 0 ? zero + 1 : prescale;
         // Dividing by a power of two is subtracting its exponent.
         scale *= Doubles((uint64_t{2 * 1023} << 52) - DoubleBits(prescale));
     }
