@@ -50,11 +50,15 @@ bool meets(nb::handle value, nb::handle expectation)
     return is_met;
 }
 
+/// The stride of an axis of one element does not count.
 bool has_same_form(const View &a, const View &b)
 {
-    return a.type == b.type && a.rank == b.rank && a.is_negated == b.is_negated &&
-           std::equal(a.shape.begin(), a.shape.begin() + a.rank, b.shape.begin()) &&
-           std::equal(a.strides.begin(), a.strides.begin() + a.rank, b.strides.begin());
+    bool is_same = a.type == b.type && a.rank == b.rank && a.is_negated == b.is_negated;
+    for (int32_t axis = 0; is_same && axis < a.rank; ++axis)
+    {
+        is_same = a.shape[axis] == b.shape[axis] && (a.shape[axis] == 1 || a.strides[axis] == b.strides[axis]);
+    }
+    return is_same;
 }
 
 /// Python goes on to the module's own code, which takes what normkit does not, or says what is wrong with it.
@@ -118,11 +122,11 @@ ModuleCall::ModuleCall(nb::object recipe, nb::object expectations, nb::handle ex
     }
 }
 
-void ModuleCall::set_result(nb::handle input, nb::handle result, int32_t source, int32_t destination, bool is_final)
+void ModuleCall::set_result(nb::handle result, int32_t source, int32_t destination, bool is_final)
 {
     const View view = view_of(result);
     _result.emplace(view);
-    _is_result_like_input = has_same_form(view, view_of(input)) && _layout.gapped == 0;
+    _is_result_like_input = _result == _layout && _layout.gapped == 0;
     _source = source < 0 ? source + view.rank : source;
     _destination = destination < 0 ? destination + view.rank : destination;
     _is_final = is_final;
@@ -206,7 +210,6 @@ void ModuleCall::add_operands(Operands &operands, Arguments &arguments, bool is_
         {
             View &view = arguments.views[index] = parameter.operand;
             view.data = arguments.arrays[index].view().data;
-            view.is_negated = parameter.view.is_negated;
             operands.add(parameter.role, view, parameter.name, parameter.is_written);
         }
     }

@@ -25,9 +25,9 @@ public:
     ///                     that holds it, its key there, and the tensor. The arguments come first.
     ModuleCall(nb::object recipe, nb::object expectations, nb::handle example, uint32_t fixed_axes, nb::list tensors);
 
-    /// Says what results look like, from a miniature pair, and which of their axes the layer sees in another place, as
+    /// Says what results look like, from a miniature, and which of their axes the layer sees in another place, as
     /// in `movedim`. If a result `is_final`, Python has nothing to add to it.
-    void set_result(nb::handle input, nb::handle result, int32_t source, int32_t destination, bool is_final);
+    void set_result(nb::handle result, int32_t source, int32_t destination, bool is_final);
     /// Keeps the options of a call on a miniature, and its views of the module's tensors.
     void take_over(const normkit_options &options, Operands &operands);
 

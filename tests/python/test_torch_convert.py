@@ -322,6 +322,19 @@ def test_gradients_of_buffers():
     assert_close(*gradients, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.parametrize("weight", [torch.arange(8.0), torch.arange(16.0)[::2], torch.ones(1).expand(8)])
+@pytest.mark.parametrize("loss", [lambda y: y.sin().sum(), lambda y: y.sgn().sum()], ids=["dense", "memoryless zeros"])
+def test_unusual_weights_and_gradients_under_saving_hooks(weight, loss):
+    x = torch.randn(ROWS, requires_grad=True)
+    gradients = []
+    for module in pair(nn.LayerNorm(WIDTH)):
+        module.weight = nn.Parameter(weight)
+        with torch.autograd.graph.saved_tensors_hooks(lambda each: each.detach().clone(), lambda each: each):
+            y = module(x)
+        gradients.append(torch.autograd.grad(loss(y), [x, module.weight]))
+    assert_close(*gradients, rtol=1e-4, atol=1e-4)
+
+
 def test_a_saved_input_that_changed_is_noticed():
     x = torch.randn(ROWS)
     y = normkit.torch.convert(nn.LayerNorm(WIDTH))(x)

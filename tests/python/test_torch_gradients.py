@@ -320,5 +320,12 @@ def test_statistics_that_training_moved_meanwhile():
     assert_close(torch.autograd.grad(y.sum(), x)[0], torch.ones(SHAPE))
 
 
+def test_gradients_that_have_no_memory_or_are_sparse():
+    x, rows = torch.randn(4, 6, requires_grad=True), torch.tensor([1, 2])
+    assert not torch.autograd.grad(normkit.layer_norm(x, 6).sgn().sum(), x)[0].any()
+    ours = F.embedding(rows, normkit.layer_norm(x, 6), sparse=True)
+    assert_close(*(torch.autograd.grad(y.sin().sum(), x) for y in (ours, F.layer_norm(x, [6])[rows])))
+
+
 def test_a_result_can_be_changed_in_place():
     assert_like(lambda x: normkit.layer_norm(x, 6).relu_(), lambda x: F.layer_norm(x, [6]).relu(), [torch.randn(SHAPE)])

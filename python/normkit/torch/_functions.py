@@ -21,6 +21,13 @@ def is_direct(*tensors: torch.Tensor | None) -> bool:
     return not torch.compiler.is_dynamo_compiling() and _native.route(*tensors) == DIRECT
 
 
+def materialized(gradient: Any) -> Any:
+    """Autograd may hand over zeros that have no memory, or a sparse tensor."""
+    if gradient is None or torch.compiler.is_dynamo_compiling():
+        return gradient
+    return gradient.to_dense() if gradient.is_sparse else gradient.clone() if gradient._is_zerotensor() else gradient
+
+
 def _backward(name: str, arguments: Arguments, *rest: Any) -> list[torch.Tensor]:
     # Under `create_graph` the operator is what refuses a second derivative.
     is_unseen = is_direct(*rest[:2], *arguments.values())
@@ -40,7 +47,7 @@ class Layer(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: torch.Tensor | None, sum_gradient: torch.Tensor | None) -> tuple[Any, ...]:
-        gradients = _layers.differentiate(ctx, _backward, gradient, sum_gradient)
+        gradients = _layers.differentiate(ctx, _backward, materialized(gradient), materialized(sum_gradient))
         return None, None, None, *[gradients.get(key) for key in ctx.wanted]
 
 

@@ -55,6 +55,7 @@ class Normalization(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: torch.Tensor) -> tuple[Any, ...]:
         tensors, needs = ctx.saved_tensors, ctx.needs_input_grad[3:]
+        gradient = _functions.materialized(gradient)
         is_native = ctx.call.is_repeatable and not any(needs[1 : 1 + ctx.call.recipe.num_statistics])
         if is_native and _functions.is_direct(gradient, *tensors) and torch._C._has_storage(gradient):
             gradients = [torch.empty_like(each) if is_needed else None for each, is_needed in zip(tensors, needs)]
@@ -76,7 +77,8 @@ _record = super(torch.autograd.Function, Normalization).apply
 
 def _is_taken(tensor: Any) -> bool:
     is_plain = type(tensor) in _PLAIN and tensor.is_cpu and tensor.dtype in _planning.DTYPES
-    return is_plain and tensor.layout == torch.strided and not tensor.is_nested and tensor.numel() != 0
+    is_strided = is_plain and tensor.layout == torch.strided and not tensor.is_nested
+    return is_strided and tensor.numel() != 0 and not tensor._is_zerotensor()
 
 
 def _new_call(module: torch.nn.Module, input: torch.Tensor) -> _native.ModuleCall | None:

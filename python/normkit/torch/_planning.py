@@ -140,12 +140,13 @@ def plan(module: torch.nn.Module, input: torch.Tensor) -> _native.ModuleCall:
         try:
             recipe, trace, fixed = recognise(module, Form(input.shape, input.stride(), input.dtype), names)
             call = _new_call(module, input, names, recipe, fixed)
-            call.set_result(
-                trace.tensors[0], trace.result, *recipe.axes, recipe.tail is None and recipe.counter is None
-            )
+            call.set_result(trace.result, *recipe.axes, recipe.tail is None and recipe.counter is None)
             arguments = recipe.arguments(trace.tensors[0], [trace.tensors[slot] for slot in recipe.slots.values()])
             # Without an epsilon, instance normalization has options that depend on the input's sizes.
             is_repeatable = recipe.function != "instance_norm" or arguments["eps"] != 0
+            # Gradients, and the copies that hooks save, have to have the strides of the tensors themselves.
+            own = [vars(module)[store][key] for store, key in recipe.owners]
+            is_repeatable &= all(each.is_contiguous() and not each.is_neg() for each in own)
             _layers.run(recipe.function, arguments | {"_request": call if is_repeatable else None})
             return call
         except (Refusal, ValueError, TypeError) as error:
