@@ -26,6 +26,11 @@
 // difference, and that bias would add up.
 FUNCTION GroupMap map_about_mean(const Arguments *a, GroupMap moments, float *variance)
 {
+    // A constant group needs no scale, and under one its epsilon, which is all of its deviation, could underflow.
+    if (IS_CENTRED && IS_SCALED && moments.w == 0.f && moments.x < 1.f)
+    {
+        moments.xy *= inverse_of(moments.x);
+    }
     float rest;
     *variance = variance_of(a, moments.zw, a->inverse_group_size, &rest);
     GroupMap map = measured_map(a, 0, moments, moments.zw);
