@@ -25,6 +25,8 @@ struct LaunchEntry
 
     /// Whether it spends registers on having loads in flight. With tiles of one vector, it asks for few instead.
     bool reads_ahead() const { return streamed_bytes > 16; }
+    /// As a desktop GPU has, and no mobile one.
+    bool has_many_registers() const { return max_held_elements >= 64; }
 };
 
 /// The last entry is for any device that has no other.

@@ -108,7 +108,8 @@ private:
     {
         const bool reads_again = _stage.reads_partials || _pass.deviation.given == Deviation::Given::Multiplier;
         return _pass.operation == Operation::Normalize && _stage.applies && reads_again && !_walk.parameters_vary &&
-               (!_pass.has(InputBias) || has_fixed_bias()) && _target.is_specialized && _target.entry.reads_ahead() &&
+               (!_pass.has(InputBias) || has_fixed_bias()) && _target.is_specialized &&
+               _target.entry.has_many_registers() &&
                _pass.num_elements() * size_of(_pass.encodings[Input].storage) >= least_evicting_bytes;
     }
 

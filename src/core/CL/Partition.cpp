@@ -72,7 +72,7 @@ public:
         {
             _measures ? split_reduction(partition, _shape.groups_per_unit) : split_map(partition);
         }
-        if (partition.partial_rows != 0 && _walk.is_across && _target.entry.reads_ahead() &&
+        if (partition.partial_rows != 0 && _walk.is_across && _target.entry.has_many_registers() &&
             _pass.operation == Operation::Normalize)
         {
             partition = split_across(segment);
@@ -104,11 +104,12 @@ private:
         return std::min(depth_for(std::min(bytes / power_of_two_from(for_each_element), most)), max_streamed_depth);
     }
 
-    /// Across, the maps of four lanes leave Mali's 64 registers no room for the most F32 elements.
+    /// Across, the maps of four lanes leave Mali's 64 registers no room for the most F32 elements. Nor does gate.cl.
     size_t most_held_elements() const
     {
         const LaunchEntry &entry = _target.entry;
-        const bool is_crowded = _walk.slots() > 1 && entry.max_held_elements <= 32 && _vector_bytes >= 4 * _walk.width;
+        const bool has_wide_lanes = _walk.slots() > 1 && _vector_bytes >= 4 * _walk.width;
+        const bool is_crowded = !entry.has_many_registers() && (has_wide_lanes || centres_product(_pass));
         return is_crowded ? entry.held_elements : entry.max_held_elements;
     }
 

@@ -64,10 +64,16 @@ public:
     }
 
 private:
-    /// Bytes get twice the lanes, or their accesses would be too short.
+    /// Bytes get twice the lanes, or their accesses would be too short. Under Mesa, mobile GPUs lack the registers for
+    /// that beside each lane's sums or scales, and for even the usual lanes beside gate.cl.
     size_t most_lanes_across() const
     {
-        return std::min<size_t>(_target.entry.across_lanes * (is_float(_pass.encodings[Input].storage) ? 1 : 2), 8);
+        const LaunchEntry &entry = _target.entry;
+        const bool is_crowded =
+            _pass.statistics == Statistics::Measured || _pass.has(InputScales) || _pass.has(OutputScales);
+        const bool doubles = !is_float(_pass.encodings[Input].storage) && (entry.has_many_registers() || !is_crowded);
+        const bool halves = centres_product(_pass) && !entry.has_many_registers();
+        return std::clamp<size_t>(entry.across_lanes * (doubles ? 2 : 1) / (halves ? 2 : 1), 1, 8);
     }
 
     bool has_short_vectors(const Walk &walk) const
@@ -103,7 +109,7 @@ private:
     size_t ragged_width(const KernelLoop &lanes, const KernelLoops &rows, const KernelLoops &items) const
     {
         // gate.cl takes only whole vectors.
-        bool is_alike = count_of(rows) == 1 && !moves_parameters(lanes) && !(_pass.is_gate_first && _pass.is_centred);
+        bool is_alike = count_of(rows) == 1 && !moves_parameters(lanes) && !centres_product(_pass);
         for (const Operand stream : OperandsIn(_pass.operands & stream_operands))
         {
             const auto steps_alike = [&](const KernelLoop &loop) { return loop.step[stream] == loop.step[Input]; };
@@ -357,6 +363,11 @@ size_t work_group_for(const Walk &walk, const Target &target)
     const size_t most = (target.local_memory - spare_local_bytes) / (16 * walk.slots());
     return std::max<size_t>(
         std::min<size_t>({target.entry.shape.work_group, target.max_work_group, most, max_work_items}), 1);
+}
+
+bool centres_product(const Pass &pass)
+{
+    return pass.is_gate_first && pass.is_centred;
 }
 
 bool is_interleaved(const Pass &pass)

@@ -78,6 +78,9 @@ size_t widest_vector(const Pass &pass, const Target &target, size_t most, const 
 /// The most work-items in a work-group that measures with this walk.
 size_t work_group_for(const Walk &walk, const Target &target);
 
+/// Whether it subtracts a mean from a gate's product, and so may need gate.cl.
+bool centres_product(const Pass &pass);
+
 /// Whether a pass over pixels writes each one's channels side by side.
 bool is_interleaved(const Pass &pass);
 
