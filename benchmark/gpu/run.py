@@ -160,7 +160,9 @@ def print_forms(results: list[Result]) -> None:
         return ratio(max(own)) if own else ""
 
     rows = ([form, *(worst(names, reads) for reads in (1, 2, 3))] for form, names in FORMS.items())
-    print_table("Fused forms", ["Worst time over a copy's", "One read", "Two", "Three"], rows)
+    print_table(
+        "Fused forms", ["Worst time over a copy's", "One read", "Two", "Three"], (row for row in rows if any(row[1:]))
+    )
 
 
 def print_fixed_costs(program: Path, small: list[Result]) -> None:
@@ -213,8 +215,7 @@ def main() -> None:
         print_cases("Tensors of 32 MiB and more", large)
         print_cases("Fused forms", [results[line] for line in forms])
     print_layers(large)
-    if forms:
-        print_forms([results[line] for line in forms])
+    print_forms([results[line] for line in forms])
     if plain and not (options.case or options.filter or options.backward):
         print_fixed_costs(program, small)
     if options.tune and large:
