@@ -163,7 +163,7 @@ private:
         {
             double exact = term;
             // A term is also NaN where the incoming gradient is not finite.
-            if (const ptrdiff_t place = &term - _terms; std::isnan(term) && std::isfinite(_quotients[place]))
+            if (const ptrdiff_t place = &term - _terms; __builtin_isnan(term) && __builtin_isfinite(_quotients[place]))
             {
                 std::memcpy(&exact, _exact_terms + place * sizeof(double), sizeof(exact));
                 is_marked = true;
