@@ -96,6 +96,7 @@ struct GradientBlock
     Rows addend;
     Rows output;
     Rows bypass_gradient;
+    size_t ahead; ///< If not 0, the bytes from each element of the main streams to an address to prefetch.
 
     GroupArrays groups;
     GroupSums sums;

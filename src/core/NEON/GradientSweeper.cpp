@@ -2,6 +2,12 @@
 
 namespace normkit::cpu
 {
+namespace
+{
+/// Along a row, in bytes. Measured on AMD Zen 5.
+constexpr size_t prefetch_distance = 4096;
+} // namespace
+
 GradientSweeper::GradientSweeper(const Invocation &invocation, const GradientTiling &tiling, const SharedMemory &shared,
                                  const BlockMemory &memory, size_t slot)
     : _invocation(invocation), _pass(invocation.pass), _kernels(*invocation.kernels.gradients), _tiling(tiling),
@@ -43,6 +49,10 @@ void GradientSweeper::sweep(Sweep sweep, const Area &tile, size_t part, const Ti
                 _block.bypass = _streams.fetch(Bypass, block);
             }
             _block.input = _tiling.reads_input ? _streams.fetch(Input, block) : _block.incoming;
+        }
+        if (_tiling.prefetches)
+        {
+            _block.ahead = _tiling.is_by_lane() ? block.rows * _block.input.stride : prefetch_distance;
         }
         if (sweep < MeasureAndReduce)
         {

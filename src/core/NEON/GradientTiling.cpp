@@ -23,6 +23,9 @@ constexpr size_t cached_elements = 64 << 10;
 constexpr size_t min_tile_lanes = 128;
 constexpr size_t max_tile_lanes = 4096;
 
+/// Streams of this size come from memory. Prefetching then gains 15 to 100%; below it, it costs up to 10%.
+constexpr size_t prefetched_bytes = 4 << 20;
+
 /// Blocks start at multiples of the kernels' packs.
 constexpr size_t block_grain = 4 * max_width;
 constexpr size_t max_slots = 16;
@@ -69,6 +72,7 @@ void GradientTiling::choose_method()
     has_slopes = function != Function::Identity && !(is_ramp && holds_parameters(form));
     reads_input = pass.statistics == Statistics::Measured || pass.has(GammaGradient) || function != Function::Identity;
     weight = pass.statistics == Statistics::Measured ? 1 / static_cast<double>(pass.group_size) : 0;
+    prefetches = pass.num_elements() * size_of(pass.encodings[Incoming].storage) >= prefetched_bytes;
     needs_exact_mean = pass.is_centred && pass.has(GammaGradient);
 }
 

@@ -40,6 +40,7 @@ struct GradientTiling
     size_t lanes;
 
     bool reads_input;
+    bool prefetches;
     bool needs_exact_mean;
     double weight; ///< As in `GradientDerivation`.
     bool is_ramp;

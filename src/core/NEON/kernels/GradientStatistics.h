@@ -89,6 +89,7 @@ struct Measuring
         template <size_t N>
         void step(const Spot<N> &spot)
         {
+            prefetch_at<T, IsByLane>(_block.ahead, spot, _block.input);
             Pack<N> x = load_at<T>(_block.input, spot);
             _moments.add(_block.is_exact, spot.masked(x),
                          spot.masked(pack_of<N>([&](size_t i) { return x[i] - _pivots[i]; })));

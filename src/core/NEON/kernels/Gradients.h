@@ -149,6 +149,7 @@ struct Sweeps
         template <size_t N>
         void step(const Spot<N> &spot)
         {
+            prefetch_at<T, by_lane>(_block.ahead, spot, _block.input, _block.incoming);
             Pack<N> x = load_at<T>(_block.input, spot);
             Pack<N> d = spot.masked(pack_of<N>([&](size_t i) { return x[i] - _pivots[i]; }));
             Pack<N> h = this->sloped(spot, d);
@@ -207,6 +208,7 @@ struct Sweeps
         template <size_t N>
         void step(const Spot<N> &spot)
         {
+            prefetch_at<T, by_lane>(_block.ahead, spot, _block.input, _block.incoming);
             Pack<N> d = this->centred(spot);
             Pack<N> xh = this->normalized(d);
             Pack<N> dz = this->sloped(spot, d);
@@ -236,6 +238,7 @@ struct Sweeps
         template <size_t N>
         void write_output(const Spot<N> &spot, const Pack<N> &dz, const Pack<N> &xh) const
         {
+            prefetch_at<T, by_lane>(_block.ahead, spot, _block.output);
             Pack<N> gamma = this->gamma_at(spot);
             // With constant statistics, not even an infinite x reaches the output.
             Pack<N> result =

@@ -81,6 +81,23 @@ inline Pack<N> of_groups(const GradientBlock &block, const float *array, const S
     return values_at<IsByLane>(array, IsByLane ? 0 : block.group_step, spot);
 }
 
+/// Strips jump from row to row, which no hardware prefetcher follows for long, so they prefetch on every CPU.
+template <typename T, bool IsByLane, size_t N, typename... Streams>
+__attribute__((always_inline)) inline void prefetch_at(size_t ahead, const Spot<N> &spot, const Streams &...streams)
+{
+    constexpr size_t line = 64;
+    if (N == 1 || ahead == 0)
+    {
+        return;
+    }
+    const uintptr_t starts[] = {reinterpret_cast<uintptr_t>(spot.template in<T>(streams)) + ahead...};
+    NORMKIT_FOR_EACH(index, sizeof...(Streams) * ((N * width * sizeof(T) + line - 1) / line))
+    {
+        const uintptr_t address = starts[index % sizeof...(Streams)] + index / sizeof...(Streams) * line;
+        IsByLane &&width == 4 ? __builtin_prefetch(reinterpret_cast<const void *>(address)) : prefetch(address);
+    }
+}
+
 /// Sums that stay in registers during an inner loop, and are then added to doubles.
 template <bool IsByLane, size_t Held>
 struct RunningSums
