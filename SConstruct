@@ -76,7 +76,6 @@ def read_options():
         ("android_api", "Oldest Android API level to run on", "24"),
         ("include_dir", "Folder with the headers that the toolchain lacks: CL/, CLI/", ""),
         ("googletest_dir", "GoogleTest's sources, for cross builds", "/usr/src/googletest/googletest"),
-        ("benchmark_dir", "Ignored", ""),
         ("extra_cxx_flags", "More compiler flags", ""),
         ("extra_link_flags", "More linker flags", ""),
     )
