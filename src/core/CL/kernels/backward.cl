@@ -82,9 +82,9 @@ FUNCTION void add_lanes(const Arguments *a, const WorkItem *item, local float4 *
 }
 #endif
 
-// From a slot's own totals to its group's, which are of h whether or not it SUMS_PARAMETERS.
-FUNCTION void add_group(const Arguments *a, const WorkItem *item, const Map *map, const Coefficients *coefficients,
-                        const Totals *own, local float4 *lanes, Totals *group)
+// A slot's share in its group's totals, which are of h whether or not it SUMS_PARAMETERS.
+FUNCTION void weigh_totals(const Arguments *a, const Map *map, const Coefficients *coefficients, const Totals *own,
+                           Totals *group)
 {
     const Slots gamma = SUMS_PARAMETERS ? coefficients->gamma : (Slots)1.f;
     const Slots gradients = total_of(own, GRADIENTS);
@@ -93,13 +93,6 @@ FUNCTION void add_group(const Arguments *a, const WorkItem *item, const Map *map
     group->high[GRADIENTS] = gradients * gamma;
     group->high[ELEMENTS] = own->high[ELEMENTS];
     group->low[ELEMENTS] = own->low[ELEMENTS];
-#if IS_ACROSS
-    // A general program does not branch around barriers.
-    if (!IS_SPECIALIZED || GROUPS_LANES)
-    {
-        add_lanes(a, item, lanes, group);
-    }
-#endif
 }
 
 FUNCTION void find_corrections(const Arguments *a, const Map *map, const Totals *group, Coefficients *coefficients)
@@ -211,7 +204,15 @@ FUNCTION void take_block(const Arguments *a, const WorkItem *item, const Reducti
 
 #if CONCLUDES
     Totals group;
-    add_group(a, item, &map, &coefficients, &totals, reduction->maps, &group);
+    weigh_totals(a, &map, &coefficients, &totals, &group);
+#if IS_ACROSS
+    // A general program does not branch around barriers. They are not in `weigh_totals`, which Mesa's CPU device leaves
+    // out of line, and would then crash on.
+    if (!IS_SPECIALIZED || GROUPS_LANES)
+    {
+        add_lanes(a, item, reduction->maps, &group);
+    }
+#endif
     const Slots shift = SUMS_ELEMENTS ? -total_of(&group, ELEMENTS) * a->inverse_group_size * map.factor : map.shift;
     if (leads_team && item->part == 0)
     {
