@@ -165,7 +165,10 @@ private:
         _builder.define("HOLDS_GROUP", _stage.holds_group);
         _builder.define("READS_PARTIALS", _stage.reads_partials);
         _builder.define("APPLIES", _stage.applies);
-        _builder.define("PREFETCHES", _stage.measures && !_stage.holds_group && _target.entry.reads_ahead());
+        // Reading on while a sample is added up takes more registers than doing so while partial moments are.
+        const bool prefetches =
+            _stage.reads_partials ? _target.entry.reads_ahead() : _target.entry.has_many_registers();
+        _builder.define("PREFETCHES", _stage.measures && !_stage.holds_group && prefetches);
         _builder.count("goes_backwards", !_partition.is_one_wave, _stage.reads_partials && _stage.applies);
         if (evicts_first())
         {
