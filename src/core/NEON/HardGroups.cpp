@@ -86,7 +86,7 @@ void TileStatistics::resolve_hard_given(const float *means, const float *spreads
                                                                                          : deviation({1, 0, spread});
             const double real_mean = means != nullptr ? real(Mean, means[group]) : 0.0;
             const double unit = input_scale(group);
-            if (_pass.has(InputScales) && std::abs(real_mean) >= 0x1p50 * std::abs(unit))
+            if (has_integers && _pass.has(InputScales) && std::abs(real_mean) >= 0x1p50 * std::abs(unit))
             {
                 // Beside such a mean the codes do not count, and in their units it might not fit.
                 resolve(group, 0, {1, real_mean, 0}, 1 / given, false);
@@ -180,7 +180,7 @@ void TileStatistics::resolve_scaled_groups()
 
 double TileStatistics::input_scale(size_t group) const
 {
-    return _pass.has(InputScales)
+    return has_integers && _pass.has(InputScales)
                ? reinterpret_cast<const float *>(_invocation.address(InputScales))[_tile.at.statistic + group]
                : _pass.encodings[Input].scale;
 }

@@ -222,8 +222,8 @@ SumKernel Measurer::adding_kernel(const Block &block) const
     const bool adds_bias_alone =
         !pass.has(ResidualBefore) && !pass.is_gate_first && _invocation.storage(InputBias) == type;
     const bool is_by_lane = pass.lanes.step.bytes[InputBias] != 0 && block.row_step->bytes[InputBias] == 0;
-    return adds_bias_alone && is_by_lane && sums_columns() && pass.is_centred && _pivots == nullptr &&
-                   block.lanes % max_width == 0
+    return has_image_layers && adds_bias_alone && is_by_lane && sums_columns() && pass.is_centred &&
+                   _pivots == nullptr && block.lanes % max_width == 0
                ? _invocation.kernels.add_and_sum_lanes[at(type)]
                : nullptr;
 }

@@ -2,7 +2,6 @@
 
 #include "src/core/NEON/Doubling.h"
 #include "src/core/NEON/InDouble.h"
-#include "src/core/plan/Build.h"
 
 #include <cstring>
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "src/core/NEON/Workspace.h"
+#include "src/core/plan/Build.h"
 
 namespace normkit::cpu
 {
@@ -53,7 +54,7 @@ public:
     /// that subtract pivots round as its addition would. That leaves the buffer to groups with pivots of their own.
     bool has_pivots(const Block &block) const
     {
-        return _has_pivots && block.run_lanes == 0 && block.lanes >= max_width;
+        return has_image_layers && _has_pivots && block.run_lanes == 0 && block.lanes >= max_width;
     }
     /// For that many of the block's rows: one each, or in an Across pass one for each lane, or each of a pack.
     void write_pivots(const Block &block, size_t rows, float *pivots) const;
