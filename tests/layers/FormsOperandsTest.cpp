@@ -366,6 +366,19 @@ TEST_P(Forms, GateFirstAtFarMeans)
         });
 }
 
+TEST_P(Forms, ConstantProductsOfAGateGiveBetaAndNoVariance)
+{
+    // Of these groups of one element, some need a second pivot, and all are then measured again.
+    Case spec = training.shaped({1, 1, 251}).with({Gate, SavedVariance});
+    spec.layer.gate_first = true;
+    Cases cases;
+    for (const double size : {1e15, 1e-15, 1e-20, 1e-30})
+    {
+        append(cases, {spec.filled(noise(0, size)).epsilon(1e-37f), spec.filled(noise(0, size))});
+    }
+    check_all(cases);
+}
+
 TEST_P(Forms, GateFirstAroundAFarGivenMean)
 {
     const double product = 1e4 * 3 / (1 + std::exp(-3.0));

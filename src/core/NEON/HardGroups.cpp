@@ -120,7 +120,8 @@ void TileStatistics::resolve_far_products()
     {
         const Moments measured = moments(group);
         const double mean = (_has_pivots ? _pivots[group] * measured.factor : 0) + measured.offset;
-        if (is_far(measured, mean))
+        // One that is rescaled is formed in double already, and may be constant.
+        if (is_far(measured, mean) || measured.factor != 1)
         {
             if (num_far++ == 0 && !_has_factors)
             {
@@ -135,30 +136,37 @@ void TileStatistics::resolve_far_products()
             _scale[group] = needs_new_sums;
         }
     }
-    // If the rounded products' mean was not near enough, the second pivot is the float nearest to the mean.
-    for (bool is_last = false; num_far != 0; is_last = true)
+    if (num_far == 0)
     {
-        for_each_marked(needs_new_sums, [&](Range groups) { sweep(groups, true); });
-        for (size_t group = 0; group != _count; ++group)
+        return;
+    }
+    const auto sweep_marked = [&] { for_each_marked(needs_new_sums, [&](Range groups) { sweep(groups, true); }); };
+    sweep_marked();
+    // If the rounded products' mean was not near enough, the second pivot is the float nearest to the mean.
+    for (size_t group = 0; group != _count; ++group)
+    {
+        if (_scale[group] < 0.f)
         {
-            if (_scale[group] != needs_new_sums)
-            {
-                continue;
-            }
             const Moments measured = moments(group);
-            const double distance = measured.offset * measured.offset;
             const auto nearer = static_cast<float>(_pivots[group] + measured.offset / measured.factor);
-            if (!is_last && distance > max_cancellation * measured.variance && nearer != _pivots[group])
-            {
-                _pivots[group] = nearer;
-                continue;
-            }
-            // No float need be a constant product's value, so its variance is what the sums' rounding leaves.
-            const bool is_constant = measured.variance <= 0x1p-17 * distance;
+            const bool moves =
+                measured.offset * measured.offset > max_cancellation * measured.variance && nearer != _pivots[group];
+            _pivots[group] = moves ? nearer : _pivots[group];
+            _scale[group] = moves ? needs_new_sums : out_of_range;
+        }
+    }
+    sweep_marked();
+    for (size_t group = 0; group != _count; ++group)
+    {
+        if (_scale[group] < 0.f)
+        {
+            // No float need be a constant product's value, so its variance is what the sums' rounding leaves, which
+            // is more where they are subnormal.
+            const Moments measured = moments(group);
+            const bool is_constant = measured.variance <= 0x1p-17 * measured.offset * measured.offset + 0x1p-140;
             const double ratio = is_constant ? 0 : _pass.deviation.gain / deviation(measured);
             _squares[group] = is_constant ? 0.f : _squares[group];
             resolve(group, _pivots[group], measured, ratio, false);
-            --num_far;
         }
     }
 }
