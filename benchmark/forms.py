@@ -9,7 +9,7 @@ import os
 import compare
 from common import project
 from common.case import Case
-from common.report import Targets
+from common.report import ratio
 from common.shapes import SMOOTH_ACTIVATIONS
 
 # So many elements, read and written in F32, fit a 32 KiB L1 cache.
@@ -48,12 +48,10 @@ def main() -> None:
         return output
 
     chosen, *_ = compare.report(options, run).values()
-    targets = Targets()
     for what, limit in () if options.summary or options.backward else (("read once", 1.3), ("read twice", 1.6)):
         if ratios := [times.over_copy() for times in chosen if copy_limit_of(times.case) == limit]:
-            share = f"{sum(each <= limit for each in ratios)} of {len(ratios)} within"
-            targets.at_most(f"The worst over a copy of those that {what} ({share})", max(ratios), limit)
-    targets.print("Targets")
+            within = f"{sum(each <= limit for each in ratios)} of {len(ratios)} within {limit} copies"
+            print(f"Forms that {what}: {within}; the worst takes {ratio(max(ratios))}.")
 
 
 if __name__ == "__main__":

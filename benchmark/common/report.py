@@ -30,22 +30,3 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
         cells = (cell.ljust(widths[i]) if i < text_columns else cell.rjust(widths[i]) for i, cell in enumerate(line))
         print("| " + " | ".join(cells) + " |")
     print(flush=True)
-
-
-class Targets:
-    """Ratios beside the bounds that they are meant to keep."""
-
-    def __init__(self) -> None:
-        self._rows: list[list[str]] = []
-
-    def at_least(self, measure: str, value: float, bound: float) -> None:
-        self._add(measure, value, f"\N{GREATER-THAN OR EQUAL TO} {bound:g}", value >= bound)
-
-    def at_most(self, measure: str, value: float, bound: float) -> None:
-        self._add(measure, value, f"\N{LESS-THAN OR EQUAL TO} {bound:g}", value <= bound)
-
-    def print(self, title: str) -> None:
-        print_table(title, ["Measure", "Result", "Target", "Verdict"], self._rows)
-
-    def _add(self, measure: str, value: float, target: str, is_met: bool) -> None:
-        self._rows.append([measure, ratio(value), target, "met" if is_met else "missed"])
