@@ -106,7 +106,7 @@ bool ModuleCall::Layout::operator==(const Layout &other) const
 }
 
 ModuleCall::ModuleCall(nb::object recipe, nb::object expectations, nb::handle example, uint32_t fixed_axes,
-                       nb::list tensors)
+                       const nb::list &tensors)
     : _recipe(std::move(recipe)), _expectations(std::move(expectations)), _example(view_of(example)), _layout(_example),
       _fixed_axes(fixed_axes)
 {
@@ -307,7 +307,7 @@ void ModuleCall::backward(nb::handle output_gradient, nb::handle input, const nb
     compute(operands, _options.value(), arrays[0], false);
 }
 
-nb::object ModuleCall::find(nb::list calls, nb::handle module, const View &input, Arguments &arguments)
+nb::object ModuleCall::find(const nb::list &calls, nb::handle module, const View &input, Arguments &arguments)
 {
     const Layout layout(input);
     const nb::object autocast = Torch::loaded()->autocast_dtype();
@@ -324,18 +324,18 @@ nb::object ModuleCall::find(nb::list calls, nb::handle module, const View &input
     return nb::none();
 }
 
-nb::object ModuleCall::find_or_none(nb::list calls, nb::handle module, nb::handle input)
+nb::object ModuleCall::find_or_none(const nb::list &calls, nb::handle module, nb::handle input)
 {
     Arguments arguments;
-    return or_none([&] { return find(std::move(calls), module, view_of(input), arguments); });
+    return or_none([&] { return find(calls, module, view_of(input), arguments); });
 }
 
 /// The result, if one of the calls gives it without Python's help. If one matches but needs that help, a tuple of the
 /// call, the route, the input and the layer's other tensors. Otherwise None.
-nb::object ModuleCall::repeat(nb::list calls, nb::handle module, nb::handle input)
+nb::object ModuleCall::repeat(const nb::list &calls, nb::handle module, nb::handle input)
 {
     const Torch &torch = *Torch::loaded();
-    if (calls.size() == 0 || !torch.is_plain(input))
+    if (PyList_GET_SIZE(calls.ptr()) == 0 || !torch.is_plain(input))
     {
         return nb::none();
     }
@@ -349,7 +349,7 @@ nb::object ModuleCall::repeat(nb::list calls, nb::handle module, nb::handle inpu
         {
             const Array array(input, "input", Access::Read, Types::Floats);
             Arguments arguments;
-            const nb::object found = find(std::move(calls), module, array.view(), arguments);
+            const nb::object found = find(calls, module, array.view(), arguments);
             const auto *call = found.is_none() ? nullptr : nb::inst_ptr<const ModuleCall>(found);
             if (call == nullptr || !call->_options)
             {
@@ -395,8 +395,8 @@ void ModuleCall::bind(nb::module_ &module)
     nb::set_leak_warnings(false);
     static PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void *>(visit_references)}, {}};
     nb::class_<ModuleCall>(module, "ModuleCall", nb::type_slots(slots))
-        .def(nb::init<nb::object, nb::object, nb::handle, uint32_t, nb::list>(), "recipe"_a.none(), "expectations"_a,
-             "input"_a, "fixed_axes"_a, "tensors"_a)
+        .def(nb::init<nb::object, nb::object, nb::handle, uint32_t, const nb::list &>(), "recipe"_a.none(),
+             "expectations"_a, "input"_a, "fixed_axes"_a, "tensors"_a)
         .def_ro("recipe", &ModuleCall::_recipe)
         .def_prop_ro("is_repeatable", [](const ModuleCall &call) { return call._options.has_value(); })
         .def("set_result", &ModuleCall::set_result)

@@ -23,7 +23,8 @@ public:
     /// \param example      An input. Others match if they have its layout, and its sizes along `fixed_axes`, a mask.
     /// \param tensors      For each of the module's tensors: the argument that it is or else None, the name of the dict
     ///                     that holds it, its key there, and the tensor. The arguments come first.
-    ModuleCall(nb::object recipe, nb::object expectations, nb::handle example, uint32_t fixed_axes, nb::list tensors);
+    ModuleCall(nb::object recipe, nb::object expectations, nb::handle example, uint32_t fixed_axes,
+               const nb::list &tensors);
 
     /// Says what results look like, from a miniature, and which of their axes the layer sees in another place, as
     /// in `movedim`. If a result `is_final`, Python has nothing to add to it.
@@ -69,9 +70,9 @@ private:
         std::array<View, max_tensors> views;
     };
 
-    static nb::object find(nb::list calls, nb::handle module, const View &input, Arguments &arguments);
-    static nb::object find_or_none(nb::list calls, nb::handle module, nb::handle input);
-    static nb::object repeat(nb::list calls, nb::handle module, nb::handle input);
+    static nb::object find(const nb::list &calls, nb::handle module, const View &input, Arguments &arguments);
+    static nb::object find_or_none(const nb::list &calls, nb::handle module, nb::handle input);
+    static nb::object repeat(const nb::list &calls, nb::handle module, nb::handle input);
 
     static int visit_references(PyObject *self, visitproc visit, void *arg);
 

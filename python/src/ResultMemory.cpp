@@ -94,7 +94,8 @@ void ResultMemory::keep(Entry entry)
     size_t count = 0;
     for (size_t bytes = 0; count < std::min(entries.size(), max_entries); ++count)
     {
-        if ((bytes += entries.rbegin()[count].bytes) > max_kept_bytes)
+        bytes += entries.rbegin()[count].bytes;
+        if (bytes > max_kept_bytes)
         {
             break;
         }
@@ -105,7 +106,8 @@ void ResultMemory::keep(Entry entry)
 
 bool ResultMemory::seems_mapped(std::byte *data, size_t bytes)
 {
-    if (_streak >= trusted_streak && (_unchecked_bytes += bytes) < trusted_bytes)
+    _unchecked_bytes += bytes;
+    if (_streak >= trusted_streak && _unchecked_bytes < trusted_bytes)
     {
         return true;
     }

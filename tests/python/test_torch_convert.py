@@ -165,6 +165,17 @@ def test_later_changes_take_effect(change):
         assert_same(*modules, x)
 
 
+def test_modules_of_one_class_keep_their_own_attributes():
+    def forward(self, x):
+        return x * torch.rsqrt(x.square().mean(-1, True) + getattr(self, "floor", self.eps))
+
+    first = spelled(forward)()
+    second = copy.deepcopy(first)
+    first.label, second.floor = "first", 0.5
+    with torch.no_grad():
+        assert_same(*pair(nn.Sequential(first, second)), torch.randn(ROWS))
+
+
 def test_a_wrapper_around_forward():
     module, seen = normkit.torch.convert(Rms()), []
     forward = module.forward

@@ -19,13 +19,14 @@ from normkit.torch._tracing import original_class, own_tensors
 
 #: Guessed: training and evaluation, on prompts and single tokens, alone and in batches.
 _MAX_CALLS = 8
-_MAX_SHARED_CALLS = 128
+#: Only attributes that keep changing lead to so many.
+_MAX_GROUPS = 256
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 _is_transformed = torch._C._are_functorch_transforms_active
 
 
-class SharedCalls(list[_native.ModuleCall]):
-    """The calls of all of a model's modules. Those that are alike are traced once, and keep one call in the cache."""
+class SharedCalls(dict[tuple[Any, ...], list[_native.ModuleCall]]):
+    """A model's calls, by `likeness`. Modules that are alike are traced once, and keep one call in the cache."""
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         return SharedCalls, ()
@@ -86,12 +87,15 @@ def _new_call(module: torch.nn.Module, input: torch.Tensor) -> _native.ModuleCal
     if not all(map(_is_taken, [input, *floats])) or len(floats) > _planning.MAX_TENSORS or not 1 <= input.dim() <= 8:
         return None
     calls = vars(module).setdefault("_normkit_calls", [])
-    shared = vars(module).setdefault("_normkit_shared", SharedCalls())
+    groups = vars(module).setdefault("_normkit_shared", SharedCalls())
+    if len(groups) > _MAX_GROUPS:
+        groups.clear()
+    shared = groups.setdefault(_planning.likeness(module), [])
     call = _native.find_call(shared, module, input)
     if call is None:
         with _disable_current_modes(), torch._C.DisableTorchFunction():
             call = _planning.plan(module, input)
-        shared[:] = [call, *shared[: _MAX_SHARED_CALLS - 1]]
+        shared[:] = [call, *shared[: _MAX_CALLS - 1]]
     calls[:] = [call, *calls[: _MAX_CALLS - 1]]
     return call
 

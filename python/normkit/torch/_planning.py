@@ -120,6 +120,16 @@ def _expectation(value: Any, names: set[str], depth: int = 0) -> Any:
     return expectation
 
 
+def likeness(module: torch.nn.Module) -> tuple[Any, ...]:
+    """Equal for modules with the same attributes, even those that a trace reads by a computed name or finds missing."""
+    return tuple(
+        (key, repr(value) if isinstance(value, (int, float, str, tuple, list)) else id(value))
+        for each in module.modules()
+        for key, value in [("", type(each)), *vars(each).items()]
+        if key not in _BOOKKEEPING and key != "forward" and not key.startswith("_normkit")
+    )
+
+
 def _new_call(
     module: torch.nn.Module, input: torch.Tensor, names: set[str], recipe: Recipe | None, fixed: Sequence[int]
 ) -> _native.ModuleCall:
