@@ -89,7 +89,7 @@ __attribute__((flatten)) void quantize_rows(const Quantization &arguments)
 {
     constexpr size_t usual_block = 32;
     /// What is read twice should stay in L1.
-    constexpr size_t batch_elements = 4096;
+    constexpr size_t batch_elements = 8192;
     Quantization q = arguments;
     const auto smaller = [](size_t a, size_t b) { return a < b ? a : b; };
     const bool is_usual =
