@@ -294,6 +294,37 @@ TEST(Context, LessWorkspaceMeansFewerThreadsAndTooLittleIsRefused)
     }
 }
 
+TEST(Context, ALayerWithEveryPlanInUseStillRunsOtherShapesAndKeepsItsTypes)
+{
+    const normkit_options options = options_for(NORMKIT_RMS);
+    HostArray configured(NORMKIT_INPUT, {1, 8});
+    const normkit_tensor first = configured.tensor();
+    normkit_layer *layer = nullptr;
+    ASSERT_OK(normkit_create(&options, &first, 1, &layer));
+
+    // Each run starts the next from its tracer, so all are under way at once.
+    int64_t rows = 1;
+    std::function<void()> run_next;
+    normkit_context context = normkit_default_context();
+    context.tracer = &run_next;
+    context.trace = [](void *tracer, const char * /*pass*/, int32_t is_start)
+    { is_start != 0 ? (*static_cast<std::function<void()> *>(tracer))() : void(); };
+    run_next = [&]
+    {
+        HostArray array(NORMKIT_INPUT, {++rows, 8});
+        HostArray expected = array;
+        normkit_tensor tensor = array.tensor();
+        ASSERT_OK(normkit_run_in(rows < 8 ? &context : nullptr, layer, &tensor, 1));
+        ASSERT_OK(compute(options, {expected.tensor()}));
+        EXPECT_EQ(array.values(), expected.values());
+        tensor.type = NORMKIT_F16;
+        EXPECT_TRUE(failed_with(normkit_run(layer, &tensor, 1), "it was configured with F32"));
+    };
+    run_next();
+    EXPECT_EQ(rows, 8);
+    normkit_destroy(layer);
+}
+
 TEST(Context, BadMembersAreRefused)
 {
     const Trial run(samples().front());

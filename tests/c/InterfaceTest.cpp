@@ -65,6 +65,17 @@ TEST_P(OnBackend, HalfTypesAndOffsets)
     EXPECT_EQ(std::vector<int>(bf16, bf16 + 3), (std::vector<int>{0xbf80, 0x3f80, 0})); // -1 and 1.
 }
 
+TEST_P(OnBackend, AnAxisOfOneElementMayHaveANegativeStride)
+{
+    float x[] = {1, 3};
+    const int64_t shape[] = {1, 2};
+    const int64_t reversed[] = {-2, 1}; // As in NumPy's x[::-1].
+    normkit_tensor input = normkit_dense(NORMKIT_INPUT, NORMKIT_F32, x, 2, shape);
+    input.strides = reversed;
+    ASSERT_OK(compute(options_for(NORMKIT_LAYER, GetParam()), {input}));
+    expect_near({x[0], x[1]}, {-1, 1});
+}
+
 TEST_P(OnBackend, EightBitScalesMayChangeBetweenRuns)
 {
     const uint8_t x[] = {13, 14};

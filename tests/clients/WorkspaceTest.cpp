@@ -152,6 +152,21 @@ TEST_F(Workspace, MoreShapesThanALayerKeepsAllocateNothingAndStayRight)
     }
 }
 
+TEST_F(Workspace, RefusedRunsUseUpNoPlans)
+{
+    NELayerNormalizationLayer norm;
+    input.info()->set_tensor_shape(TensorShape(8, 2));
+    output.info()->set_tensor_shape(TensorShape(8, 2));
+    norm.configure(&input, &output);
+    input.info()->set_tensor_shape(TensorShape(8, 3));
+    for (size_t turn = 0; turn < 8; ++turn)
+    {
+        EXPECT_ERROR(norm.run(), "output has shape");
+    }
+    output.info()->set_tensor_shape(TensorShape(8, 3));
+    EXPECT_EQ(allocations_in([&] { norm.run(); }), 0U);
+}
+
 TEST_F(Workspace, FormsOfSeveralPassesAllocateNothing)
 {
     const Case rows = Case(LayerKind::RMS).shaped({704, 301});

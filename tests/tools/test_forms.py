@@ -116,7 +116,8 @@ def test_a_far_float64_bias_is_added_before_rounding(normkit, dtype):
     assert_close(normkit.run("layer", x, input_bias=bias), standardize(x + bias, 2))
 
 
-def test_a_float64_gate_comes_before_the_mean(normkit):
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_float64_gate_comes_before_the_mean(normkit, dtype):
     generator = np.random.default_rng(0)
-    x, gate = 1e6 + generator.normal(size=SHAPE), 1 + 1e-6 * generator.normal(size=SHAPE)
+    x, gate = (1e6 + generator.normal(size=SHAPE)).astype(dtype), 1 + 1e-6 * generator.normal(size=SHAPE)
     assert_close(normkit.run("layer", x, gate=gate, gate_first=True), standardize(x * silu(gate), 2))
