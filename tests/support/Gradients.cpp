@@ -2,6 +2,8 @@
 
 #include "tests/support/FormulaParts.h"
 
+#include <map>
+
 namespace arm_compute::test
 {
 namespace
@@ -196,14 +198,17 @@ public:
         }
 
         Terms bias_terms;
-        const Terms product = through_statistics(x, groups, statistics, normalized, incoming);
+        Values shifts;
+        const Terms product = through_statistics(x, groups, statistics, normalized, incoming, shifts);
         for (size_t i = 0; i < x.size(); ++i)
         {
             if (gates_input)
             {
                 write(GateGradient, product[i] * sum[i] * slope_term(gate_activation, _values[Gate][i]));
             }
-            Term term = product[i] * (gates_input ? silu(_values[Gate][i]) : 1);
+            const double gate = gates_input ? silu(_values[Gate][i]) : 1;
+            shifts[i] *= gate;
+            Term term = product[i] * gate;
             term.value += value_or(SumGradient, i, 0);
             const bool spreads_nan = statistics[groups[i]].has_nan && !_layer.activation.enabled();
             _results[InputGradient].push_back(spreads_nan ? Expected::exactly(NAN) : term.expected());
@@ -212,6 +217,10 @@ public:
         if (has(ResidualBefore))
         {
             _results[ResidualBeforeGradient] = _results[InputGradient];
+        }
+        if (has(InputBias))
+        {
+            count_shifts_once(groups, shifts, bias_terms);
         }
         write_sums(InputBiasGradient, bias_terms);
         write_parameters();
@@ -336,6 +345,23 @@ private:
         }
     }
 
+    /// A group's shift is one term, however often the sum of one of the bias's elements takes it.
+    void count_shifts_once(const std::vector<size_t> &groups, const Values &shifts, Terms &terms) const
+    {
+        const std::vector<size_t> indices = indices_into(InputBias);
+        std::map<std::pair<size_t, size_t>, std::pair<size_t, double>> last_and_sum;
+        for (size_t i = 0; i < terms.size(); ++i)
+        {
+            auto &[last, sum] = last_and_sum[{indices[i], groups[i]}];
+            last = i;
+            sum += shifts[i];
+        }
+        for (const auto &[key, entry] : last_and_sum)
+        {
+            terms[entry.first].size = std::hypot(terms[entry.first].size, entry.second);
+        }
+    }
+
     void write_parameters()
     {
         write_sums(GammaGradient, _gamma_terms);
@@ -401,10 +427,10 @@ private:
         return (x - group.mean) / (count * (is_inside ? sigma : deviation));
     }
 
-    /// From the gradient of the normalized values to that of `x`.
+    /// From the gradient of the normalized values to that of `x`. `shifts` receives what each loses through the mean.
     Terms through_statistics(const Values &x, const std::vector<size_t> &groups,
-                             const std::vector<Statistics> &statistics, const Terms &normalized,
-                             const Terms &incoming) const
+                             const std::vector<Statistics> &statistics, const Terms &normalized, const Terms &incoming,
+                             Values &shifts) const
     {
         std::vector<Total> totals(statistics.size());
         std::vector<Total> products(statistics.size());
@@ -426,6 +452,7 @@ private:
             const Term stretch = products[groups[i]].sum() * divisor_slope(x[i], group, sigma, ties[groups[i]]);
             const Term term{incoming[i].value - shift.value - stretch.value, total.size / std::sqrt(count),
                             incoming[i].doubt + shift.doubt + stretch.doubt};
+            shifts.push_back(shift.value / sigma);
             terms.push_back(term * (std::isfinite(static_cast<float>(1 / sigma)) ? 1 / sigma : NAN));
         }
         return terms;

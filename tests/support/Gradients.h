@@ -10,7 +10,8 @@
 /// - the input's, and the earlier residual's: the group's root mean square of dz * s * gamma / sigma, times SiLU of a
 ///   gate that comes first. The sum's gradient adds nothing to it.
 /// - gamma's and beta's: the root of the sum of the squares of the terms that are added.
-/// - the bias's: the same, where a term counts with the input's R beside its own size.
+/// - the bias's: the same, where a term counts with the input's R beside its own size, and a group's mean is one
+///   term, times the number of elements that take it.
 /// - the later residual's: |dz|.
 /// - a later gate's: |dz * scale| * (|gamma * normalized| + |beta|) times SiLU's slope, where a centred element
 ///   counts as no less than 1, as in the forward bound.
