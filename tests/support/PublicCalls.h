@@ -150,6 +150,7 @@ ITensorPack pack_of(const std::array<Tensor *, num_operands> &tensors)
         {InputBiasGradient, ACL_INPUT_BIAS_GRADIENT}, {GateGradient, ACL_GATE_GRADIENT},
         {GammaGradient, ACL_GAMMA_GRADIENT}, {BetaGradient, ACL_BETA_GRADIENT}};
     // clang-format on
+    static_assert(std::size(ids) == num_operands);
     ITensorPack pack;
     for (const auto &[operand, id] : ids)
     {

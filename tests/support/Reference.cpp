@@ -49,9 +49,7 @@ Reference::Reference(const LayerDescriptor &layer, const Operands<ITensor> &tens
         call.second_sizes = sizes_of(tensors[ResidualBefore]->info()->tensor_shape());
         call.residual_type = tensors[ResidualBefore]->info()->data_type();
     }
-    for (const Operand operand :
-         {Input, ResidualBefore, ResidualAfter, InputBias, Gate, Gamma, Beta, Mean, Variance, RunningMean,
-          RunningVariance, Bias, InputScales, OutputScales, Scales, OutputGradient, SumGradient})
+    for (const Operand operand : normkit::OperandsIn(normkit::read_operands | normkit::set_of(Scales)))
     {
         if (const ITensor *tensor = tensors[operand])
         {
