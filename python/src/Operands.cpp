@@ -18,7 +18,8 @@ bool is_stream(normkit_role role)
 
 bool is_only_written(normkit_role role)
 {
-    return role == NORMKIT_OUTPUT || role == NORMKIT_SUM || role == NORMKIT_SCALES || role >= NORMKIT_INPUT_GRADIENT;
+    return role == NORMKIT_OUTPUT || role == NORMKIT_SUM || role == NORMKIT_SCALES ||
+           (role >= NORMKIT_INPUT_GRADIENT && role <= NORMKIT_BETA_GRADIENT);
 }
 
 /// For a layer that has no activation of its own, so that a second pass applies it in place. The two need not accept
