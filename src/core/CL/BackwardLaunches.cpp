@@ -84,9 +84,14 @@ Target with_room_for_gradients(const Pass &pass, Target target)
 /// on an H100.
 Partition partition_for(const Pass &pass, const Walk &walk, Target target)
 {
-    const unsigned int share = !walk.is_across ? 2 : has_many_registers(target.entry) ? 1 : 4;
-    target.entry.held_elements = std::max(target.entry.held_elements / share, 1U);
-    target.entry.max_held_elements = std::max(target.entry.max_held_elements / share, 1U);
+    const bool is_roomy = has_many_registers(target.entry);
+    const unsigned int share = !walk.is_across ? 2 : is_roomy ? 1 : 4;
+    // Mali's registers hold fewer F32 elements, and fewer still that each have an activation's gamma and beta.
+    const bool loads_both = walk.parameters_vary && pass.activation.function != Activation::Function::Identity;
+    const unsigned int for_mali = loads_both ? 8 : pass.encodings[Input].storage == Storage::F32 ? 4 : 2;
+    LaunchEntry &entry = target.entry;
+    entry.max_held_elements = std::max(entry.max_held_elements / (is_roomy || walk.is_across ? share : for_mali), 1U);
+    entry.held_elements = std::clamp(entry.held_elements / share, 1U, entry.max_held_elements);
     Partition partition = partition_of(pass, walk, target);
     partition.applying_span = partition.span;
     return partition;
