@@ -298,7 +298,8 @@ typedef struct normkit_context
 
     /// For a caller that is already one of `num_shares` threads, each of which makes the same call with its own
     /// `share`, from 0. The call does that part on the CPU, on the calling thread, and waits for no other. The layer is
-    /// done when all have returned. 0 shares means that the call does everything.
+    /// done when all have returned. In a backward call, and wherever one pass needs all of another's results, as in
+    /// global response normalization, share 0 does everything. 0 shares means that the call does everything.
     int32_t share;
     int32_t num_shares;
 
@@ -428,7 +429,7 @@ NORMKIT_API normkit_status normkit_compute_in(const normkit_context *context, co
 /// Why this thread's latest failed call failed, or "". The text lasts until another of its calls fails.
 NORMKIT_API const char *normkit_last_error(void);
 
-/// The library's version, such as "0.1.0".
+/// The library's version, such as "0.2.0".
 NORMKIT_API const char *normkit_version(void);
 
 /// Lists the CPU paths that this CPU can run, or the OpenCL devices. `*count` receives their number, and `devices` the

@@ -254,7 +254,7 @@ void LaunchBuilder::loops(KernelLoops inner, KernelLoops outer, bool divides_by_
         }
         else
         {
-            static_assert(num_indices <= 10);
+            static_assert(num_indices <= 10, "another stream needs another argument after .s89");
             const size_t size = bytes.size() / components.size();
             _assignments += " a->" + member + " = 0;";
             value(member + ".lo", type + "8", bytes.data(), 8 * size, true);

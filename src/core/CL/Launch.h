@@ -8,7 +8,7 @@
 
 namespace normkit::opencl
 {
-/// The operands that kernels know.
+/// The operands that kernels know by their own names. Scales are added where needed, and gradients borrow places.
 constexpr size_t num_tensors = RunningVariance + 1;
 constexpr OperandSet kernel_operands = (1U << num_tensors) - 1;
 

@@ -24,6 +24,10 @@ enum Field
     HasSmallKappa
 };
 
+constexpr OperandSet typed_in_first_word = kernel_operands & ~set_of(InputBias, Gate);
+static_assert(3 * __builtin_popcount(typed_in_first_word) <= ActivationFunction,
+              "saved files fix the first word, so a new operand's type goes in further_features_of");
+
 template <typename Value>
 uint64_t field(size_t first_bit, Value value)
 {
@@ -48,7 +52,7 @@ uint64_t window_features(const ResponseWindow &window)
 uint64_t features_of(const Pass &pass)
 {
     uint64_t types = 0;
-    for (const Operand operand : OperandsIn(pass.operands & kernel_operands & ~set_of(InputBias, Gate)))
+    for (const Operand operand : OperandsIn(pass.operands & typed_in_first_word))
     {
         types |= field(size_t{3} * operand_rules[operand].role, type_of(pass, operand));
     }

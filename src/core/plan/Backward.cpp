@@ -10,6 +10,9 @@ namespace
 {
 using Function = Activation::Function;
 
+// A backward call accepts whatever the forward call reads, so a stream without stages here would be ignored.
+static_assert(stream_operands == set_of(Input, Output, ResidualBefore, Sum, ResidualAfter, InputBias, Gate));
+
 constexpr Activation silu = {Function::Swish, 1.f};
 constexpr OperandSet sum_copies = set_of(InputGradient, ResidualBeforeGradient);
 constexpr OperandSet written_streams = sum_copies | set_of(ResidualAfterGradient, GateGradient);

@@ -2,6 +2,7 @@
 
 /// @file
 /// The roles that tensors have in a layer, and the table from which their checks, messages and ids follow.
+/// docs/architecture.md lists the steps of adding one.
 
 #include <array>
 #include <cstddef>
@@ -31,11 +32,12 @@ enum Operand : uint8_t
     RunningVariance,
     Bias,
     FusedBias,
-    // The scales of integers, which Composition.h turns into passes.
+    // The scales of integers, which Composition.h folds into a pass or gives passes of their own:
     InputScales,
     OutputScales,
     Scales, ///< Those of a dynamic output.
-            // The gradients of a backward layer, which is one that has the output's:
+
+    // The gradients of a backward layer, which is one that has the output's:
     GammaGradient,
     BetaGradient,
     // Backward.h gives the rest to its passes in the streams' places.
@@ -47,7 +49,7 @@ enum Operand : uint8_t
     InputBiasGradient,
     GateGradient
 };
-constexpr size_t num_streams = Gate + 1;
+constexpr size_t num_streams = Gamma;
 constexpr size_t num_forward_operands = GammaGradient;
 constexpr size_t num_operands = GateGradient + 1;
 constexpr size_t num_pass_operands = OutputGradient;
@@ -61,6 +63,7 @@ constexpr Operand BypassGradient = Sum;
 
 /// One bit for each operand.
 using OperandSet = uint32_t;
+static_assert(num_operands < 32, "more operands need a wider OperandSet, and wider shifts here and in the tests");
 
 template <typename... Rest>
 constexpr OperandSet set_of(Rest... operands)
@@ -90,7 +93,7 @@ private:
     OperandSet _set;
 };
 
-/// All that the engine and the fronts know of an operand. Which layers take it is in Kinds.h.
+/// How an operand is named and checked. Which layers take it is in Kinds.cpp, and what they do with it in Pass.h.
 struct OperandRule
 {
     enum Direction : uint8_t
@@ -196,6 +199,18 @@ constexpr OperandSet implied_operands = operands_where(&OperandRule::is_implied,
 constexpr OperandSet given_statistics = set_of(Mean, Variance);
 constexpr OperandSet saved_statistics = set_of(SavedMean, SavedVariance);
 constexpr OperandSet running_statistics = set_of(RunningMean, RunningVariance);
+
+static_assert(
+    []
+    {
+        OperandSet roles = 0;
+        for (const OperandRule &rule : operand_rules)
+        {
+            roles |= set_of(rule.role);
+        }
+        return roles == all_operands;
+    }(),
+    "each operand needs a row, with a role of its own; the roles have no gaps");
 
 /// Where a tensor's first element lies. Tensors in different spaces never overlap.
 struct Location
