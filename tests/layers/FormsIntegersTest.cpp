@@ -171,6 +171,16 @@ TEST_P(Forms, DynamicOutputWithOtherOperands)
         });
 }
 
+TEST_P(Forms, DynamicBlocksThatEndWithinAVector)
+{
+    Cases cases;
+    for (const size_t length : {2, 4, 6, 8, 24})
+    {
+        cases.push_back(rms.shaped({96, 3}).types(F16, S8).with(Scales, sizes_from({96 / length, 3})));
+    }
+    check_all(cases);
+}
+
 TEST_P(Forms, DynamicBlocksOfZerosAndOfAnyMagnitude)
 {
     const auto by_block = [](const char *name, const Values &factors) {

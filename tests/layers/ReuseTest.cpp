@@ -66,7 +66,7 @@ Cases shared_gradients()
                return c.with({Gamma, Beta}).backward();
            });
     // Each sample has its own gamma, and yet tiles that add to the same sums.
-    Case by_sample = layer.shaped({n / 200, 100, 2}).over(1);
+    Case by_sample = layer.shaped({n / 40, 20, 2}).over(1);
     by_sample.layer.broadcasts_parameters = true;
     cases.push_back(by_sample.with(Gamma, by_sample.sizes_along(0b110)).backward());
     return cases;
