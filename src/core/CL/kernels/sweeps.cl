@@ -143,7 +143,9 @@ FUNCTION void take_vector(const Arguments *a, const Map *map, const Coefficients
     }
     if (MEASURES)
     {
-        h = h - coefficients->mean_gradient - coefficients->pull * direction_of(a, coefficients, d, xh);
+        // An element far below a huge L1 norm has lost its sign under the scale.
+        const Floats direction = direction_of(a, coefficients, NORM == L1_NORM ? x : d, xh);
+        h = h - coefficients->mean_gradient - coefficients->pull * direction;
     }
     h = IS_SCALED ? h * map->factor * map->scale : h * map->factor;
     if (HAS(RESIDUAL_AFTER))
