@@ -39,6 +39,7 @@ void Plan::reserve_like(const Plan &other)
 
 void Plan::prepare()
 {
+    const DefaultFloatingPointMode mode;
     _demand = {};
     for (size_t index = 0; index < _steps.all.size(); ++index)
     {
