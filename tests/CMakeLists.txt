@@ -39,7 +39,7 @@ endfunction()
 normkit_add_tests(layers 4)
 normkit_add_tests(runtime 1)
 normkit_add_tests(clients 1)
-normkit_add_tests(c 1 normkit::c)
+normkit_add_tests(c 3 normkit::c)
 # Here on normkit's own runtime, and in scripts/check-builds on the real ACL's.
 normkit_add_tests(adapter 1 normkit::c)
 if(NORMKIT_OPENCL)
