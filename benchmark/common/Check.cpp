@@ -171,8 +171,9 @@ double distance(const std::vector<float> &actual, const std::vector<float> &righ
     double length = std::numeric_limits<double>::min();
     for (size_t i = 0; i < right.size(); ++i)
     {
-        difference += std::pow(actual[i] - right[i], 2);
-        length += std::pow(right[i], 2);
+        // A long sum may rightly overflow F16.
+        difference += actual[i] == right[i] ? 0 : std::pow(actual[i] - right[i], 2);
+        length += std::isinf(right[i]) ? 0 : std::pow(right[i], 2);
     }
     return std::sqrt(difference / length);
 }

@@ -311,7 +311,7 @@ private:
 
 size_t num_cases(normkit_backend backend)
 {
-    return backend == NORMKIT_BACKEND_CPU ? 1500 : 150;
+    return backend == NORMKIT_BACKEND_CPU ? arm_compute::test::by_level(150, 300, 1500, 15000) : 150;
 }
 
 /// `channels` is the set of the channel axes. Axis 0 is the batch.

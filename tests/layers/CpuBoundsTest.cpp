@@ -45,6 +45,7 @@ Values run(const Target &target, const Case &spec, const CaseTensors &tensors)
 std::string fault_in(const Target &target, const Case &spec, const CaseTensors &tensors, double bound)
 {
     std::vector<Expected> expected = Reference(spec.layer, tensors.operands())[Output];
+    const std::vector<Expected> unactivated = Reference(spec.activated({}).layer, tensors.operands())[Output];
     const std::vector<size_t> indices = Grouping(spec.layer, spec.sizes, spec.layout).parameters();
     const Values gamma = read_values(tensors[Gamma]);
     const Values beta = spec.has(Beta) ? read_values(tensors[Beta]) : Values(gamma.size());
@@ -58,7 +59,11 @@ std::string fault_in(const Target &target, const Case &spec, const CaseTensors &
         const double scale = spec.layer.scale;
         const double unit = std::max({1.0, std::fabs((gamma[indices[i]] + (spec.layer.unit_offset ? 1 : 0)) * scale),
                                       std::fabs(beta[indices[i]] * scale)});
-        if (expected[i].tolerance == 0 || std::isinf(expected[i].tolerance))
+        // The reference's exact zeros under ReLU are for the default bound. A wider one may reach across the kink.
+        const double argument = unactivated[i].right;
+        const bool may_cross =
+            unactivated[i].tolerance != 0 && std::fabs(argument) <= bound * (unit + std::fabs(argument));
+        if ((expected[i].tolerance == 0 && !may_cross) || std::isinf(expected[i].tolerance))
         {
             continue;
         }
