@@ -270,7 +270,7 @@ struct Sweeps
                 }
                 else if (sums != nullptr)
                 {
-                    pending += spot.row * _block.pending_step + spot.lane;
+                    pending = pending + spot.row * _block.pending_step + spot.lane;
                     for_each_index<N>([&](size_t i)
                                       { store(pending + i * width, with_term(i, load(pending + i * width))); });
                 }
