@@ -146,6 +146,17 @@ run_sample() {
         --beta $sample/beta.npy --epsilon 1e-5 --activation relu --expect $sample/expected.npy
 }
 
+# both FUNCTION calls it with 0 and with 1, side by side, and fails if either does.
+both() {
+    local first second
+    "$1" 0 &
+    first=$!
+    "$1" 1 &
+    second=$!
+    wait "$first" || { wait "$second"; false; }
+    wait "$second"
+}
+
 # The CPU time of this shell's finished children.
 cpu_seconds() {
     sed 's/.*) //' /proc/$$/stat | awk -v ticks="$(getconf CLK_TCK)" '{ print int(($14 + $15) / ticks) }'

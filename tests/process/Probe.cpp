@@ -98,13 +98,6 @@ Call &Call::with(normkit_role role, const std::vector<int64_t> &shape, normkit_t
     return *this;
 }
 
-Call &Call::backward()
-{
-    name += ", backward";
-    tensors[1].role = NORMKIT_INPUT_GRADIENT;
-    return with(NORMKIT_OUTPUT_GRADIENT, std::vector<int64_t>(_shapes[0]), tensors[0].type);
-}
-
 normkit_status Call::create(normkit_layer **layer) const
 {
     return library.create(&options, tensors.data(), tensors.size(), layer);

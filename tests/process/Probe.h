@@ -1,6 +1,7 @@
 /// @file
 /// What the programs of this folder share. Each puts normkit's C library in one situation that a host process can
-/// create, and exits with 0 if all is well.
+/// create, and exits with 0 if all is well. This part uses only what version 0.1.0 had, since it is also compiled
+/// with that header.
 #pragma once
 
 #include "arm_compute/normkit.h"
@@ -50,9 +51,6 @@ public:
 
     /// Adds a tensor, whose values are positive if it is F32.
     Call &with(normkit_role role, const std::vector<int64_t> &shape, normkit_type type = NORMKIT_F32);
-
-    /// Makes it the backward call, whose output is the input's gradient.
-    Call &backward();
 
     normkit_status compute() { return library.compute(&options, tensors.data(), tensors.size()); }
     normkit_status create(normkit_layer **layer) const;

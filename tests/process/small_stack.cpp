@@ -15,7 +15,10 @@ std::vector<probe::Call> every_kind_both_ways(float magnitude)
         {
             calls.emplace_back(library, "kind " + std::to_string(kind), kind, shape, type, magnitude).options.axis =
                 axis;
-            return calls.back().backward();
+            probe::Call &call = calls.back();
+            call.name += ", backward";
+            call.tensors[1].role = NORMKIT_INPUT_GRADIENT;
+            return call.with(NORMKIT_OUTPUT_GRADIENT, shape, type);
         };
         for (const normkit_kind kind :
              {NORMKIT_BATCH, NORMKIT_GROUP, NORMKIT_LAYER, NORMKIT_L2, NORMKIT_GLOBAL_RESPONSE})
