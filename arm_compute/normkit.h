@@ -270,8 +270,8 @@ typedef struct normkit_options
     normkit_activation input_activation; ///< Comes before `NORMKIT_GLOBAL_RESPONSE`.
     float input_activation_a;
     float input_activation_b;
-    /// If not zero, SiLU and GELU on the CPU are within 2e-7 in place of 3e-6, and slower. It holds for both
-    /// activations.
+    /// If not zero, SiLU and GELU on the CPU are within 2e-7 in place of 3e-6, and slower. An
+    /// `input_activation` always is.
     int32_t precise_activation;
 } normkit_options;
 

@@ -161,7 +161,7 @@ void describe_options(const normkit_options &options, OperandSet given, Descript
     own.activation = activation_of("activation", options.activation, options.activation_a, options.activation_b);
     own.input_activation = activation_of("input_activation", options.input_activation, options.input_activation_a,
                                          options.input_activation_b);
-    own.activation.is_precise = own.input_activation.is_precise = options.precise_activation != 0;
+    own.activation.is_precise = options.precise_activation != 0;
     own.unit_offset = options.unit_offset != 0;
     own.gate_first = options.gate_first != 0;
     own.epsilon_outside = options.epsilon_outside != 0;

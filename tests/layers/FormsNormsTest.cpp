@@ -204,6 +204,15 @@ TEST_P(Forms, GlobalResponseAfterAnActivation)
                 spec.with({Gamma, Beta}).filled(noise(function.activation() == ActivationFunction::SQRT ? 3 : 0, 1)));
         }
     }
+    // One channel has all of the norm, which multiplies its activation's errors by the number of channels.
+    const Data one_channel{"one channel", [](const Point &p) { return p.noise * (p.group == 0 ? 4 : 1e-3); }};
+    for (const ActivationLayerInfo &function :
+         {ActivationLayerInfo(ActivationFunction::SWISH, 1.f), ActivationLayerInfo(ActivationFunction::GELU)})
+    {
+        Case spec = global_response.image(NCHW, 1, 16, 5, 40).filled(one_channel);
+        spec.layer.input_activation = function;
+        cases.push_back(spec);
+    }
     check_all(cases);
 }
 

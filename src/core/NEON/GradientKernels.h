@@ -38,9 +38,10 @@ constexpr size_t max_rows_by_lane = 32;
 
 /// An element for each group, or by lane for each of its lanes.
 ///
-/// xh = (x * prescale - centre) * scale + shift, where prescale * scale = r. The centre is the mean on a grid of about
-/// 2^-16 deviations, so that subtracting it rounds without a bias, and the shift takes the rest of the mean away. So xh
-/// has a small relative error even next to the mean, which gamma's gradient needs where it has few terms.
+/// xh = (x * prescale - centre) * scale + shift, where prescale * scale = r. The centre is the rounded mean, and the
+/// shift takes the rest of it away. So xh has a small relative error even next to the mean, which gamma's gradient
+/// needs where it has few terms. A large group's centre lies on a grid of about 2^-16 deviations, so that subtracting
+/// it rounds without a bias.
 struct GroupArrays
 {
     static constexpr size_t count = 7;

@@ -134,7 +134,7 @@ public:
     /// dx = dz * factor + G * x / (norm * the channel's size)
     void add_global_response()
     {
-        const Tensor x = activate_input(nullptr, true);
+        const Tensor x = activate_input(nullptr);
         const PerGroup norms = measure_channels(x);
         const PerGroup factors = allocate_per_group();
         start_factors(norms, factors);

@@ -16,7 +16,7 @@ void GlobalResponseStages::add_global_response()
     apply_factors(_layer.options, x, responses, output);
 }
 
-Tensor GlobalResponseStages::activate_input(const Tensor *room, bool is_precise)
+Tensor GlobalResponseStages::activate_input(const Tensor *room)
 {
     if (_layer.options.input_activation.function == Activation::Function::Identity)
     {
@@ -24,7 +24,8 @@ Tensor GlobalResponseStages::activate_input(const Tensor *room, bool is_precise)
     }
     const Tensor activated = room != nullptr ? *room : intermediate();
     start_elementwise(own(Input), activated, _layer.options.input_activation);
-    _stage.options.activation.is_precise |= is_precise;
+    // Gamma and the norms magnify its errors.
+    _stage.options.activation.is_precise = true;
     plan("GlobalResponseNormalization's activation");
     return activated;
 }

@@ -13,8 +13,8 @@ public:
     void add_global_response();
 
 protected:
-    /// Returns x, which is in `room` if the input has an activation. Gradients need that to be precise.
-    Tensor activate_input(const Tensor *room, bool is_precise = false);
+    /// Returns x, which is in `room` if the input has an activation.
+    Tensor activate_input(const Tensor *room);
     /// Root mean squares stand for the norms.
     PerGroup measure_channels(const Tensor &x);
     /// Starts on the stage that turns the norms into what multiplies x.

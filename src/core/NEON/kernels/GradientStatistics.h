@@ -113,6 +113,9 @@ __attribute__((flatten)) void measure_for_gradients(const GradientBlock &block)
 /// The sums' rounding errors, about 1e-6 in F32 and 1e-15 in double, are magnified by up to these.
 constexpr double max_cancellation_in_floats = 6;
 constexpr double max_cancellation_in_doubles = 0x1p24;
+/// In a smaller group, the bias of subtracting any float adds up to a fifth of the bound at most, and the float next to
+/// the mean serves the elements there best.
+constexpr double min_size_for_grid = 0x1p14;
 /// With a deviation in this range, no square overflows or underflows, nor its product with any likely gradient.
 constexpr float least_plain_deviation = 0x1p-30f;
 constexpr float greatest_plain_deviation = 0x1p40f;
@@ -144,7 +147,7 @@ struct DerivedGroups
         scale = is_measured ? (divisor == 0 ? zero : ratio) : ratio;
         // Halving the exponent gives about the deviation. A number 2^36 times that has units of the centre's grid.
         const auto rounder = Doubles((DoubleBits(variance) >> 1) + (uint64_t{1023 + 2 * 36} << 51));
-        centre = is_measured ? (mean + rounder) - rounder : mean;
+        centre = is_measured && job.size > min_size_for_grid ? (mean + rounder) - rounder : mean;
         bend = zero + 1;
         if (rule.outside != 0)
         {
