@@ -18,7 +18,6 @@ from statistics import geometric_mean, median
 from typing import Any, NamedTuple
 
 import diffusers
-import normkit.torch
 import timm
 import torch
 import transformers
@@ -125,6 +124,9 @@ class Side:
 
 def _measure(name: str, settings: Settings) -> list[list[list[Sample]]]:
     """For each number of threads, each side's turns."""
+    # Only now: in a process that was forked after this import, normkit keeps off PyTorch's threads.
+    import normkit.torch
+
     torch.manual_seed(0)
     model, inputs = MODELS[name]()
     model.train(settings.trains)
