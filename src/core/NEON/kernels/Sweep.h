@@ -182,7 +182,8 @@ inline void sweep(const GradientBlock &given, Context &...context)
     {
         for (Spot<N> first{}; first.row != block.rows; ++first.row)
         {
-            constexpr size_t run = 2 * max_chained_terms * width;
+            // A group's sums have shorter chains than a parameter's, since a mean and then xh magnify their errors.
+            constexpr size_t run = 2 * (max_chained_terms / 4) * width;
             for (size_t lane = 0; lane < block.lanes; lane += run)
             {
                 Body<N> body(block, first, context...);
