@@ -15,7 +15,7 @@ public:
     std::unique_ptr<Runner> make_runner() const override;
     /// Until now, `tuned_shape` has asked the tuner, if there is one.
     void end_configuration() override { _is_tuning = false; }
-    Abilities abilities() const override { return {0, true, true, true}; }
+    Abilities abilities() const override { return {0, true, true}; }
     size_t alignment() const override { return sizeof(cl_uint16); }
     void lend_workspace(size_t size, void *queue, const Callback<Location> &use) const override;
 

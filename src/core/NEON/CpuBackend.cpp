@@ -146,7 +146,7 @@ class CpuBackend final : public Backend
 public:
     std::unique_ptr<Runner> make_runner() const override { return std::make_unique<CpuRunner>(_kernels); }
     /// With its input and output, a slab takes about 100 KB, which any L2 holds.
-    Abilities abilities() const override { return {16 << 10, false, false, true}; }
+    Abilities abilities() const override { return {16 << 10, false, false}; }
     size_t alignment() const override { return host_alignment; }
     void lend_workspace(size_t size, void * /*queue*/, const Callback<Location> &use) const override
     {

@@ -51,7 +51,6 @@ struct Abilities
     bool quantizes_in_pass = false; ///< See `Pass::block_size`.
     /// Whether it needs no staging for `Pass::has_group_parameters`, or for input scales that repeat.
     bool repeats_values = false;
-    bool takes_bypass = false; ///< See `Operation::NormalizeBackward`.
 };
 
 /// A back end, as one layer was configured on it.

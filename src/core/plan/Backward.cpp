@@ -79,7 +79,7 @@ public:
         Options options = _options;
         Tensor dy = own(OutputGradient);
         const bool is_gated_after = _layer.has(Gate) && !_options.gate_first;
-        const bool has_bypass = _steps.abilities.takes_bypass && _layer.has(ResidualAfter) && !_layer.has(Gate);
+        const bool has_bypass = _layer.has(ResidualAfter) && !_layer.has(Gate);
         if (is_gated_after || (_layer.has(ResidualAfter) && !has_bypass))
         {
             options.activation = {};

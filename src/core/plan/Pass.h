@@ -99,7 +99,7 @@ enum class Operation
     /// Each of the three results is optional, and the output may be exactly any stream that is read. Dy and the
     /// residual may have any step along any loop, the lanes included. A pass with `BetaGradient` alone writes zeros.
     ///
-    /// Only for a back end that `takes_bypass`: that stream is added before act', and dz is written to its gradient.
+    /// The `Bypass` is added before act', and dz is written to its gradient.
     NormalizeBackward,
     /// The input's gradient of `LocalResponse`, from the `Incoming` one, which the output may be exactly. The three
     /// streams have one type.
