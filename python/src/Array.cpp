@@ -1,5 +1,7 @@
 #include "python/src/Array.h"
 
+#include "python/src/DlPack.h"
+
 #include <algorithm>
 #include <cstring>
 #include <string_view>
@@ -51,31 +53,6 @@ nb::object library_of(nb::handle array)
     }
     nb::object package = nb::module_::import_(array.type().attr("__module__").attr("partition")(".")[0]);
     return nb::hasattr(package, "from_dlpack") ? package : numpy->module;
-}
-
-/// Whether an export is the array's memory, and not a copy. Only recent producers take `copy=False` or flag a copy, but
-/// with any of them two copies that are both alive have different addresses.
-bool is_own_memory(nb::handle array, const nb::ndarray<nb::ro> &exported)
-{
-    using namespace nb::literals;
-    nb::object source = nb::borrow(array);
-    try
-    {
-        source = array.attr("__dlpack__")("max_version"_a = nb::make_tuple(1, 0), "copy"_a = false);
-    }
-    catch (const nb::python_error &error)
-    {
-        if (error.matches(PyExc_BufferError))
-        {
-            return false;
-        }
-        if (!error.matches(PyExc_TypeError) && !error.matches(PyExc_NotImplementedError))
-        {
-            throw;
-        }
-    }
-    nb::ndarray<nb::ro> again;
-    return exported.size() == 0 || (nb::try_cast(source, again, false) && again.data() == exported.data());
 }
 
 /// Whether a tensor's address is only its offset from null.
@@ -235,33 +212,22 @@ void Array::read_other(Access access)
         raise(PyExc_TypeError, "%s is a %s; it must be a NumPy array, a PyTorch tensor or another DLPack array", _name,
               Py_TYPE(_object.ptr())->tp_name);
     }
-    nb::ndarray<> writable;
-    if (access == Access::Read ? !nb::try_cast(_object, _imported, false) : !nb::try_cast(_object, writable, false))
+    const Export exported = export_of(_object, _name);
+    _capsule = exported.owner;
+    read_dlpack(*exported.tensor);
+    if (access != Access::Read && exported.is_read_only)
     {
-        raise(PyExc_ValueError, "%s would not share its memory through DLPack%s", _name,
-              access == Access::Read ? "" : " for writing");
+        raise(PyExc_ValueError, "%s is read-only", _name);
     }
-    if (access != Access::Read)
-    {
-        _imported = nb::ndarray<nb::ro>(writable);
-    }
-    if (access == Access::Write && !is_own_memory(_object, _imported))
+    if (access == Access::Write && _view.count() != 0 && !is_own_memory(_object, _name, exported))
     {
         raise(PyExc_ValueError, "%s exports a copy of its memory through DLPack, so it cannot be written", _name);
     }
-    nb::dlpack::dltensor tensor;
-    tensor.data = const_cast<void *>(_imported.data());
-    tensor.device.device_type = _imported.device_type();
-    tensor.ndim = static_cast<int32_t>(_imported.ndim());
-    tensor.dtype = _imported.dtype();
-    tensor.shape = const_cast<int64_t *>(_imported.shape_ptr());
-    tensor.strides = const_cast<int64_t *>(_imported.stride_ptr());
-    read_dlpack(tensor);
 }
 
 void Array::read_dlpack(const nb::dlpack::dltensor &tensor)
 {
-    if (tensor.device.device_type != nb::device::cpu::value)
+    if (!is_on_host(tensor))
     {
         raise(PyExc_ValueError, "%s is on a device of DLPack type %d; it must be in CPU memory", _name,
               tensor.device.device_type);
@@ -273,7 +239,7 @@ void Array::read_dlpack(const nb::dlpack::dltensor &tensor)
     }
     _view.type = static_cast<normkit_type>(type - std::begin(dlpack_types));
     set_rank(tensor.ndim);
-    _view.data = static_cast<std::byte *>(tensor.data) + tensor.byte_offset;
+    _view.data = address_of(tensor);
     std::copy_n(tensor.shape, _view.rank, _view.shape.begin());
     if (tensor.strides == nullptr)
     {
@@ -286,7 +252,7 @@ void Array::read_dlpack(const nb::dlpack::dltensor &tensor)
 
 void Array::set_rank(int64_t rank)
 {
-    if (rank > NORMKIT_MAX_RANK)
+    if (rank < 0 || rank > NORMKIT_MAX_RANK)
     {
         raise(PyExc_ValueError, "%s has %d axes; it may have at most %d", _name, int(rank), int{NORMKIT_MAX_RANK});
     }

@@ -85,6 +85,5 @@ private:
     // Whichever of these holds the memory:
     Buffer _buffer;
     nb::object _capsule;
-    nb::ndarray<nb::ro> _imported;
 };
 } // namespace normkit::python
