@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 namespace normkit::python
 {
@@ -69,6 +70,36 @@ nb::object run_affine(Call &call, nb::handle weight, nb::handle bias, float eps)
     return call.run();
 }
 
+/// vector = vector * factor + terms, for any float type and stride: a batch normalization whose statistics do nothing.
+void scale_and_add(const View &vector, float factor, std::vector<float> terms)
+{
+    const int64_t size = vector.shape[0];
+    const auto view_of = [size](std::vector<float> &values) {
+        return View{NORMKIT_F32, 1, {size}, {sizeof(float)}, reinterpret_cast<std::byte *>(values.data())};
+    };
+    std::vector<float> zeros(size, 0.f);
+    std::vector<float> ones(size, 1.f);
+    std::vector<float> factors(size, factor);
+    const View mean = view_of(zeros);
+    const View variance = view_of(ones);
+    const View gamma = view_of(factors);
+    const View beta = view_of(terms);
+    const View sample{vector.type, 2, {1, size}, {0, vector.strides[0]}, vector.data, vector.is_negated};
+    Operands operands;
+    operands.add(NORMKIT_INPUT, sample, nullptr, false);
+    operands.add(NORMKIT_OUTPUT, sample, nullptr, true);
+    operands.add(NORMKIT_MEAN, mean, nullptr, false);
+    operands.add(NORMKIT_VARIANCE, variance, nullptr, false);
+    operands.add(NORMKIT_GAMMA, gamma, nullptr, false);
+    operands.add(NORMKIT_BETA, beta, nullptr, false);
+    normkit_options options;
+    check(normkit_options_init(&options, sizeof(options), NORMKIT_BATCH));
+    options.epsilon = 0;
+    normkit_context context = normkit_default_context();
+    context.num_threads = 1;
+    check(operands.compute(context, options, false));
+}
+
 /// A running statistic of instance normalization, which moves towards the average of the samples' own.
 class InstanceStatistic
 {
@@ -101,15 +132,18 @@ public:
         const View &running = _running->view();
         const int64_t channels = running.shape[0];
         const int64_t samples = _saved.shape[0] / channels;
+        const auto *saved = reinterpret_cast<const float *>(_saved.data);
+        std::vector<float> steps(channels);
         for (int64_t channel = 0; channel < channels; ++channel)
         {
             double sum = 0;
             for (int64_t sample = 0; sample < samples; ++sample)
             {
-                sum += _saved.load(sample * channels + channel);
+                sum += saved[sample * channels + channel];
             }
-            running.store(channel, (1 - momentum) * running.load(channel) + momentum * correction * sum / samples);
+            steps[channel] = static_cast<float>(momentum * correction * sum / static_cast<double>(samples));
         }
+        scale_and_add(running, static_cast<float>(1 - momentum), std::move(steps));
     }
 
 private:

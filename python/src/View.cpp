@@ -1,10 +1,7 @@
 #include "python/src/View.h"
 
-#include "arm_compute/core/Half.h"
-
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <new>
 #include <numeric>
 
@@ -14,20 +11,6 @@ namespace
 {
 /// A cache line, and what JAX needs to adopt memory without a copy.
 constexpr std::align_val_t alignment{64};
-
-template <typename T>
-T read(const std::byte *address)
-{
-    T value;
-    std::memcpy(&value, address, sizeof(T));
-    return value;
-}
-
-template <typename T>
-void write(std::byte *address, T value)
-{
-    std::memcpy(address, &value, sizeof(T));
-}
 } // namespace
 
 int64_t View::count(int32_t first) const
@@ -176,29 +159,6 @@ void View::set_dense_strides(const View *order)
     for (int32_t index = 0; index < rank; dense *= shape[axes[index++]])
     {
         strides[axes[index]] = dense;
-    }
-}
-
-float View::load(int64_t index) const
-{
-    const std::byte *address = data + index * strides[0];
-    const float stored = type == NORMKIT_F32   ? read<float>(address)
-                         : type == NORMKIT_F16 ? float{read<arm_compute::half>(address)}
-                                               : float{read<arm_compute::bfloat16>(address)};
-    return is_negated ? -stored : stored;
-}
-
-void View::store(int64_t index, float value) const
-{
-    std::byte *address = data + index * strides[0];
-    value = is_negated ? -value : value;
-    if (type == NORMKIT_F32)
-    {
-        write(address, value);
-    }
-    else
-    {
-        write(address, type == NORMKIT_F16 ? arm_compute::half(value).bits() : arm_compute::bfloat16(value).bits());
     }
 }
 

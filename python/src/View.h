@@ -64,10 +64,6 @@ struct View
     /// Leaves no gaps. The axes lie in the order that they have in another view, which is lined up at its end as for
     /// broadcasting, or else with the last one fastest.
     void set_dense_strides(const View *order = nullptr);
-
-    /// Element `index` of a vector, of any float type.
-    float load(int64_t index) const;
-    void store(int64_t index, float value) const;
 };
 
 struct FreeAligned
