@@ -96,6 +96,22 @@ def test_every_layer(layer, way):
         )
 
 
+@pytest.mark.parametrize(("layer", "way"), [("layer", "eager"), ("layer", "compiled"), ("local_response", "eager")])
+def test_on_opencl(layer, way, monkeypatch):
+    function, parameters = plain(layer)
+    backends = []
+    run = normkit.torch._layers.run
+
+    def watched(name, arguments):
+        backends.append(arguments.get("backend"))
+        return run(name, arguments)
+
+    monkeypatch.setattr(normkit.torch._layers, "run", watched)
+    ours = WAYS[way](lambda *tensors: function(normkit, *tensors, backend="opencl"))
+    assert_like(ours, lambda *tensors: function(F, *tensors), [torch.randn(SHAPE), *parameters])
+    assert backends == ["opencl", "opencl"]
+
+
 @pytest.mark.parametrize(
     "activation", ["relu", "relu6", "hardtanh", "leaky_relu", "elu", "softplus", "hardswish", "gelu"]
 )
