@@ -237,3 +237,9 @@ print((peak() - before) / rgb.nbytes)
 
 def test_a_frames_colours_are_picked_and_reversed_without_a_copy():
     assert float(subprocess.run([sys.executable, "-c", PEAK_MEMORY], check=True, capture_output=True).stdout) < 0.2
+
+
+def test_a_nan_among_the_input_scales_makes_its_own_group_nan(backend):
+    x = np.int8([[[1, 5], [2, 8]]])
+    y = normkit.instance_norm(x, input_scale=np.float32([np.nan, 1]), backend=backend)
+    np.testing.assert_allclose(y, [[[np.nan, np.nan], [-1, 1]]], atol=1e-5)

@@ -125,7 +125,7 @@ FUNCTION GroupMap measured_map(const Arguments *a, uint group, GroupMap map, Sum
 {
     // Codes are the real values over their scale, so they are measured as if that had been chosen for them.
     const float unit = HAS(INPUT_SCALES) ? input_scale_of(a, group) : 1.f;
-    const float scale = HAS(INPUT_SCALES) ? 1.f / fmax(fabs(unit), FLT_MIN) : IS_SCALED ? map.x : 1.f;
+    const float scale = HAS(INPUT_SCALES) ? 1.f / AT_LEAST(fabs(unit), FLT_MIN) : IS_SCALED ? map.x : 1.f;
     float rest;
     const float measured = variance_of(a, sums, a->inverse_group_size, &rest);
     const float variance = measured + a->inside * scale * scale;
