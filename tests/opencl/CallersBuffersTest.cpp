@@ -151,6 +151,30 @@ TEST_F(CallersBuffers, AnOperatorTakesWorkspaceFromThePackIfThatHasEnough)
     }
 }
 
+TEST_F(CallersBuffers, HostMemoryThatKernelsWouldAccessUnalignedIsRefused)
+{
+    CLTensor tensor = make_tensor(long_row);
+    experimental::op::ClMeanStdDevNormalization op;
+    op.configure(tensor.info());
+    const experimental::MemoryInfo wanted = op.workspace().at(0);
+    std::vector<cl_uint4> host(wanted.size + 256);
+    const auto over_host = [&](size_t skipped, size_t size)
+    {
+        return cl::Buffer(CLScheduler::get().context(), CL_MEM_USE_HOST_PTR, size,
+                          reinterpret_cast<char *>(host.data()) + skipped);
+    };
+    const cl::Buffer any = new_buffer(256);
+    EXPECT_NO_THROW(launched_of({}, tensor_in(over_host(4, 256)), tensor_in(any), tensor_in(new_buffer(256))));
+    EXPECT_ERROR(launched_of({}, tensor_in(over_host(2, 256)), tensor_in(any), tensor_in(new_buffer(256))),
+                 "input has a buffer over host memory that is not aligned to 4 bytes");
+
+    CLTensor workspace;
+    workspace.allocator()->init(TensorInfo(TensorShape(wanted.size), 1, DataType::U8));
+    workspace.allocator()->import_memory(over_host(8, wanted.size)).throw_if_error();
+    ITensorPack pack{{ACL_SRC, &tensor}, {wanted.slot, &workspace}};
+    EXPECT_ERROR(op.run(pack), "the workspace has a buffer over host memory that is not aligned to 16 bytes");
+}
+
 TEST(CallersBuffersOnDevice, AMemoryGroupsWorkspaceAndAPacksGiveTheRightResult)
 {
     const auto manager = MemoryManagerOnDemand::make_default();

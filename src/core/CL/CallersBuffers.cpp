@@ -34,6 +34,15 @@ const char *problem_of(const Programs &programs, cl_mem buffer, size_t offset, s
                                                          : nullptr;
 }
 
+/// Kernels reach memory through typed pointers, and a driver may use a host's memory wherever it lies.
+void check_alignment(const Description &layer, const char *name, cl_mem buffer, size_t alignment)
+{
+    if (reinterpret_cast<uintptr_t>(QUERIED(void *, clGetMemObjectInfo, buffer, CL_MEM_HOST_PTR)) % alignment != 0)
+    {
+        layer.refuse("%s has a buffer over host memory that is not aligned to %zu bytes", name, alignment);
+    }
+}
+
 /// A buffer of a run, as a part of the one that it was made from.
 struct Part
 {
@@ -76,6 +85,7 @@ Location locate_operand(const Programs &programs, const Description &layer, Oper
     {
         layer.refuse("%s %s", layer.name_of(operand), problem);
     }
+    check_alignment(layer, layer.name_of(operand), buffer, layer[operand].element_size);
     return {buffer, offset};
 }
 
@@ -85,6 +95,7 @@ Location locate_workspace(const Programs &programs, const Description &layer, cl
     {
         layer.refuse("the workspace %s", problem);
     }
+    check_alignment(layer, "the workspace", buffer, sizeof(cl_uint4));
     return {buffer, offset};
 }
 
