@@ -313,6 +313,34 @@ TEST_P(Layers, EveryPowerOfLocalResponse)
     check_all(cases);
 }
 
+TEST_P(Layers, LocalResponseAtTheLargestExponentThatOpenClTakes)
+{
+    Cases cases;
+    for (const float beta : {8.f, -8.f})
+    {
+        // Bases a little over 1 give results over 1, for which the bound is relative.
+        for (const uint32_t size : {3, 41})
+        {
+            append(cases, windows(size, 45, 2, 9),
+                   [&](Case c)
+                   {
+                       c.layer.local_response = {c.layer.local_response.type(), size, 1e-5f, beta, 0.01f};
+                       return c.filled(noise(300, 30));
+                   });
+        }
+        // These bases' powers are near the ends of F32's range.
+        append(cases, windows(3, 9, 2, 9, beta), [](const Case &c) { return c.filled(noise(100, 10)); });
+    }
+    check_all(cases);
+}
+
+TEST_P(Layers, LocalResponseSumsAWideWindowOfEqualSquaresForALargeBase)
+{
+    // These round the same way each time, so a sum that is not compensated drifts, and the exponent multiplies that.
+    const Case spec = local_response({NormType::IN_MAP_1D, 299, 1.f, -8.f, 0.f, false}).image(NCHW, 1, 1, 1, 150);
+    output_of(spec, {{Input, Values(150, 10.09f)}});
+}
+
 TEST_P(Layers, FoldingIntoWeights)
 {
     Case depthwise = fuse_batch;

@@ -52,6 +52,14 @@ protected:
         opencl_targets().front()->configure(spec, tensors.all())(tensors.all());
     }
 
+    /// The kernel's, each after a space.
+    static std::string parameters_of(const std::string &source)
+    {
+        const std::string start = "#define PARAMETERS";
+        const size_t first = source.find(start + " ") + start.size();
+        return source.substr(first, source.find('\n', first) - first);
+    }
+
     /// In the programs so far, outside comments.
     std::set<std::string> words() const
     {
@@ -78,7 +86,8 @@ TEST_F(MobileDrivers, ProgramsUseNoExtensionReservedWordOrKnownCrash)
     // A dynamic output's atomic_max, on 32 bits of local memory, needs no extension since OpenCL 1.1.
     const std::regex forbidden("EXTENSION|.*sub_group.*|(?!atomic_max$).*atomic.*|double\\d*|half\\d+|"
                                // OpenCL C 1.2's reserved data types, and later versions' keywords.
-                               "bool\\d+|quad\\d*|complex|imaginary|(float|double)\\d+x\\d+|ulonglong\\d*|pipe|generic|"
+                               "bool\\d+|quad\\d*|complex|imaginary|(float|double)\\d+x\\d+|ulonglong\\d*|"
+                               "pipe|generic|uniform|"
                                // Adreno's compiler is reported to crash on mul_hi of this and an argument.
                                "get_local_size");
     const std::set<std::string> all = words();
@@ -93,15 +102,25 @@ TEST_F(MobileDrivers, NoArgumentIsAStruct)
 {
     run_layers();
     const std::regex built_in(" ((global|local) \\w+ \\* ?|(uchar|uint|ulong|int|float)(2|4|8|16)? )\\w+");
-    const std::string start = "#define PARAMETERS ";
     for (const std::string &source : mock.sources)
     {
-        const size_t first = source.find(start) + start.size() - 1;
-        std::istringstream parameters(source.substr(first, source.find('\n', first) - first));
+        std::istringstream parameters(parameters_of(source));
         for (std::string parameter; std::getline(parameters, parameter, ',');)
         {
             EXPECT_TRUE(std::regex_match(parameter, built_in)) << parameter;
         }
+    }
+}
+
+TEST_F(MobileDrivers, NoKernelHasMoreArgumentsThanAnyDeviceMustTake)
+{
+    // A CPU gets the general programs, which have the most.
+    const ScopedVariable device("NORMKIT_CL_DEVICE", "Slow CPU");
+    run_layers();
+    for (const std::string &source : mock.sources)
+    {
+        const std::string parameters = parameters_of(source);
+        EXPECT_LE(std::count(parameters.begin(), parameters.end(), ',') + 1, 128) << source.substr(0, 40);
     }
 }
 
@@ -176,6 +195,23 @@ TEST_F(MobileDrivers, AnEmbeddedProfileWithout64BitIntegersWorks)
     {
         EXPECT_FALSE(std::regex_match(word, std::regex("u?long\\d*|\\w*\\dU?L"))) << word;
     }
+}
+
+TEST_F(MobileDrivers, OnlyAnEmbeddedProfileConvertsSubnormalF16ByHand)
+{
+    for (const bool is_embedded : {false, true})
+    {
+        reset_scheduler();
+        mock.profile = is_embedded ? "EMBEDDED_PROFILE" : "FULL_PROFILE";
+        run(Case(LayerKind::Layer).shaped({8, 3}).types(DataType::F16, DataType::F16));
+        EXPECT_EQ(mock.sources.back().find("#define MAY_FLUSH_F16 1") != std::string::npos, is_embedded);
+    }
+}
+
+TEST_F(MobileDrivers, ABigEndianDeviceIsRefusedByName)
+{
+    mock.is_little_endian = false;
+    EXPECT_ERROR(Rows(), "Mali-G78 mock: it is big-endian");
 }
 
 TEST_F(MobileDrivers, WhatAnEmbeddedProfileCannotRunIsRefusedByName)

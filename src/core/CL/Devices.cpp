@@ -24,6 +24,10 @@ std::string flaw_of(cl_device_id device)
     {
         return "it is not available";
     }
+    if (QUERIED(cl_bool, clGetDeviceInfo, device, CL_DEVICE_ENDIAN_LITTLE) == CL_FALSE)
+    {
+        return "it is big-endian; the kernels take words apart from their low end";
+    }
     return QUERIED(cl_bool, clGetDeviceInfo, device, CL_DEVICE_COMPILER_AVAILABLE) ? "" : "it has no compiler";
 }
 

@@ -1,5 +1,6 @@
 #include "src/core/CL/Launch.h"
 
+#include "src/core/plan/Counting.h"
 #include "src/core/plan/Error.h"
 
 #include <algorithm>
@@ -19,6 +20,8 @@ constexpr OperandSet may_be_integers = set_of(Input, Output, ResidualAfter, Mean
 
 /// General programs have at least this many inner loops, and outer ones, so that they are few.
 constexpr size_t general_loops = 3;
+/// Their features are bytes that share arguments, since a device need take only 1,024 bytes, in 128 arguments.
+constexpr size_t features_per_vector = 8;
 
 const char *index_name(size_t index)
 {
@@ -66,6 +69,7 @@ LaunchBuilder::LaunchBuilder(const Pass &pass, const Target &target) : _pass(pas
 {
     define("IS_SPECIALIZED", target.is_specialized);
     define("IS_MESA", target.is_mesa);
+    define("MAY_FLUSH_F16", target.may_flush_f16);
     define("HAS_LARGE_BUFFERS", target.has_large_buffers);
     // F16 and 8-bit elements are far above F32's subnormal numbers, and guarding against those triples the cost of a
     // root or an exponential on NVIDIA.
@@ -90,10 +94,10 @@ void LaunchBuilder::feature(const std::string &name, size_t value)
         define(name, value);
         return;
     }
-    const std::string member = "features[" + std::to_string(_num_features++) + "]";
-    define(name, "a->" + member);
-    const auto byte = static_cast<uint8_t>(value); // Wider ones would pass the 1,024 bytes that devices must take.
-    this->value(member, "uchar", &byte, sizeof(byte), true);
+    const size_t index = _features.size();
+    define(name, "(uint)a->features[" + std::to_string(index / features_per_vector) + "].s" +
+                     std::to_string(index % features_per_vector));
+    _features.push_back(static_cast<uint8_t>(value));
 }
 
 void LaunchBuilder::extent(const std::string &name, size_t value, size_t most)
@@ -270,9 +274,16 @@ void LaunchBuilder::loops(KernelLoops inner, KernelLoops outer, bool divides_by_
 Launch LaunchBuilder::finish(const char *stage, std::vector<std::string_view> files, size_t work_items,
                              const std::array<size_t, 2> &work_groups)
 {
-    define("NUM_FEATURES", std::max<size_t>(_num_features, 1));
+    const size_t vectors = divide_up(_features.size(), features_per_vector);
+    _features.resize(vectors * features_per_vector);
+    for (size_t index = 0; index < vectors; ++index)
+    {
+        value("features[" + std::to_string(index) + "]", "uchar8", &_features[index * features_per_vector],
+              features_per_vector, true);
+    }
+    define("NUM_FEATURE_VECTORS", std::max<size_t>(vectors, 1));
     define("PARAMETERS", _parameters);
-    define("TAKE_ARGUMENTS", _assignments);
+    define("ASSIGNMENTS", _assignments);
     _launch.source.definitions.insert(0, std::string("// Stage: ") + stage + "\n");
     _launch.source.files = std::move(files);
     _launch.work_items = work_items;

@@ -94,6 +94,6 @@ private:
     Launch _launch{};
     std::string _parameters;
     std::string _assignments;
-    size_t _num_features = 0;
+    std::vector<uint8_t> _features;
 };
 } // namespace normkit::opencl

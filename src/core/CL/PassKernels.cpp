@@ -42,6 +42,7 @@ Target target_of(const Programs &programs, const LaunchEntry &entry)
     return {entry,
             !device.is_cpu,
             device.is_mesa,
+            device.may_flush_f16,
             device.has_64_bits,
             device.has_64_bits && device.max_allocation > max_small_buffer,
             device.compute_units,

@@ -37,6 +37,7 @@ DeviceFacts::DeviceFacts(cl_device_id device)
 
     auto *platform = QUERIED(cl_platform_id, clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
     is_mesa = QUERIED(std::string, clGetPlatformInfo, platform, CL_PLATFORM_NAME) == "rusticl";
+    may_flush_f16 = !is_full && !is_mesa; // Mesa tells its compilers to keep them.
     versions = QUERIED(std::string, clGetPlatformInfo, platform, CL_PLATFORM_VERSION) + "\n" +
                QUERIED(std::string, clGetDeviceInfo, device, CL_DEVICE_VERSION) + "\n" +
                QUERIED(std::string, clGetDeviceInfo, device, CL_DRIVER_VERSION);

@@ -27,7 +27,8 @@ struct DeviceFacts
     size_t address_bytes;
     size_t max_argument_bytes;
     bool has_64_bits;     ///< In its addresses and its integers. The embedded profile may lack them,
-    bool has_ieee_floats; ///< and also rounding to nearest and infinities.
+    bool has_ieee_floats; ///< and also rounding to nearest and infinities,
+    bool may_flush_f16;   ///< and subnormal numbers in `vload_half` and `vstore_half`.
 };
 
 /// The programs of one device in one context. Many threads may use it at once.

@@ -17,6 +17,7 @@ struct Target
     LaunchEntry entry;   ///< With the shape to use.
     bool is_specialized; ///< Whether a program has the layer's features as constants, rather than as arguments.
     bool is_mesa;
+    bool may_flush_f16;     ///< Whether the driver's conversions may take subnormal F16 numbers as zero.
     bool has_64_bits;       ///< In its addresses and its integers.
     bool has_large_buffers; ///< Past `max_small_buffer`. Otherwise a tensor's offset is added in 32 bits.
     size_t compute_units;

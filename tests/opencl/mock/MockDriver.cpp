@@ -89,6 +89,7 @@ cl_int clGetDeviceInfo(cl_device_id id, QUESTION)
            {CL_DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM, state.qualcomm_padding},
            {CL_DRIVER_VERSION, state.driver_version.c_str()}, {CL_DEVICE_TYPE, device.type}, {CL_DEVICE_PLATFORM, id},
            {CL_DEVICE_AVAILABLE, cl_bool{1}}, {CL_DEVICE_COMPILER_AVAILABLE, cl_bool{1}},
+           {CL_DEVICE_ENDIAN_LITTLE, cl_bool{state.is_little_endian}},
            {CL_DEVICE_HOST_UNIFIED_MEMORY, cl_bool{state.shares_host_memory}},
            {CL_DEVICE_MAX_COMPUTE_UNITS, state.compute_units}, {CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS, cl_uint{1}},
            {CL_DEVICE_MAX_WORK_ITEM_SIZES, state.max_work_items}, {CL_DEVICE_MEM_BASE_ADDR_ALIGN, cl_uint{1024}},

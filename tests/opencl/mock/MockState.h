@@ -44,6 +44,7 @@ struct MockState
     size_t kernel_work_items = 48;   ///< The most that any kernel allows.
     unsigned int float_features = 6; ///< CL_FP_INF_NAN and CL_FP_ROUND_TO_NEAREST.
     unsigned int compute_units = 8;
+    bool is_little_endian = true;
     bool shares_host_memory = true;
     bool knows_consistency_property = false; ///< As Arm's drivers since revision 5 of its import do.
     size_t qualcomm_padding = 0;

@@ -239,9 +239,7 @@ FUNCTION void take_block(const Arguments *a, const WorkItem *item, const Reducti
 
 kernel void compute(PARAMETERS)
 {
-    Arguments arguments;
-    Arguments *const a = &arguments;
-    TAKE_ARGUMENTS
+    TAKE_ARGUMENTS;
     WorkItem item;
     place_work_item(a, &item);
     Reduction reduction;

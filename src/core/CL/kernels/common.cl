@@ -62,8 +62,8 @@ typedef struct
     uint start[NUM_BUFFERS];
     float scale[NUM_BUFFERS]; // Of gamma and beta, normkit::Parameter; of the others, normkit::Encoding.
     float offset[NUM_BUFFERS];
-    uint features[NUM_FEATURES]; // In a general program.
-    Divisor size[NUM_LOOPS];     // The inner loops and then the outer ones, fastest first.
+    uchar8 features[NUM_FEATURE_VECTORS]; // In a general program.
+    Divisor size[NUM_LOOPS];              // The inner loops and then the outer ones, fastest first.
     Position step[NUM_LOOPS];
     uint work_group; // Less any work-items that only pad it.
     uint zero;       // Which the compiler does not know.
@@ -146,6 +146,12 @@ typedef struct
     int kappa_exponent;
     float fourth_root; // Of the coefficient.
 } Arguments;
+
+// Opens every kernel, and declares `a`, through which the functions and the host's macros reach the arguments.
+#define TAKE_ARGUMENTS                                                                                                 \
+    Arguments arguments;                                                                                               \
+    Arguments *const a = &arguments;                                                                                   \
+    ASSIGNMENTS
 
 // ELEMENT_AT is the address of the `index`-th element of `size` bytes. Mali and Adreno take several instructions for
 // each 64-bit operation, so there all but the last addition have 32 bits. NVIDIA widens as it multiplies, for free, but

@@ -18,9 +18,7 @@
 
 kernel void compute(PARAMETERS)
 {
-    Arguments arguments;
-    Arguments *const a = &arguments;
-    TAKE_ARGUMENTS
+    TAKE_ARGUMENTS;
     WorkItem item;
     place_work_item(a, &item);
 

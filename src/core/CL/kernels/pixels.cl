@@ -88,9 +88,7 @@ FUNCTION void exchange_and_write(const Arguments *a, const WorkItem *item, const
 
 kernel void compute(PARAMETERS)
 {
-    Arguments arguments;
-    Arguments *const a = &arguments;
-    TAKE_ARGUMENTS
+    TAKE_ARGUMENTS;
     WorkItem item;
     place_work_item(a, &item);
     Map maps[CHANNELS];

@@ -116,9 +116,7 @@ FUNCTION bool respond_quickly(const Arguments *a, const Strip *strip)
 
 kernel void compute(PARAMETERS)
 {
-    Arguments arguments;
-    Arguments *const a = &arguments;
-    TAKE_ARGUMENTS
+    TAKE_ARGUMENTS;
     Strip strip;
     if (!place_strip(a, &strip) || respond_quickly(a, &strip) || !MAY_NEED_CARE)
     {

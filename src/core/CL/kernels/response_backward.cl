@@ -40,7 +40,7 @@ FUNCTION float gradient_carefully(const Arguments *a, Position centre, uint plac
             const float2 factors = GATHERS ? *factors_at(a, at) : factors_carefully(a, at, place - window.x + x, layer);
             const float other = LOAD_ELEMENT(INPUT, at.INPUT_INDEX, 0.f);
             const float share = other * factors.y * factors.y * (own * factors.y * factors.y) * factor;
-            add_compensated(factors.x * (x == window.x && y == window.y ? share + 1.f : share), &gradient, &lost);
+            add_compensated(a, factors.x * (x == window.x && y == window.y ? share + 1.f : share), &gradient, &lost);
         }
     }
     return gradient;
@@ -106,9 +106,7 @@ FUNCTION bool differentiate_quickly(const Arguments *a, const Strip *strip, cons
 
 kernel void compute(PARAMETERS)
 {
-    Arguments arguments;
-    Arguments *const a = &arguments;
-    TAKE_ARGUMENTS
+    TAKE_ARGUMENTS;
     Strip strip;
     if (!place_strip(a, &strip))
     {

@@ -34,6 +34,10 @@ FUNCTION float decode(uint word, uint byte, uint type, float offset)
     if (type == F16)
     {
         const ushort bits = (ushort)(word >> 8 * byte);
+        if (MAY_FLUSH_F16 && (bits & 0x7c00) == 0)
+        {
+            return (float)(bits & 0x3ff) * (bits < 0x8000 ? 0x1p-24f : -0x1p-24f);
+        }
         return vload_half(0, (const half *)&bits);
     }
     if (type == BF16)
@@ -58,6 +62,11 @@ FUNCTION uint encode(float value, uint type)
     }
     if (type == F16)
     {
+        if (MAY_FLUSH_F16 && fabs(value) < 0x1p-14f)
+        {
+            // The sum's last bit is worth F16's least step.
+            return (as_uint(fabs(value) + 0.5f) & 0x7ffU) | (as_uint(value) >> 16 & 0x8000U);
+        }
         ushort bits;
         vstore_half_rte(value, 0, (half *)&bits);
         return bits;

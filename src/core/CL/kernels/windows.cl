@@ -71,12 +71,12 @@ FUNCTION uint4 clip_window(const Arguments *a, uint place, uint layer, uint befo
 }
 
 // Kahan's, since a window may be as large as a plane.
-FUNCTION void add_compensated(float term, float *sum, float *lost)
+FUNCTION void add_compensated(const Arguments *a, float term, float *sum, float *lost)
 {
     const float old = *sum;
     const float corrected = term - *lost;
-    *sum = old + corrected;
-    *lost = isfinite(*sum) ? (*sum - old) - corrected : 0.f;
+    *sum = OPAQUE_AS(FOR_ONE, old + corrected);
+    *lost = isfinite(*sum) ? OPAQUE_AS(FOR_ONE, *sum - old) - corrected : 0.f;
 }
 
 // One element's base, for any window and any magnitude. It is in units of 4^exponent, so that the squares stay in
@@ -103,7 +103,7 @@ FUNCTION float base_carefully(const Arguments *a, global const uchar *centre, ui
                 const float value = load_element(corner + x * step + y * layer_step, INPUT_TYPE, 0.f);
                 largest = fmax(largest, fabs(value));
                 const float root = ldexp(value, a->root_exponent - *exponent) * a->root_fraction;
-                add_compensated(root * root, &base, &lost);
+                add_compensated(a, root * root, &base, &lost);
             }
         }
     }
