@@ -1,11 +1,8 @@
 #include "tools/Array.h"
 
-#include "arm_compute/core/Half.h"
-
 #include <algorithm>
 #include <cmath>
-#include <new>
-#include <stdexcept>
+#include <cstdlib>
 
 #include <sys/mman.h>
 
@@ -46,80 +43,65 @@ size_t dense_size(const Shape &shape, size_t element_size)
     return std::count(shape.begin(), shape.end(), 0) == 0 ? size : 0;
 }
 
-Buffer::Buffer(size_t size) : _size(size)
+Buffer allocate(size_t size)
 {
     constexpr size_t cache_line = 64;
     constexpr size_t huge_page = 2U << 20U;
-    const bool is_large = size >= huge_page;
     void *memory = nullptr;
-    if (posix_memalign(&memory, is_large ? huge_page : cache_line, std::max<size_t>(size, 1)) != 0)
+    if (posix_memalign(&memory, size >= huge_page ? huge_page : cache_line, std::max<size_t>(size, 1)) != 0)
     {
         throw std::bad_alloc();
     }
-    _memory.reset(memory);
-    if (is_large)
+    if (size >= huge_page)
     {
         // Faulting small pages in would cost several times what the layer does. The advice may be refused.
         madvise(memory, size, MADV_HUGEPAGE);
     }
+    return {memory, std::free};
 }
 
-Array Array::uninitialised(normkit_type type, const Shape &shape)
+Array Array::from_float64(const Shape &shape, const Buffer &doubles)
 {
-    return {type, shape, Buffer(dense_size(shape, element_types[type].size))};
-}
-
-Array Array::from_float64(const Shape &shape, Buffer doubles)
-{
-    Array result = uninitialised(NORMKIT_F32, shape);
+    Array result{NORMKIT_F32, shape};
     bool is_changed = false;
     for (size_t i = 0, count = result.element_count(); i < count; ++i)
     {
-        const double wide = doubles.data<double>()[i];
-        const auto narrow = static_cast<float>(wide);
+        const double wide = static_cast<double *>(doubles.get())[i];
+        const float narrow = result.floats()[i] = static_cast<float>(wide);
         if (std::isinf(narrow) && !std::isinf(wide))
         {
             throw std::runtime_error("float64 is computed in float32, and element " + std::to_string(i) +
                                      " is too large for that");
         }
-        result.buffer.data<float>()[i] = narrow;
         is_changed |= std::islessgreater(narrow, wide);
     }
-    if (is_changed)
-    {
-        result.unrounded = std::move(doubles);
-    }
+    result.unrounded = is_changed ? doubles : nullptr;
     return result;
 }
 
-float Array::operator[](size_t index) const
+normkit_tensor Array::view(normkit_role role, const char *name) const
 {
-    switch (type)
-    {
-    case NORMKIT_F16:
-        return buffer.data<arm_compute::half>()[index];
-    case NORMKIT_BF16:
-        return buffer.data<arm_compute::bfloat16>()[index];
-    case NORMKIT_S8:
-        return buffer.data<int8_t>()[index];
-    case NORMKIT_U8:
-        return buffer.data<uint8_t>()[index];
-    case NORMKIT_S16:
-        return buffer.data<int16_t>()[index];
-    case NORMKIT_U16:
-        return buffer.data<uint16_t>()[index];
-    default:
-        return buffer.data<float>()[index];
-    }
+    normkit_tensor view = normkit_dense(role, type, buffer.get(), static_cast<int32_t>(shape.size()), shape.data());
+    view.scale = quantization.scale.value_or(1.f);
+    view.zero_point = quantization.zero_point.value_or(0);
+    view.name = name;
+    return view;
 }
 
-Array Array::to_f32() const
+Array Array::converted(normkit_type to, const Quantization &codes) const
 {
-    Array result = uninitialised(NORMKIT_F32, shape);
-    for (size_t i = 0, count = element_count(); i < count; ++i)
-    {
-        result.buffer.data<float>()[i] = (*this)[i];
-    }
-    return result;
+    // The library computes (x - 0) / 1 on one channel, by a layer that takes every type.
+    const Shape row = {1, 1, static_cast<int64_t>(element_count())};
+    const Array source{type, row, quantization, buffer};
+    const Array result{to, row, codes};
+    const float zero = 0;
+    const float one = 1;
+    const normkit_tensor tensors[] = {source.view(NORMKIT_INPUT, nullptr), result.view(NORMKIT_OUTPUT, nullptr),
+                                      normkit_dense(NORMKIT_MEAN, NORMKIT_F32, &zero, 1, row.data()),
+                                      normkit_dense(NORMKIT_VARIANCE, NORMKIT_F32, &one, 1, row.data())};
+    normkit_options options;
+    check(normkit_options_init(&options, sizeof(options), NORMKIT_PLANAR_YUV));
+    check(normkit_compute(&options, tensors, std::size(tensors)));
+    return {to, shape, codes, result.buffer};
 }
 } // namespace normkit::cli

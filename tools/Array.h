@@ -1,14 +1,10 @@
 #pragma once
 
-#include "arm_compute/normkit.h"
+#include "tools/Errors.h"
 
-#include <cstddef>
-#include <cstdint>
-#include <cstdlib>
 #include <map>
 #include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -24,70 +20,64 @@ std::string format_shape(const Shape &shape);
 Shape broadcast(Shape first, Shape second);
 
 /// The size in bytes of a dense array. Throws if it cannot be addressed.
-size_t dense_size(const Shape &shape, size_t element_size);
+size_t dense_size(const Shape &shape, size_t element_size = 1);
+
+/// Aligned memory that is left untouched until it is used.
+using Buffer = std::shared_ptr<void>;
+Buffer allocate(size_t size);
 
 struct ElementType
 {
-    normkit_type type;
-    const char *name;          ///< On the command line.
+    std::string_view name;
     std::string_view npy_code; ///< In a .npy header, after the mark of byte order.
     size_t size;
 };
 
 /// Indexed by `normkit_type`. NumPy has no bfloat16 of its own, and saves that of ml_dtypes as two untyped bytes.
-inline constexpr ElementType element_types[] = {{NORMKIT_F32, "f32", "f4", 4},   {NORMKIT_F16, "f16", "f2", 2},
-                                                {NORMKIT_BF16, "bf16", "V2", 2}, {NORMKIT_S8, "s8", "i1", 1},
-                                                {NORMKIT_U8, "u8", "u1", 1},     {NORMKIT_S16, "s16", "i2", 2},
-                                                {NORMKIT_U16, "u16", "u2", 2}};
+inline constexpr ElementType element_types[] = {{"f32", "f4", 4}, {"f16", "f2", 2}, {"bf16", "V2", 2}, {"s8", "i1", 1},
+                                                {"u8", "u1", 1},  {"s16", "i2", 2}, {"u16", "u2", 2}};
 
-inline bool is_quantized(normkit_type type)
+inline bool is_integer(normkit_type type)
 {
     return type >= NORMKIT_S8;
 }
 
-/// Aligned memory that is left untouched until it is used.
-class Buffer
+/// What integers stand for, as far as the user has said.
+struct Quantization
 {
-public:
-    explicit Buffer(size_t size);
-
-    size_t size() const { return _size; }
-
-    template <typename T = char>
-    T *data() const
-    {
-        return static_cast<T *>(_memory.get());
-    }
-
-private:
-    std::unique_ptr<void, void (*)(void *)> _memory{nullptr, std::free};
-    size_t _size;
+    std::optional<float> scale;
+    std::optional<int32_t> zero_point;
 };
 
-/// A dense array in the host's byte order, with its last axis contiguous.
+/// A dense array in the host's byte order, with its last axis contiguous. Copies share their elements.
 struct Array
 {
     normkit_type type;
     Shape shape;
-    Buffer buffer;
+    Quantization quantization = {};
+    Buffer buffer = allocate(byte_count());
     /// The float64 values from which an F32 array was rounded, unless the rounding changed none.
-    std::optional<Buffer> unrounded = std::nullopt;
-
-    static Array uninitialised(normkit_type type, const Shape &shape);
+    Buffer unrounded = nullptr;
 
     /// Rounds to F32. Throws if a finite value is beyond its range.
-    static Array from_float64(const Shape &shape, Buffer doubles);
+    static Array from_float64(const Shape &shape, const Buffer &doubles);
 
-    size_t element_count() const { return buffer.size() / element_types[type].size; }
+    size_t element_count() const { return dense_size(shape); }
+    size_t byte_count() const { return dense_size(shape, element_types[type].size); }
 
-    /// The element at a flat index, without any scale or zero point.
-    float operator[](size_t index) const;
+    /// The elements of an F32 array, and one of them as it was before any rounding.
+    float *floats() const { return static_cast<float *>(buffer.get()); }
+    double exact(size_t i) const { return unrounded ? static_cast<double *>(unrounded.get())[i] : floats()[i]; }
 
-    /// The same before any rounding to F32.
-    double exact(size_t index) const { return unrounded ? unrounded->data<double>()[index] : (*this)[index]; }
+    /// As the C interface takes it, for as long as the array lasts.
+    normkit_tensor view(normkit_role role, const char *name) const;
 
-    /// A copy of the elements in F32, which holds those of every other type exactly.
-    Array to_f32() const;
+    /// The same real values in new memory.
+    Array converted(normkit_type to, const Quantization &codes = {}) const;
+    Array as_f32() const { return type == NORMKIT_F32 ? *this : converted(NORMKIT_F32); }
+
+    /// Such as "f16 (2, 3)".
+    std::string describe() const { return std::string(element_types[type].name) + " " + format_shape(shape); }
 };
 
 using Arrays = std::map<normkit_role, Array>;

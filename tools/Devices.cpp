@@ -1,6 +1,6 @@
 #include "tools/Devices.h"
 
-#include "tools/Job.h"
+#include "tools/Errors.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -24,24 +24,29 @@ std::string describe(const normkit_device &device)
     return device.details[0] == '\0' ? device.name : std::string(device.name) + " (" + device.details + ")";
 }
 
+void print(const char *heading, const std::vector<normkit_device> &devices)
+{
+    std::puts(heading);
+    for (const normkit_device &device : devices)
+    {
+        std::printf("%c %s\n", device.is_active != 0 ? '*' : ' ', describe(device).c_str());
+    }
+}
 } // namespace
 
 void print_devices(std::optional<normkit_backend> backend)
 {
-    if (!backend)
+    if (backend != NORMKIT_BACKEND_OPENCL)
     {
-        print_devices(NORMKIT_BACKEND_CPU);
-        size_t count = 0;
-        const bool has_opencl = normkit_list_devices(NORMKIT_BACKEND_OPENCL, nullptr, 0, &count) == NORMKIT_OK;
-        return has_opencl ? print_devices(NORMKIT_BACKEND_OPENCL)
-                          : void(std::printf("No OpenCL device: %s\n", normkit_last_error()));
+        print("CPU paths (* is in use; NORMKIT_CPU_PATH picks another):", list_devices(NORMKIT_BACKEND_CPU));
     }
-    const std::vector<normkit_device> devices = list_devices(*backend);
-    std::puts(backend == NORMKIT_BACKEND_CPU ? "CPU paths (* is in use; NORMKIT_CPU_PATH picks another):"
-                                             : "OpenCL devices (* is in use; NORMKIT_CL_DEVICE picks another):");
-    for (const normkit_device &device : devices)
+    if (size_t count = 0; !backend && normkit_list_devices(NORMKIT_BACKEND_OPENCL, nullptr, 0, &count) != NORMKIT_OK)
     {
-        std::printf("%c %s\n", device.is_active != 0 ? '*' : ' ', describe(device).c_str());
+        std::printf("No OpenCL device: %s\n", normkit_last_error());
+    }
+    else if (backend != NORMKIT_BACKEND_CPU)
+    {
+        print("OpenCL devices (* is in use; NORMKIT_CL_DEVICE picks another):", list_devices(NORMKIT_BACKEND_OPENCL));
     }
 }
 

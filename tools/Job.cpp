@@ -1,5 +1,6 @@
 #include "tools/Job.h"
 
+#include "tools/Centring.h"
 #include "tools/Devices.h"
 #include "tools/Npy.h"
 #include "tools/OutputFiles.h"
@@ -14,125 +15,104 @@ namespace normkit::cli
 {
 namespace
 {
-using Layer = std::unique_ptr<normkit_layer, void (*)(normkit_layer *)>;
-
-/// Returns the seconds that it took.
-double run_once(const Layer &layer, const std::vector<normkit_tensor> &views)
-{
-    const auto start = std::chrono::steady_clock::now();
-    check(normkit_run(layer.get(), views.data(), views.size()));
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 struct Speed
 {
-    double seconds = INFINITY; ///< Of the best run.
-    double bytes = 0;
+    std::chrono::duration<double> best{INFINITY};
+    double bytes = 0; ///< That a run reads and writes.
 };
 
-/// Leaves the results as they are: the running statistics, which each run would update again, are stood in for.
-Speed measure_speed(const Job &job, const Layer &layer, const Tensors &tensors)
+/// Runs the layer, and then times `job.repeat` more runs.
+Speed run_layer(const Job &job, const normkit_options &options, Arrays arrays)
 {
+    std::vector<normkit_tensor> views = views_of(job, arrays);
+    normkit_layer *created = nullptr;
+    check(normkit_create(&options, views.data(), views.size(), &created));
+    const std::unique_ptr<normkit_layer, void (*)(normkit_layer *)> layer(created, normkit_destroy);
+    check(normkit_run(layer.get(), views.data(), views.size()));
+
     Speed speed;
-    std::vector<normkit_tensor> views = tensors.views();
-    std::vector<Array> stand_ins;
-    for (normkit_tensor &view : views)
+    for (auto &[role, array] : arrays)
     {
-        speed.bytes += static_cast<double>(tensors[view.role].buffer.size());
-        if (view.role == NORMKIT_RUNNING_MEAN || view.role == NORMKIT_RUNNING_VARIANCE)
-        {
-            view.data = stand_ins.emplace_back(tensors[view.role].to_f32()).buffer.data();
-        }
+        speed.bytes += static_cast<double>(array.byte_count());
+        // Each run would update the running statistics again, so the timed ones get copies.
+        const bool is_updated = role == NORMKIT_RUNNING_MEAN || role == NORMKIT_RUNNING_VARIANCE;
+        array = is_updated ? array.converted(NORMKIT_F32) : array;
     }
+    views = views_of(job, arrays);
     for (int i = 0; i < job.repeat; ++i)
     {
-        speed.seconds = std::min(speed.seconds, run_once(layer, views));
+        const auto start = std::chrono::steady_clock::now();
+        check(normkit_run(layer.get(), views.data(), views.size()));
+        speed.best = std::min<decltype(speed.best)>(speed.best, std::chrono::steady_clock::now() - start);
     }
     return speed;
 }
 
-void print_files(std::FILE *report, const char *verb, const Files &files, const Tensors &tensors)
+/// The largest |output - expected| / (1 + |expected|), of integers as they are stored. A NaN or an infinity matches
+/// only its like.
+double largest_error(const Array &stored, const std::string &path)
 {
-    for (const auto &[role, file] : files)
-    {
-        std::fprintf(report, "%-8s %s: %s\n", verb, file.path.c_str(), tensors.describe_file(role).c_str());
-    }
-}
-
-/// The largest |output - expected| / (1 + |expected|). A NaN or an infinity matches only its like.
-double largest_error(const Array &output, const std::string &path)
-{
-    const Array expected = read_npy(path);
-    if (expected.shape != output.shape)
-    {
-        throw std::runtime_error(path + " has shape " + format_shape(expected.shape) + "; the output has shape " +
-                                 format_shape(output.shape));
-    }
+    const Array output = Array{stored.type, stored.shape, {}, stored.buffer}.as_f32();
+    const Array expected = read_npy(path).as_f32();
+    require(expected.shape == output.shape, path + " has shape " + format_shape(expected.shape) +
+                                                "; the output has shape " + format_shape(output.shape));
     double largest = 0;
     for (size_t i = 0, count = output.element_count(); i < count; ++i)
     {
-        const double got = output[i];
-        const double wanted = expected[i];
-        if (got != wanted && !(std::isnan(got) && std::isnan(wanted)))
-        {
-            const double error = std::abs(got - wanted) / (1 + std::abs(wanted));
-            largest = std::isnan(error) ? INFINITY : std::max(largest, error);
-        }
+        const double got = output.floats()[i];
+        const double wanted = expected.floats()[i];
+        const bool is_same = got == wanted || (std::isnan(got) && std::isnan(wanted));
+        const double error = is_same ? 0 : std::abs(got - wanted) / (1 + std::abs(wanted));
+        largest = std::isnan(error) ? INFINITY : std::max(largest, error);
     }
     return largest;
 }
-
 } // namespace
 
 void run(const Job &job)
 {
     check(normkit_set_num_threads(job.threads));
-    Tensors tensors(job);
-    normkit_layer *created = nullptr;
-    check(normkit_create(&tensors.options(), tensors.views().data(), tensors.views().size(), &created));
-    const Layer layer(created, normkit_destroy);
-    run_once(layer, tensors.views());
-    const Speed speed = measure_speed(job, layer, tensors);
-    tensors.finish();
+    std::string details = "layer    " + job.layer + "\n"; // For --verbose.
+    Arrays arrays;
+    for (const auto &[role, file] : job.reads)
+    {
+        arrays.emplace(role, read_npy(file.path));
+        details += "read     " + file.path + ": " + arrays.at(role).describe() + "\n";
+    }
+
+    normkit_options options = job.options;
+    const normkit_type output_type = prepare_tensors(job, options, arrays);
+    Centring centring(job, options, arrays);
+    share_input_with_output(job, arrays);
+    const Speed speed = run_layer(job, options, arrays);
+    centring.restore(options, arrays);
+    Array &output = arrays.at(NORMKIT_OUTPUT);
+    output = output.type == output_type ? output : output.converted(output_type, job.quantizations.at(NORMKIT_OUTPUT));
 
     // Whatever can fail comes before the writing.
-    const double error = job.expected_path ? largest_error(tensors[NORMKIT_OUTPUT], *job.expected_path) : 0;
+    const std::string expected = job.expected.empty() ? "" : job.expected.at(NORMKIT_OUTPUT).path;
+    const double error = expected.empty() ? 0 : largest_error(output, expected);
     const bool is_as_expected = error <= job.tolerance;
-    const std::string device = job.verbose ? describe_device_in_use(job.options.backend) : "";
     std::FILE *report = stdout;
-    std::vector<OutputFile> files;
     for (const auto &[role, file] : job.writes)
     {
-        files.push_back({file.path, &tensors[role]});
+        details += (is_as_expected ? "wrote    " : "withheld ") + file.path + ": " + arrays.at(role).describe() + "\n";
         report = is_standard_output(file.path) ? stderr : report; // It must not end up inside a .npy file.
     }
-    if (is_as_expected)
-    {
-        write_npy_files(files);
-    }
+    details = job.verbose != 0 ? details + "ran on   " + describe_device_in_use(options.backend) + "\n" : "";
+    write_npy_files(is_as_expected ? job.writes : Files(), arrays);
 
-    if (job.verbose)
-    {
-        std::fprintf(report, "layer    %s\n", job.layer.c_str());
-        print_files(report, "read", job.reads, tensors);
-        print_files(report, is_as_expected ? "wrote" : "withheld", job.writes, tensors);
-        std::fprintf(report, "ran on   %s\n", device.c_str());
-    }
+    std::fputs(details.c_str(), report);
     if (job.repeat > 0)
     {
-        std::fprintf(report, "speed    %.1f us, %.1f GB/s read and written (best of %d runs%s)\n", speed.seconds * 1e6,
-                     speed.bytes / speed.seconds * 1e-9, job.repeat,
-                     job.options.backend == NORMKIT_BACKEND_OPENCL ? ", with the copies to and from the device" : "");
+        std::fprintf(report, "speed    %.1f us, %.1f GB/s read and written (best of %d runs%s)\n",
+                     speed.best.count() * 1e6, speed.bytes / speed.best.count() * 1e-9, job.repeat,
+                     options.backend == NORMKIT_BACKEND_OPENCL ? ", with the copies to and from the device" : "");
     }
-    if (job.expected_path)
+    if (!expected.empty())
     {
-        const std::string &path = *job.expected_path;
-        std::fprintf(report, "error    %.2g against %s (tolerance %g)\n", error, path.c_str(), job.tolerance);
-        if (!is_as_expected)
-        {
-            throw std::runtime_error("the output differs from " + path +
-                                     " by more than the tolerance; nothing was written");
-        }
+        std::fprintf(report, "error    %.2g against %s (tolerance %g)\n", error, expected.c_str(), job.tolerance);
     }
+    require(is_as_expected, "the output differs from " + expected + " by more than the tolerance; nothing was written");
 }
 } // namespace normkit::cli

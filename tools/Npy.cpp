@@ -8,8 +8,6 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
-#include <set>
-#include <stdexcept>
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "The .npy reader and writer assume a little-endian host");
 
@@ -19,16 +17,6 @@ namespace
 {
 constexpr std::string_view magic = "\x93NUMPY";
 constexpr size_t max_header_size = 1U << 20U; // A numeric array of NumPy's highest rank needs under 2 KB.
-
-constexpr ElementType float64 = {NORMKIT_F32, "f64", "f8", 8};
-
-void require(bool holds, const std::string &otherwise)
-{
-    if (!holds)
-    {
-        throw std::runtime_error(otherwise);
-    }
-}
 
 /// Where the stream can seek, a part that is cut short is refused before it is allocated.
 Buffer read_part(std::istream &stream, size_t size, const std::string &part)
@@ -45,8 +33,8 @@ Buffer read_part(std::istream &stream, size_t size, const std::string &part)
         stream.seekg(start);
     }
     stream.clear();
-    Buffer bytes(size);
-    stream.read(bytes.data(), static_cast<std::streamsize>(size));
+    Buffer bytes = allocate(size);
+    stream.read(static_cast<char *>(bytes.get()), static_cast<std::streamsize>(size));
     require(!stream.bad(), std::strerror(errno));
     require_bytes(stream.gcount());
     return bytes;
@@ -56,17 +44,18 @@ Buffer read_part(std::istream &stream, size_t size, const std::string &part)
 class Header
 {
 public:
-    explicit Header(std::string_view text) : _rest(text)
+    explicit Header(std::string text)
     {
-        std::set<std::string> keys;
-        read_sequence("{", "}", [&] { keys.insert(read_entry()); });
+        std::replace(text.begin(), text.end(), '"', '\'');
+        _rest = text;
+        read_sequence("{", "}", &Header::read_entry);
         expect(accept("") && _rest.empty(), "nothing after the dictionary");
-        expect(keys.size() == 3, "all of 'descr', 'fortran_order' and 'shape'");
+        expect(descr && fortran_order && shape, "all of 'descr', 'fortran_order' and 'shape'");
     }
 
-    std::string descr; ///< NumPy's code for the element type.
-    bool fortran_order = false;
-    Shape shape;
+    std::optional<std::string> descr; ///< NumPy's code for the element type.
+    std::optional<bool> fortran_order;
+    std::optional<Shape> shape;
 
 private:
     static void expect(bool found, const std::string &what)
@@ -84,40 +73,37 @@ private:
     }
 
     /// A comma may follow the last item.
-    template <typename ReadItem>
-    void read_sequence(const std::string &open, const std::string &close, ReadItem read_item)
+    void read_sequence(const std::string &open, const std::string &close, void (Header::*read_item)())
     {
         expect(accept(open), "'" + open + "'");
         for (bool is_open = true; !accept(close); is_open = accept(","))
         {
             expect(is_open, "'" + close + "'");
-            read_item();
+            (this->*read_item)();
         }
     }
 
     std::string read_string()
     {
-        const char *quote = accept("'") ? "'" : accept("\"") ? "\"" : nullptr;
-        expect(quote != nullptr, "a string");
-        std::string text(_rest.substr(0, _rest.find(quote)));
+        expect(accept("'"), "a string");
+        std::string text(_rest.substr(0, _rest.find('\'')));
         _rest.remove_prefix(text.size());
-        expect(accept(quote) && std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; }),
+        expect(accept("'") && std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; }),
                "a string of printable characters");
         return text;
     }
 
     void read_length()
     {
-        const auto [end, error] = std::from_chars(_rest.data(), _rest.data() + _rest.size(), shape.emplace_back());
-        expect(error == std::errc() && shape.back() >= 0, "an axis length from 0 to " + std::to_string(INT64_MAX));
+        const auto [end, error] = std::from_chars(_rest.data(), _rest.data() + _rest.size(), shape->emplace_back());
+        expect(error == std::errc() && shape->back() >= 0, "an axis length from 0 to " + std::to_string(INT64_MAX));
         _rest.remove_prefix(end - _rest.data());
         accept("L"); // Python 2's suffix.
     }
 
-    /// Returns its key.
-    std::string read_entry()
+    void read_entry()
     {
-        std::string key = read_string();
+        const std::string key = read_string();
         expect(accept(":"), "':'");
         if (key == "descr")
         {
@@ -127,61 +113,39 @@ private:
         else if (key == "fortran_order")
         {
             fortran_order = accept("True");
-            expect(fortran_order || accept("False"), "True or False");
+            expect(*fortran_order || accept("False"), "True or False");
         }
         else
         {
             expect(key == "shape", "'descr', 'fortran_order' or 'shape', not '" + key + "'");
-            shape.clear();
-            read_sequence("(", ")", [&] { read_length(); });
+            shape.emplace();
+            read_sequence("(", ")", &Header::read_length);
         }
-        return key;
     }
 
-    std::string_view _rest;
+    std::string_view _rest; ///< Of the constructor's text.
 };
 
 Header read_header(std::istream &stream)
 {
     const auto text = [&](size_t size, const char *part)
-    { return std::string(read_part(stream, size, part).data(), size); };
+    { return std::string(static_cast<char *>(read_part(stream, size, part).get()), size); };
     require(stream.peek() != std::istream::traits_type::eof(), "the file is empty");
     const std::string start = text(magic.size(), "signature");
     require(start.compare(0, 2, "PK") != 0,
             "it is a zip archive, such as an .npz; unzip it, or save one array with numpy.save");
     require(start == magic, "it is not a .npy file: NumPy's signature is missing");
 
-    const std::string version = text(2, "version");
-    const uint8_t major = version[0];
-    const uint8_t minor = version[1];
-    require(major >= 1 && major <= 3 && minor == 0, "its .npy version is " + std::to_string(major) + "." +
-                                                        std::to_string(minor) +
-                                                        "; versions 1.0, 2.0 and 3.0 can be read");
+    const std::string bytes = text(2, "version");
+    const std::string version = std::to_string(uint8_t(bytes[0])) + "." + std::to_string(uint8_t(bytes[1]));
+    require(version == "1.0" || version == "2.0" || version == "3.0",
+            "its .npy version is " + version + "; versions 1.0, 2.0 and 3.0 can be read");
 
     uint32_t size = 0;
-    text(major == 1 ? 2 : 4, "header size").copy(reinterpret_cast<char *>(&size), sizeof(size));
+    text(version == "1.0" ? 2 : 4, "header size").copy(reinterpret_cast<char *>(&size), sizeof(size));
     require(size <= max_header_size, "its header claims to be " + std::to_string(size) + " bytes long; the limit is " +
                                          std::to_string(max_header_size));
     return Header(text(size, "header"));
-}
-
-const ElementType &find_stored_type(const std::string &descr)
-{
-    const std::string code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-    if (code == float64.npy_code)
-    {
-        return float64;
-    }
-    for (const ElementType &stored : element_types)
-    {
-        if (code == stored.npy_code)
-        {
-            return stored;
-        }
-    }
-    require(code.compare(0, 1, "O") != 0, "it holds an object array, which is a pickle; save a numeric array instead");
-    throw std::runtime_error("its element type is '" + descr +
-                             "'; float16, float32, float64, bfloat16, int8, uint8, int16 and uint16 can be read");
 }
 
 /// A tile of this many elements on each side is read and written in whole cache lines, and stays in L1.
@@ -203,29 +167,31 @@ std::array<size_t, tile> reversed_indices(const Shape &lengths, size_t first)
     return reversed;
 }
 
-/// Turns the file's byte order into the host's, and Fortran's order into C's.
+/// Reads the elements, and turns the file's byte order into the host's, and Fortran's order into C's.
 template <typename Word>
-Buffer reorder(Buffer data, const Header &header)
+Buffer read_data(std::istream &stream, const Header &header)
 {
-    Word *source = data.data<Word>();
-    for (size_t i = 0; header.descr.front() == '>' && i < data.size() / sizeof(Word); ++i)
+    const size_t size = dense_size(*header.shape, sizeof(Word));
+    Buffer data = read_part(stream, size, "data");
+    auto *source = static_cast<Word *>(data.get());
+    for (size_t i = 0; header.descr->front() == '>' && i < size / sizeof(Word); ++i)
     {
         source[i] = __builtin_bswap64(source[i]) >> (64 - 8 * sizeof(Word));
     }
-    if (!header.fortran_order || data.size() == 0)
+    if (!*header.fortran_order || size == 0)
     {
         return data;
     }
     // The array is a matrix, transposed tile by tile. Its rows are the fewest leading axes that fill a tile's side.
     Shape leading;
-    Shape trailing(header.shape.rbegin(), header.shape.rend());
-    for (; trailing.size() > 1 && dense_size(leading, 1) < tile; trailing.pop_back())
+    Shape trailing(header.shape->rbegin(), header.shape->rend());
+    for (; trailing.size() > 1 && dense_size(leading) < tile; trailing.pop_back())
     {
         leading.push_back(trailing.back());
     }
-    const size_t rows = dense_size(leading, 1);
-    const size_t columns = dense_size(trailing, 1);
-    Buffer result(data.size());
+    const size_t rows = dense_size(leading);
+    const size_t columns = dense_size(trailing);
+    Buffer result = allocate(size);
     for (size_t column = 0; column < columns; column += tile)
     {
         const auto across = reversed_indices(trailing, column);
@@ -234,10 +200,9 @@ Buffer reorder(Buffer data, const Header &header)
             const auto down = reversed_indices(leading, row);
             for (size_t i = 0; i < std::min(tile, rows - row); ++i)
             {
-                for (size_t j = 0; j < std::min(tile, columns - column); ++j)
-                {
-                    result.data<Word>()[down[i] * columns + column + j] = source[across[j] * rows + row + i];
-                }
+                std::transform(across.begin(), across.begin() + std::min(tile, columns - column),
+                               static_cast<Word *>(result.get()) + down[i] * columns + column,
+                               [&](size_t j) { return source[j * rows + row + i]; });
             }
         }
     }
@@ -248,17 +213,24 @@ Buffer reorder(Buffer data, const Header &header)
 Array read_npy(std::istream &stream)
 {
     const Header header = read_header(stream);
-    const ElementType &stored = find_stored_type(header.descr);
-    require(header.shape.size() <= NORMKIT_MAX_RANK, "it has " + std::to_string(header.shape.size()) +
-                                                         " axes; the limit is " + std::to_string(NORMKIT_MAX_RANK));
-    const std::array by_size = {reorder<uint8_t>, reorder<uint16_t>, reorder<uint32_t>, reorder<uint64_t>};
-    Buffer data =
-        by_size[__builtin_ctz(stored.size)](read_part(stream, dense_size(header.shape, stored.size), "data"), header);
-    if (&stored == &float64)
+    const Shape &shape = *header.shape;
+    require(shape.size() <= NORMKIT_MAX_RANK,
+            "it has " + std::to_string(shape.size()) + " axes; the limit is " + std::to_string(NORMKIT_MAX_RANK));
+    const std::string code = header.descr->substr(header.descr->find_first_of("<>|=") == 0 ? 1 : 0);
+    if (code == "f8")
     {
-        return Array::from_float64(header.shape, std::move(data));
+        return Array::from_float64(shape, read_data<uint64_t>(stream, header));
     }
-    return {stored.type, header.shape, std::move(data)};
+    const auto *stored = std::find_if(std::begin(element_types), std::end(element_types),
+                                      [&](const ElementType &type) { return type.npy_code == code; });
+    require(code.compare(0, 1, "O") != 0, "it holds an object array, which is a pickle; save a numeric array instead");
+    require(stored != std::end(element_types),
+            "its element type is '" + *header.descr +
+                "'; float16, float32, float64, bfloat16, int8, uint8, int16 and uint16 can be read");
+    const auto read = stored->size == 1   ? read_data<uint8_t>
+                      : stored->size == 2 ? read_data<uint16_t>
+                                          : read_data<uint32_t>;
+    return {static_cast<normkit_type>(stored - element_types), shape, {}, read(stream, header)};
 }
 
 Array read_npy(const std::string &path)

@@ -3,7 +3,6 @@
 #include "tools/Array.h"
 
 #include <iosfwd>
-#include <string>
 
 namespace normkit::cli
 {

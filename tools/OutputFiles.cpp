@@ -8,9 +8,8 @@
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <list>
-#include <system_error>
-#include <utility>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -20,7 +19,6 @@ namespace normkit::cli
 {
 namespace
 {
-using File = std::unique_ptr<std::FILE, int (*)(std::FILE *)>;
 namespace fs = std::filesystem;
 
 /// Whether the path is one of the links by which Linux shows a process's descriptors.
@@ -40,44 +38,114 @@ fs::path follow_links(fs::path path)
     return path;
 }
 
-bool is_same_file(const std::optional<struct stat> &first, const std::optional<struct stat> &second)
+/// Where an output's path leads. A regular file is written beside its place, and takes its name when it is committed.
+/// A stream is added to: a device, a pipe, or whatever a descriptor has open, even a regular file.
+class Output
 {
-    return first && second && first->st_dev == second->st_dev && first->st_ino == second->st_ino;
-}
-
-/// Where an output's path leads: to a regular file, which is replaced, or to a stream, which is added to.
-struct Destination
-{
+public:
     /// Changes nothing. Throws if the path plainly cannot be written.
-    explicit Destination(std::string output_path) : path(std::move(output_path))
+    Output(const std::string &path, const Array *array) : _path(path), _array(array)
     {
         const bool is_dash = path == standard_stream;
-        struct stat status = {};
-        const bool exists = (is_dash ? fstat(STDOUT_FILENO, &status) : stat(path.c_str(), &status)) == 0;
-        check(exists || errno == ENOENT);
-        existing = exists ? std::optional(status) : std::nullopt;
+        _exists = (is_dash ? fstat(STDOUT_FILENO, &_status) : stat(path.c_str(), &_status)) == 0;
+        check(_exists || errno == ENOENT);
         const fs::path target = is_dash ? fs::path() : follow_links(fs::absolute(path));
         if (!is_dash && !is_descriptor_link(target))
         {
-            file = !exists || S_ISREG(status.st_mode) ? fs::weakly_canonical(target) : fs::path();
+            _file = !_exists || S_ISREG(_status.st_mode) ? fs::weakly_canonical(target) : fs::path();
         }
         else if (is_dash || fs::equivalent(target.parent_path(), "/proc/self/fd"))
         {
-            descriptor = is_dash ? STDOUT_FILENO : std::stoi(target.filename());
+            _descriptor = is_dash ? STDOUT_FILENO : std::stoi(target.filename());
         }
-        check(!S_ISDIR(status.st_mode), EISDIR);
-        check(!descriptor || (fcntl(*descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY, EBADF);
-        check(descriptor || !exists || access(path.c_str(), W_OK) == 0);
+        check(!S_ISDIR(_status.st_mode), EISDIR);
+        check(!_descriptor || (fcntl(*_descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY, EBADF);
+        check(_descriptor || !_exists || access(path.c_str(), W_OK) == 0);
     }
 
-    /// A device, a pipe, or whatever a descriptor has open, even a regular file.
-    bool is_stream() const { return file.empty(); }
+    bool is_stream() const { return _file.empty(); }
 
     /// Whether writing one of the two would lose the other.
-    bool clashes_with(const Destination &other) const
+    bool clashes_with(const Output &other) const
     {
-        return is_stream() != other.is_stream() ? is_same_file(existing, other.existing)
-                                                : !is_stream() && file == other.file;
+        return is_stream() != other.is_stream() ? is(other._status) : !is_stream() && _file == other._file;
+    }
+
+    bool is_standard_output() const
+    {
+        struct stat output = {};
+        // Nothing that goes to a device such as /dev/null is read back.
+        return fstat(STDOUT_FILENO, &output) == 0 && is(output) && (_descriptor || !S_ISCHR(output.st_mode));
+    }
+
+    void write()
+    {
+        // Opening a descriptor's path again would start at another position, and fails for a socket.
+        const int descriptor = _descriptor   ? dup(*_descriptor)
+                               : is_stream() ? open(_path.c_str(), O_WRONLY | O_APPEND)
+                                             : stage();
+        check(descriptor >= 0);
+        std::unique_ptr<std::FILE, int (*)(std::FILE *)> file(fdopen(descriptor, "wb"), std::fclose);
+        const std::string header = npy_header(*_array);
+        check(file && std::fwrite(header.data(), header.size(), 1, file.get()) == 1);
+        check(std::fwrite(_array->buffer.get(), 1, _array->byte_count(), file.get()) == _array->byte_count());
+        // Only a file that replaces another is worth waiting for the disk: a power cut must not lose both.
+        check(std::fflush(file.get()) == 0 && (is_stream() || !_exists || fsync(descriptor) == 0));
+        check(std::fclose(file.release()) == 0);
+    }
+
+    void commit()
+    {
+        if (_is_staged)
+        {
+            _backup = _exists && link(_file.c_str(), (_temporary + "-old").c_str()) == 0 ? _temporary + "-old" : "";
+            check(std::rename(_temporary.c_str(), _file.c_str()) == 0);
+            _is_staged = false;
+            _is_committed = true;
+        }
+    }
+
+    /// Undoes `commit`, if that succeeded. A replaced file comes back only where the file system has hard links.
+    void roll_back()
+    {
+        if (_is_committed)
+        {
+            _exists ? std::rename(_backup.c_str(), _file.c_str()) : unlink(_file.c_str());
+            _backup.clear(); // If it is still there, it is the only copy.
+        }
+    }
+
+    /// A signal handler may call this.
+    void remove_temporaries() const
+    {
+        if (_is_staged)
+        {
+            unlink(_temporary.c_str());
+        }
+        if (!_backup.empty())
+        {
+            unlink(_backup.c_str());
+        }
+    }
+
+private:
+    bool is(const struct stat &other) const
+    {
+        return _exists && _status.st_dev == other.st_dev && _status.st_ino == other.st_ino;
+    }
+
+    /// Creates the temporary file, and returns its descriptor.
+    int stage()
+    {
+        _temporary = _file.parent_path() / ".normkit-XXXXXX";
+        const int descriptor = mkstemp(_temporary.data());
+        check(descriptor >= 0);
+        _is_staged = true;
+        const mode_t mask = umask(0);
+        umask(mask);
+        // A file system without permissions, such as a phone's shared storage, may refuse the mode.
+        fchmod(descriptor, _exists ? _status.st_mode & 0777 : 0666 & ~mask);
+        return descriptor;
     }
 
     /// Throws an error that names the path and the cause, by default `errno`.
@@ -86,56 +154,34 @@ struct Destination
         if (!succeeded)
         {
             const std::error_code code(cause != 0 ? cause : errno, std::generic_category());
-            throw std::system_error(code, "cannot write " + (path == standard_stream ? "standard output" : path));
+            throw std::system_error(code, "cannot write " + (_path == standard_stream ? "standard output" : _path));
         }
     }
 
-    std::string path;                    ///< As it was given.
-    fs::path file;                       ///< Past any symbolic links; empty for a stream.
-    std::optional<int> descriptor;       ///< Of this process, for `-`, `/dev/stdout`, `/dev/fd/3` and the like.
-    std::optional<struct stat> existing; ///< What is there now.
+    std::string _path; ///< As it was given.
+    const Array *_array;
+    fs::path _file;                 ///< Past any symbolic links; empty for a stream.
+    std::optional<int> _descriptor; ///< Of this process, for `-`, `/dev/stdout`, `/dev/fd/3` and the like.
+    bool _exists;
+    struct stat _status = {}; ///< Of what exists.
+    std::string _temporary;
+    std::string _backup; ///< Another name for the file that is replaced.
+    std::atomic<bool> _is_staged = false;
+    bool _is_committed = false;
 };
 
-mode_t new_file_mode()
+/// It is complete before a signal handler can walk it.
+std::list<Output> outputs;
+
+template <typename Step>
+void for_all_outputs(Step step)
 {
-    const mode_t mask = umask(0);
-    umask(mask);
-    return 0666 & ~mask;
+    std::for_each(outputs.begin(), outputs.end(), std::mem_fn(step));
 }
 
-File write_array(std::FILE *opened, const Array &array, const Destination &destination)
+void remove_temporaries_and_stop(int signal)
 {
-    File file(opened, std::fclose);
-    destination.check(file != nullptr);
-    const std::string header = npy_header(array);
-    destination.check(std::fwrite(header.data(), header.size(), 1, file.get()) == 1);
-    destination.check(std::fwrite(array.buffer.data(), 1, array.buffer.size(), file.get()) == array.buffer.size());
-    destination.check(std::fflush(file.get()) == 0);
-    return file;
-}
-
-void write_stream(const Array &array, const Destination &destination)
-{
-    // Opening a descriptor's path again would start at another position, and fails for a socket.
-    std::FILE *opened = destination.descriptor ? fdopen(dup(*destination.descriptor), "wb")
-                                               : std::fopen(destination.path.c_str(), "ab");
-    destination.check(std::fclose(write_array(opened, array, destination).release()) == 0);
-}
-
-/// The files that are being written, as a list that a signal handler may walk. Its nodes are never freed.
-struct Unfinished
-{
-    std::string path;
-    const Unfinished *next;
-};
-std::atomic<const Unfinished *> unfinished{nullptr};
-
-void remove_unfinished_and_stop(int signal)
-{
-    for (const Unfinished *file = unfinished; file != nullptr; file = file->next)
-    {
-        unlink(file->path.c_str());
-    }
+    for_all_outputs(&Output::remove_temporaries);
     std::signal(signal, SIG_DFL);
     std::raise(signal);
 }
@@ -152,137 +198,44 @@ void handle_stop_signals(void (*handler)(int))
     }
 }
 
-/// A file that is written beside its destination, and takes that name only when it is committed.
-class StagedFile
-{
-public:
-    explicit StagedFile(Destination destination) : _destination(std::move(destination)) {}
-    StagedFile(const StagedFile &) = delete;
-    StagedFile &operator=(const StagedFile &) = delete;
-
-    ~StagedFile()
-    {
-        for (const std::string *path : {&_temporary, &_backup})
-        {
-            if (!path->empty())
-            {
-                unlink(path->c_str());
-            }
-        }
-    }
-
-    void write(const Array &array)
-    {
-        std::string temporary = _destination.file.parent_path() / ".normkit-XXXXXX";
-        const int descriptor = mkstemp(temporary.data());
-        _destination.check(descriptor >= 0);
-        _temporary = std::move(temporary);
-        unfinished = new Unfinished{_temporary, unfinished};
-
-        File file = write_array(fdopen(descriptor, "wb"), array, _destination);
-        // A file system without permissions, such as a phone's shared storage, may refuse the mode.
-        fchmod(descriptor, replaces() ? _destination.existing->st_mode & 0777 : new_file_mode());
-        // Only a file that replaces another is worth waiting for the disk: a power cut must not lose both.
-        _destination.check(!replaces() || fsync(descriptor) == 0);
-        _destination.check(std::fclose(file.release()) == 0);
-    }
-
-    void commit()
-    {
-        if (replaces() && link(_destination.file.c_str(), (_temporary + "-old").c_str()) == 0)
-        {
-            _backup = _temporary + "-old";
-        }
-        _destination.check(std::rename(_temporary.c_str(), _destination.file.c_str()) == 0);
-        _temporary.clear();
-    }
-
-    /// Undoes `commit`, if that succeeded. A replaced file comes back only where the file system has hard links.
-    void roll_back()
-    {
-        if (_temporary.empty() && !replaces())
-        {
-            unlink(_destination.file.c_str());
-        }
-        else if (_temporary.empty() && !_backup.empty())
-        {
-            std::rename(std::exchange(_backup, {}).c_str(), _destination.file.c_str());
-        }
-    }
-
-private:
-    bool replaces() const { return _destination.existing.has_value(); }
-
-    Destination _destination;
-    std::string _temporary;
-    std::string _backup; ///< Another name for the file that was replaced.
-};
-
-void commit_all_or_none(std::list<StagedFile> staged)
-{
-    try
-    {
-        for (StagedFile &file : staged)
-        {
-            file.commit();
-        }
-    }
-    catch (...)
-    {
-        for (StagedFile &file : staged)
-        {
-            file.roll_back();
-        }
-        throw;
-    }
-}
 } // namespace
 
 bool is_standard_output(const std::string &path)
 {
-    const Destination destination(path);
-    struct stat output = {};
-    // Nothing that goes to a device such as /dev/null is read back.
-    return fstat(STDOUT_FILENO, &output) == 0 && is_same_file(destination.existing, output) &&
-           (destination.descriptor || !S_ISCHR(output.st_mode));
+    return Output(path, nullptr).is_standard_output();
 }
 
-void write_npy_files(const std::vector<OutputFile> &files)
+void write_npy_files(const Files &files, const Arrays &arrays)
 {
-    std::vector<Destination> destinations;
-    for (const OutputFile &file : files)
+    outputs.clear();
+    for (const auto &[role, file] : files)
     {
-        const Destination next(file.path);
-        if (std::any_of(destinations.begin(), destinations.end(),
-                        [&](const auto &other) { return next.clashes_with(other); }))
-        {
-            throw std::runtime_error("cannot write two outputs to " + file.path);
-        }
-        destinations.push_back(next);
+        const Output &next = outputs.emplace_back(file.path, &arrays.at(role));
+        const auto clashes = [&](const Output &other) { return &other != &next && next.clashes_with(other); };
+        require(std::none_of(outputs.begin(), outputs.end(), clashes), "cannot write two outputs to " + file.path);
     }
-    handle_stop_signals(remove_unfinished_and_stop);
+    // What a stream has been given cannot be taken back, so streams wait until the files are complete.
+    outputs.sort([](const Output &first, const Output &second) { return !first.is_stream() && second.is_stream(); });
+
+    handle_stop_signals(remove_temporaries_and_stop);
     std::signal(SIGXFSZ, SIG_IGN); // A write past the size limit then fails like any other.
-
-    std::list<StagedFile> staged;
-    for (size_t index = 0; index < files.size(); ++index)
+    std::exception_ptr failure;
+    try
     {
-        if (!destinations[index].is_stream())
-        {
-            staged.emplace_back(destinations[index]).write(*files[index].array);
-        }
+        for_all_outputs(&Output::write);
+        handle_stop_signals([](int) {}); // A request to stop between two renames comes too late.
+        for_all_outputs(&Output::commit);
     }
-    // What a stream has been given cannot be taken back, so these wait until the files are complete.
-    for (size_t index = 0; index < files.size(); ++index)
+    catch (...)
     {
-        if (destinations[index].is_stream())
-        {
-            write_stream(*files[index].array, destinations[index]);
-        }
+        failure = std::current_exception();
+        for_all_outputs(&Output::roll_back);
     }
-
-    // A request to stop between two renames comes too late.
-    handle_stop_signals([](int) {});
-    commit_all_or_none(std::move(staged));
+    for_all_outputs(&Output::remove_temporaries);
     handle_stop_signals(SIG_DFL);
+    if (failure)
+    {
+        std::rethrow_exception(failure);
+    }
 }
 } // namespace normkit::cli

@@ -1,16 +1,9 @@
 #pragma once
 
-#include "tools/Array.h"
+#include "tools/Job.h"
 
 namespace normkit::cli
 {
-/// An array, and the path of the .npy file that it goes to.
-struct OutputFile
-{
-    std::string path;
-    const Array *array;
-};
-
 /// Whether an output with this path would be mixed with what the program prints.
 bool is_standard_output(const std::string &path);
 
@@ -20,5 +13,5 @@ bool is_standard_output(const std::string &path);
 /// A file that is replaced keeps its permissions, and a symbolic link is written through. A device, a pipe or an open
 /// descriptor cannot be replaced, so it is written directly, once the files are complete.
 /// @throws std::runtime_error naming the path and the cause.
-void write_npy_files(const std::vector<OutputFile> &files);
+void write_npy_files(const Files &files, const Arrays &arrays);
 } // namespace normkit::cli

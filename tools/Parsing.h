@@ -1,9 +1,9 @@
 #pragma once
 
 /// @file
-/// Options whose values are chosen words, or numbers.
+/// The kinds of value that options take.
 
-#include <CLI/CLI.hpp>
+#include "tools/Errors.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -13,45 +13,42 @@
 
 namespace normkit::cli
 {
-/// The words that an option accepts, with what each stands for.
-using Choices = std::vector<std::pair<std::string, int32_t>>;
-
-inline std::string join(const std::vector<std::string> &words, const std::string &separator)
+/// What follows an option.
+struct Value
 {
-    std::string text;
-    for (const std::string &word : words)
-    {
-        text += (text.empty() ? "" : separator) + word;
-    }
-    return text;
+    std::string form; ///< As the help shows it. A flag has none, and is given "0" or "1".
+    std::function<void(const std::string &option, const std::string &word)> store;
+};
+
+/// A word's index in a list such as "l2, l1, max", or -1.
+inline int find_word(const std::string &list, const std::string &word)
+{
+    const size_t start = (", " + list + ",").find(", " + word + ",");
+    const bool is_listed = start != std::string::npos && word.find(',') == std::string::npos;
+    return is_listed ? std::count(list.begin(), list.begin() + start, ',') : -1;
 }
 
-inline CLI::Option *add_choice(CLI::App &command, const std::string &name, const Choices &choices,
-                               const std::function<void(int32_t)> &set, const std::string &help)
+/// `store` is given the index of the chosen word.
+inline Value choice(const std::string &list, const std::function<void(int32_t)> &store)
 {
-    std::vector<std::string> words;
-    for (const auto &choice : choices)
-    {
-        words.push_back(choice.first);
-    }
-    const auto choose = [=](const std::string &word)
-    {
-        const size_t index = std::find(words.begin(), words.end(), word) - words.begin();
-        if (index == words.size())
-        {
-            throw CLI::ValidationError(name + " is '" + word + "'; it must be one of " + join(words, ", "));
-        }
-        set(choices[index].second);
-    };
-    return command.add_option_function<std::string>(name, choose, help)->type_name(join(words, "|"));
+    return {"{" + list + "}", [=](const std::string &option, const std::string &word)
+            {
+                require(find_word(list, word) >= 0, option + " is '" + word + "'; it must be one of " + list);
+                store(find_word(list, word));
+            }};
+}
+
+/// For words in the order of a C enumeration that starts at 0.
+template <typename Target>
+Value enumerator(Target &target, const std::string &list)
+{
+    return choice(list, [&target](int32_t index) { target = index; });
 }
 
 /// CLI11's own conversions take 010 for octal, an empty word for zero, and 1e-50 for zero too.
 template <typename Number>
-Number parse_option(const std::string &name, const std::string &word, std::optional<int> least = {})
+Number parse_number(const std::string &option, const std::string &word, std::optional<int> least = {})
 {
-    const auto require = [&](bool holds, const std::string &rule)
-    { holds ? void() : throw CLI::ValidationError(name + " is '" + word + "'; it must be " + rule); };
     constexpr bool is_integer = std::is_integral_v<Number>;
     char *end = nullptr;
     errno = 0;
@@ -59,19 +56,37 @@ Number parse_option(const std::string &name, const std::string &word, std::optio
                          : std::is_same_v<Number, float> ? std::strtof(word.c_str(), &end)
                                                          : std::strtod(word.c_str(), &end);
     const bool is_lost = errno == ERANGE && (value == 0 || std::isinf(value));
-    require(!word.empty() && *end == '\0', is_integer ? "a decimal integer" : "a number, such as 0.5 or 1e-5");
-    require(!is_integer || (value >= INT32_MIN && value <= INT32_MAX), "an integer that fits in 32 bits");
-    require(!is_lost, "within the range of float" + std::to_string(8 * sizeof(Number)));
-    require(!least || value >= *least, "at least " + std::to_string(least.value_or(0)));
+    const std::string must_be = option + " is '" + word + "'; it must be ";
+    require(!word.empty() && *end == '\0', must_be + (is_integer ? "a decimal integer" : "a number, such as 1e-5"));
+    require(!is_integer || (value >= INT32_MIN && value <= INT32_MAX), must_be + "an integer that fits in 32 bits");
+    require(!is_lost, must_be + "within the range of float" + std::to_string(8 * sizeof(Number)));
+    require(!least || value >= *least, must_be + "at least " + std::to_string(least.value_or(0)));
     return static_cast<Number>(value);
 }
 
-template <typename Number>
-CLI::Option *add_number(CLI::App &command, const std::string &name, const std::function<void(Number)> &set,
-                        const std::string &help, std::optional<int> least = {})
+/// The target is a number, or an optional one.
+template <typename Target>
+Value number(Target &target, std::optional<int> least = {})
 {
-    const auto parse = [=](const std::string &word) { set(parse_option<Number>(name, word, least)); };
-    return command.add_option_function<std::string>(name, parse, help)
-        ->type_name(std::is_integral_v<Number> ? "INT" : "FLOAT");
+    using Number = typename decltype(std::optional(target))::value_type;
+    return {std::is_integral_v<Number> ? "INT" : "FLOAT", [&target, least](const auto &option, const auto &word)
+            { target = parse_number<Number>(option, word, least); }};
+}
+
+inline Value integers(std::vector<int32_t> &target)
+{
+    return {"INT,...", [&target](const std::string &option, const std::string &list)
+            {
+                for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1)
+                {
+                    end = list.find(',', start);
+                    target.push_back(parse_number<int32_t>("an entry of " + option, list.substr(start, end - start)));
+                }
+            }};
+}
+
+inline Value flag(int32_t &target)
+{
+    return {"", number(target).store};
 }
 } // namespace normkit::cli

@@ -1,21 +1,9 @@
 #include "tools/Tensors.h"
 
-#include "tools/Centring.h"
-#include "tools/Npy.h"
-
-#include <algorithm>
-
 namespace normkit::cli
 {
 namespace
 {
-/// Whether a file of this type goes to the library as it is. The others are read as F32.
-bool keeps_type(normkit_role role, normkit_type type)
-{
-    const bool takes_any_float = role == NORMKIT_INPUT_BIAS || role == NORMKIT_GATE;
-    return role <= NORMKIT_RESIDUAL_AFTER || type == NORMKIT_F32 || (takes_any_float && !is_quantized(type));
-}
-
 /// The job's `axes` as the library takes them, one bit each.
 uint32_t axis_set(const std::vector<int32_t> &axes, const Shape &shape)
 {
@@ -23,15 +11,26 @@ uint32_t axis_set(const std::vector<int32_t> &axes, const Shape &shape)
     uint32_t set = 0;
     for (const int32_t axis : axes)
     {
-        const uint32_t bit = axis >= -rank && axis < rank ? 1U << (axis < 0 ? axis + rank : axis) : 0;
-        if (bit == 0 || (set & bit) != 0)
-        {
-            throw std::runtime_error("--axes has " + std::to_string(axis) + "; it must name different axes of shape " +
-                                     format_shape(shape));
-        }
+        const uint32_t bit = axis >= -rank && axis < rank ? 1U << (axis + rank) % rank : 0;
+        require((bit & ~set) != 0,
+                "--axes has " + std::to_string(axis) + "; it must name different axes of shape " + format_shape(shape));
         set |= bit;
     }
     return set;
+}
+
+/// Normalized values would be lost in integers at an arbitrary scale, so such an output needs one to be named.
+normkit_type choose_output_type(const Job &job, normkit_type input)
+{
+    const bool is_dynamic = job.writes.count(NORMKIT_SCALES) != 0;
+    const bool has_scale =
+        is_dynamic || job.quantizations.at(NORMKIT_OUTPUT).scale || job.reads.count(NORMKIT_OUTPUT_SCALES) != 0;
+    const normkit_type type = job.output_type.value_or(is_dynamic                        ? NORMKIT_S8
+                                                       : is_integer(input) && !has_scale ? NORMKIT_F32
+                                                                                         : input);
+    require(!is_integer(type) || has_scale,
+            "an output of type " + std::string(element_types[type].name) + " needs --output-scale");
+    return type;
 }
 
 /// The library refuses an input or an axis that does not allow it.
@@ -49,227 +48,113 @@ Shape shape_of_output(const normkit_options &options, const Arrays &arrays)
 
 Shape shape_of_scales(Shape output, int32_t block_size)
 {
-    if (output.empty())
+    if (!output.empty())
     {
-        return output;
+        require(block_size == 0 || output.back() % block_size == 0, "--block-size is " + std::to_string(block_size) +
+                                                                        "; it must divide the last axis of " +
+                                                                        format_shape(output));
+        output.back() = block_size != 0 ? output.back() / block_size : 1;
     }
-    if (block_size != 0 && output.back() % block_size != 0)
-    {
-        throw std::runtime_error("--block-size is " + std::to_string(block_size) +
-                                 "; it must divide the last axis of " + format_shape(output));
-    }
-    output.back() = block_size != 0 ? output.back() / block_size : 1;
     return output;
 }
 
-/// Normalized values would be lost in integers at an arbitrary scale, so such an output needs one to be named.
-normkit_type choose_output_type(const Job &job, normkit_type input_type)
+Shape shape_of_statistics(const normkit_options &options, const std::vector<normkit_tensor> &views)
 {
-    if (job.writes.count(NORMKIT_SCALES) != 0)
+    int64_t sizes[NORMKIT_MAX_RANK];
+    int32_t rank = 0;
+    check(normkit_get_statistics_shape(&options, views.data(), views.size(), sizes, &rank));
+    return {sizes, sizes + rank};
+}
+
+const TensorFile &file_of(const Job &job, normkit_role role)
+{
+    return (job.reads.count(role) != 0 ? job.reads : job.writes).at(role);
+}
+
+/// Gives integers their scales, and turns parameters into F32.
+void interpret(const Job &job, normkit_role role, Array &array)
+{
+    array.quantization = job.quantizations.count(role) != 0 ? job.quantizations.at(role) : Quantization{};
+    require(is_integer(array.type) || !(array.quantization.scale || array.quantization.zero_point),
+            file_of(job, role).option + " has type " + std::string(element_types[array.type].name) +
+                "; only integers take a scale or a zero point");
+    const bool takes_any_float = role == NORMKIT_INPUT_BIAS || role == NORMKIT_GATE;
+    array = role <= NORMKIT_RESIDUAL_AFTER || (takes_any_float && !is_integer(array.type)) ? array : array.as_f32();
+}
+
+/// The library knows which types each layer takes, so it is asked again as one array after another becomes F32.
+void widen_until_accepted(const Job &job, const normkit_options &options, Arrays &arrays)
+{
+    const auto has = [&](normkit_role role) { return arrays.count(role) != 0; };
+    const auto validate = [&] { return normkit_validate(&options, views_of(job, arrays).data(), arrays.size()); };
+    // Pixels must be bytes, and only the layer knows how an array of scales lines up with its integers.
+    const bool keeps_input = options.kind == NORMKIT_PIXELS || has(NORMKIT_INPUT_SCALES);
+    for (const normkit_role role : {NORMKIT_INPUT, NORMKIT_RESIDUAL_BEFORE, NORMKIT_RESIDUAL_AFTER})
     {
-        return job.output_type.value_or(NORMKIT_S8);
+        if (!keeps_input && has(role) && validate() != NORMKIT_OK)
+        {
+            arrays.at(role) = arrays.at(role).as_f32();
+        }
     }
-    const bool has_scale = job.writes.at(NORMKIT_OUTPUT).scale || job.reads.count(NORMKIT_OUTPUT_SCALES) != 0;
-    const normkit_type type =
-        job.output_type.value_or(is_quantized(input_type) && !has_scale ? NORMKIT_F32 : input_type);
-    if (is_quantized(type) && !has_scale)
+    if (!has(NORMKIT_OUTPUT_SCALES) && !has(NORMKIT_SCALES) && validate() != NORMKIT_OK)
     {
-        throw std::runtime_error(std::string("an output of type ") + element_types[type].name +
-                                 " needs --output-scale");
+        arrays.at(NORMKIT_OUTPUT) = {NORMKIT_F32, arrays.at(NORMKIT_OUTPUT).shape};
     }
-    return type;
-}
-
-bool keeps_the_inputs_type(normkit_kind kind)
-{
-    return kind == NORMKIT_LOCAL_RESPONSE || kind == NORMKIT_FUSE_BATCH || kind == NORMKIT_ACTIVATION;
-}
-
-bool is_float_only(normkit_kind kind)
-{
-    return keeps_the_inputs_type(kind) || kind == NORMKIT_MULTIPLY || kind == NORMKIT_GLOBAL_RESPONSE;
-}
-
-bool can_write(normkit_kind kind, normkit_type input, normkit_type output)
-{
-    return !is_float_only(kind) || (!is_quantized(output) && (output == input || !keeps_the_inputs_type(kind)));
-}
-
-/// Whether the library takes the input, and what is added to it or multiplies it, in the types that they have.
-bool can_read(normkit_kind kind, const Arrays &arrays, normkit_type output)
-{
-    const normkit_type input = arrays.at(NORMKIT_INPUT).type;
-    const auto second = arrays.find(NORMKIT_RESIDUAL_BEFORE);
-    const bool has_second = second != arrays.end();
-    const bool needs_floats =
-        is_float_only(kind) || has_second || arrays.count(NORMKIT_INPUT_BIAS) + arrays.count(NORMKIT_GATE) != 0;
-    const bool takes_second =
-        !has_second || (kind == NORMKIT_MULTIPLY ? second->second.type == input : !is_quantized(second->second.type));
-    return !(needs_floats && is_quantized(input)) && takes_second && can_write(kind, input, output);
-}
-
-void check_quantization(const TensorFile &file, normkit_type type)
-{
-    if ((file.scale || file.zero_point) && !is_quantized(type))
-    {
-        throw std::runtime_error(file.option + " has type " + element_types[type].name +
-                                 "; only integers take a scale or a zero point");
-    }
-}
-
-normkit_tensor view_of(normkit_role role, const Array &array, const TensorFile &file)
-{
-    normkit_tensor view = normkit_dense(role, array.type, array.buffer.data(), static_cast<int32_t>(array.shape.size()),
-                                        array.shape.data());
-    if (is_quantized(array.type))
-    {
-        view.scale = file.scale.value_or(1.f);
-        view.zero_point = file.zero_point.value_or(0);
-    }
-    view.name = file.option.c_str();
-    return view;
-}
-
-/// From F32 or to it; `file` gives the scale of the other side. It is (x - 0) / 1, by a layer that takes every type.
-Array convert(const Array &source, normkit_type type, const TensorFile &file)
-{
-    Array result = Array::uninitialised(type, source.shape);
-    const float zero = 0;
-    const float one = 1;
-    const int64_t shape[] = {1, 1, static_cast<int64_t>(source.element_count())};
-    normkit_tensor tensors[] = {view_of(NORMKIT_INPUT, source, file), view_of(NORMKIT_OUTPUT, result, file),
-                                normkit_dense(NORMKIT_MEAN, NORMKIT_F32, &zero, 1, shape),
-                                normkit_dense(NORMKIT_VARIANCE, NORMKIT_F32, &one, 1, shape)};
-    tensors[0].rank = tensors[1].rank = std::size(shape);
-    tensors[0].shape = tensors[1].shape = shape;
-    normkit_options options;
-    check(normkit_options_init(&options, sizeof(options), NORMKIT_PLANAR_YUV));
-    check(normkit_compute(&options, tensors, std::size(tensors)));
-    return result;
-}
-
-std::string describe(const Array &array)
-{
-    return element_types[array.type].name + (" " + format_shape(array.shape));
+    check(validate());
 }
 } // namespace
 
-Tensors::Tensors(const Job &job) : _job(job), _options(job.options)
+normkit_type prepare_tensors(const Job &job, normkit_options &options, Arrays &arrays)
 {
-    read_files();
-    _options.axes = axis_set(job.axes, _arrays.at(NORMKIT_INPUT).shape);
-    _output_type = choose_output_type(job, _arrays.at(NORMKIT_INPUT).type);
-    check_quantization(job.writes.at(NORMKIT_OUTPUT), _output_type);
-
-    // Only the layer itself knows how scales for each channel line up with the input.
-    const bool can_widen = _arrays.count(NORMKIT_INPUT_SCALES) == 0;
-    const bool centres = can_widen && needs_centring(_options, _arrays);
-    if (centres || (can_widen && !can_read(_options.kind, _arrays, _output_type)))
+    const Array &input = arrays.at(NORMKIT_INPUT);
+    const normkit_type output_type = choose_output_type(job, input.type);
+    options.axes = axis_set(job.axes, input.shape);
+    arrays.emplace(NORMKIT_OUTPUT, Array{output_type, shape_of_output(options, arrays)});
+    for (auto &[role, array] : arrays)
     {
-        widen(NORMKIT_INPUT);
-        widen(NORMKIT_RESIDUAL_BEFORE);
+        interpret(job, role, array);
     }
-    if (is_float_only(_options.kind))
+    const auto make_room = [&](normkit_role role, normkit_type type, const auto &shape)
     {
-        widen(NORMKIT_RESIDUAL_AFTER);
-    }
-    if (centres)
-    {
-        _centres = centre(_options, _arrays, job.writes.count(NORMKIT_SUM) != 0);
-    }
-    refuse_underflow(job, _arrays);
-
-    for (const auto &[role, file] : job.reads)
-    {
-        if (_arrays.count(role) != 0)
+        if (job.writes.count(role) != 0)
         {
-            _arrays.at(role).unrounded.reset();
-            _views.push_back(view_of(role, _arrays.at(role), file));
+            const size_t count = arrays.emplace(role, Array{type, shape()}).first->second.element_count();
+            // The library writes nothing for an empty input.
+            require(input.element_count() != 0 || count == 0, "INPUT has shape " + format_shape(input.shape) +
+                                                                  ", and no element from which to compute " +
+                                                                  job.writes.at(role).option);
         }
-    }
-    for (const auto &[role, file] : job.writes)
+    };
+    make_room(NORMKIT_SCALES, NORMKIT_F32, [&] { return shape_of_scales(input.shape, job.block_size); });
+    make_room(NORMKIT_FUSED_BIAS, NORMKIT_F32, [&] { return Shape(1, arrays.at(NORMKIT_MEAN).element_count()); });
+    widen_until_accepted(job, options, arrays);
+
+    const auto residual = arrays.find(NORMKIT_RESIDUAL_BEFORE);
+    const bool shares_type = residual == arrays.end() || residual->second.type == input.type;
+    const auto statistics = [&] { return shape_of_statistics(options, views_of(job, arrays)); };
+    make_room(NORMKIT_SUM, shares_type ? input.type : NORMKIT_F32, [&] { return input.shape; });
+    make_room(NORMKIT_SAVED_MEAN, NORMKIT_F32, statistics);
+    make_room(NORMKIT_SAVED_VARIANCE, NORMKIT_F32, statistics);
+    return output_type;
+}
+
+void share_input_with_output(const Job &job, Arrays &arrays)
+{
+    const Array &input = arrays.at(NORMKIT_INPUT);
+    Array &output = arrays.at(NORMKIT_OUTPUT);
+    if (output.type == input.type && output.shape == input.shape && !is_integer(input.type) && job.repeat == 0)
     {
-        if (_arrays.count(role) == 0)
-        {
-            make_room(role);
-            _views.push_back(view_of(role, (*this)[role], file));
-        }
+        output.buffer = input.buffer;
     }
 }
 
-void Tensors::read_files()
+std::vector<normkit_tensor> views_of(const Job &job, const Arrays &arrays)
 {
-    for (const auto &[role, file] : _job.reads)
+    std::vector<normkit_tensor> views;
+    for (const auto &[role, array] : arrays)
     {
-        Array array = read_npy(file.path);
-        check_quantization(file, array.type);
-        const bool is_kept = keeps_type(role, array.type);
-        _descriptions[role] =
-            describe(_arrays.emplace(role, is_kept ? std::move(array) : array.to_f32()).first->second);
+        views.push_back(array.view(role, file_of(job, role).option.c_str()));
     }
-}
-
-void Tensors::widen(normkit_role role)
-{
-    if (_arrays.count(role) != 0 && _arrays.at(role).type != NORMKIT_F32)
-    {
-        _arrays.at(role) = convert(_arrays.at(role), NORMKIT_F32, _job.reads.at(role));
-    }
-}
-
-void Tensors::make_room(normkit_role role)
-{
-    const Array &input = _arrays.at(NORMKIT_INPUT);
-    if (role == NORMKIT_OUTPUT)
-    {
-        const normkit_type type = can_write(_options.kind, input.type, _output_type) ? _output_type : NORMKIT_F32;
-        const Shape shape = shape_of_output(_options, _arrays);
-        // Running in place halves the memory that a large file needs.
-        if (type != input.type || shape != input.shape || is_quantized(type) || _job.repeat > 0)
-        {
-            _arrays.emplace(role, Array::uninitialised(type, shape));
-        }
-    }
-    else if (role == NORMKIT_SUM)
-    {
-        const auto residual = _arrays.find(NORMKIT_RESIDUAL_BEFORE);
-        const bool is_shared = residual == _arrays.end() || residual->second.type == input.type;
-        _arrays.emplace(role, Array::uninitialised(is_shared ? input.type : NORMKIT_F32, input.shape));
-    }
-    else if (role == NORMKIT_SAVED_MEAN || role == NORMKIT_SAVED_VARIANCE)
-    {
-        int64_t sizes[NORMKIT_MAX_RANK];
-        int32_t rank = 0;
-        check(normkit_get_statistics_shape(&_options, _views.data(), _views.size(), sizes, &rank));
-        _arrays.emplace(role, Array::uninitialised(NORMKIT_F32, {sizes, sizes + rank}));
-    }
-    else
-    {
-        const Shape shape = role == NORMKIT_SCALES
-                                ? shape_of_scales(input.shape, _job.block_size)
-                                : Shape(1, static_cast<int64_t>(_arrays.at(NORMKIT_MEAN).element_count()));
-        _arrays.emplace(role, Array::uninitialised(NORMKIT_F32, shape));
-    }
-}
-
-void Tensors::finish()
-{
-    _views.clear();
-    restore_means(_options, _arrays, _centres);
-    const Array &output = (*this)[NORMKIT_OUTPUT];
-    if (output.type != _output_type)
-    {
-        _arrays.insert_or_assign(NORMKIT_OUTPUT, convert(output, _output_type, _job.writes.at(NORMKIT_OUTPUT)));
-    }
-}
-
-const Array &Tensors::operator[](normkit_role role) const
-{
-    return _arrays.at(role == NORMKIT_OUTPUT && _arrays.count(role) == 0 ? NORMKIT_INPUT : role);
-}
-
-std::string Tensors::describe_file(normkit_role role) const
-{
-    return _descriptions.count(role) != 0 ? _descriptions.at(role) : describe((*this)[role]);
+    return views;
 }
 } // namespace normkit::cli

@@ -1,413 +1,279 @@
 // The command line's grammar. It is the one source file that includes CLI11, which is slow to compile.
 
-#include "tools/Array.h"
 #include "tools/Devices.h"
 #include "tools/Job.h"
 #include "tools/Npy.h"
 #include "tools/Parsing.h"
 
-#include <algorithm>
+#include <CLI/CLI.hpp>
+
 #include <cstdio>
-#include <new>
 
 namespace normkit::cli
 {
 namespace
 {
-/// Names of layers.
-using Layers = std::vector<std::string>;
+/// In the order of `normkit_kind`.
+const std::string any_layer =
+    "batch, instance, group, layer, rms, l2, meanstddev, lrn, yuv, fuse, activation, multiply, grn, pixels";
+const std::string over_axes = "layer, rms, l2, meanstddev";
+const std::string normalizing = "batch, instance, group, " + over_axes;
+const std::string with_epilogue = normalizing + ", grn";
+const std::string with_gamma = with_epilogue + ", fuse";
+const std::string with_scales = normalizing + ", yuv";
+const std::string with_mean = "batch, instance, group, layer, meanstddev";
+const std::string with_variance = with_mean + ", rms";
+const std::string backends = "cpu, opencl";
 
-const Choices layers = {{"batch", NORMKIT_BATCH},
-                        {"instance", NORMKIT_INSTANCE},
-                        {"group", NORMKIT_GROUP},
-                        {"layer", NORMKIT_LAYER},
-                        {"rms", NORMKIT_RMS},
-                        {"l2", NORMKIT_L2},
-                        {"lrn", NORMKIT_LOCAL_RESPONSE},
-                        {"meanstddev", NORMKIT_MEAN_STDDEV},
-                        {"grn", NORMKIT_GLOBAL_RESPONSE},
-                        {"pixels", NORMKIT_PIXELS},
-                        {"yuv", NORMKIT_PLANAR_YUV},
-                        {"fuse", NORMKIT_FUSE_BATCH},
-                        {"activation", NORMKIT_ACTIVATION},
-                        {"multiply", NORMKIT_MULTIPLY}};
-const Choices backends = {{"cpu", NORMKIT_BACKEND_CPU}, {"opencl", NORMKIT_BACKEND_OPENCL}};
-
-Layers operator+(Layers first, const Layers &second)
+struct Option
 {
-    first.insert(first.end(), second.begin(), second.end());
-    return first;
-}
-
-const Layers over_channels = {"batch", "instance", "group"};
-const Layers over_axes = {"layer", "rms", "l2", "meanstddev"};
-const Layers normalizing = over_channels + over_axes;
-const Layers with_epilogue = normalizing + Layers{"grn"};
-const Layers by_given_deviation = {"yuv", "pixels"};
-const Layers with_mean = over_channels + Layers{"layer", "meanstddev"};
-const Layers with_variance = with_mean + Layers{"rms"};
-
-/// How many of `a` and `b` an activation reads.
-int count_constants(normkit_activation activation)
-{
-    const auto is_among = [&](std::initializer_list<normkit_activation> some)
-    { return std::find(some.begin(), some.end(), activation) != some.end(); };
-    return is_among({NORMKIT_TANH, NORMKIT_LU_BOUNDED_RELU, NORMKIT_LINEAR})                  ? 2
-           : is_among({NORMKIT_BOUNDED_RELU, NORMKIT_LEAKY_RELU, NORMKIT_ELU, NORMKIT_SWISH}) ? 1
-                                                                                              : 0;
-}
-
-void require(bool holds, const std::string &otherwise)
-{
-    if (!holds)
-    {
-        throw CLI::ValidationError(otherwise);
-    }
-}
-
-/// The options of `normkit run`. CLI11 applies them in the order in which they are added here, so LAYER sets its
-/// defaults first, and each later option can refine an earlier one.
-class RunCommand
-{
-public:
-    explicit RunCommand(CLI::App &app) : _command(*app.add_subcommand("run", "Run a layer on .npy files"))
-    {
-        add_essentials();
-        add_normalization();
-        add_statistics();
-        add_fusions();
-        add_types();
-        add_local_response();
-        add_execution();
-        _command.callback([this] { check_use_and_run(); });
-    }
-
-private:
-    /// Which layers take an option, and which cannot do without it.
-    struct Use
-    {
-        const CLI::Option *option;
-        Layers allowed;
-        Layers required;
-    };
-
-    void add_essentials()
-    {
-        const auto set_layer = [this](normkit_kind kind)
-        {
-            check(normkit_options_init(&_job.options, sizeof(_job.options), kind));
-            // The library's mean-stddev kind is ACL's, which has no parameters, statistics or fusions.
-            _job.options.kind = kind == NORMKIT_MEAN_STDDEV ? NORMKIT_LAYER : kind;
-            _job.layer = _command.get_option("LAYER")->results().front();
-        };
-        add_choice(_command, "LAYER", layers, set_layer, "")->required();
-        file(_job.reads, "INPUT", NORMKIT_INPUT, "The tensor, in NumPy's order of axes; - is standard input")
-            ->required();
-        file(_job.writes, "-o,--output", NORMKIT_OUTPUT,
-             "Where to write the result; it may be INPUT, and - is standard output")
-            ->required();
-    }
-
-    void add_normalization()
-    {
-        _command.option_defaults()->group("Normalization");
-        normkit_options &options = _job.options;
-        auto *num_axes = only(
-            over_axes, number("--num-axes", options.num_axes, "How many axes to normalize together (default 1)", 1));
-
-        _layout = choice("--layout", {{"nchw", 1}, {"nhwc", -1}}, options.axis,
-                         "The same as --axis 1 (-3 for pixels) or --axis -1");
-        only(with_epilogue + by_given_deviation + Layers{"lrn"}, _layout);
-        _axis = number("--axis", options.axis,
-                       "The channels (default 1; 0 for fuse; -1 in the output of pixels). For layer, rms, l2 and "
-                       "meanstddev, the first axis to normalize (default: they are the last)");
-        only(with_epilogue + by_given_deviation + Layers{"lrn", "fuse"}, _axis->excludes(_layout));
-        const auto set_axes = [this](const std::string &list)
-        {
-            for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1)
-            {
-                end = list.find(',', start);
-                _job.axes.push_back(parse_option<int32_t>("an entry of --axes", list.substr(start, end - start)));
-            }
-        };
-        auto *axes = _command.add_option_function<std::string>("--axes", set_axes, "Any axes to normalize together");
-        only(over_axes, axes->type_name("INT,...")->excludes(_axis, _layout, num_axes));
-
-        only({"group"}, number("--groups", options.groups, "How many groups the channels form", 1), {"group"});
-        only(with_epilogue + Layers{"fuse"},
-             number("--epsilon", options.epsilon, "Default 1e-5; 1e-12 for l2, 1e-8 for meanstddev and 1e-6 for grn"));
-        only(with_variance, flag("--epsilon-outside", options.epsilon_outside, "Divide by sqrt(variance) + epsilon"));
-        only(with_epilogue + Layers{"fuse"}, read("--gamma", NORMKIT_GAMMA, "The scales (default 1)"));
-        only(with_epilogue + Layers{"fuse"}, read("--beta", NORMKIT_BETA, "The shifts (default 0)"));
-        only(normalizing, flag("--unit-offset", options.unit_offset, "Scale by 1 + gamma, as Gemma and AdaLN do"));
-        const Choices norms = {{"l2", NORMKIT_NORM_L2}, {"l1", NORMKIT_NORM_L1}, {"max", NORMKIT_NORM_MAX}};
-        only({"l2"}, choice("--norm", norms, options.norm, "What to divide by (default l2)"));
-        only({"pixels"}, flag("--reverse-channels", options.reverses_channels, "Turn BGR into RGB, or the reverse"));
-        only({"l2"}, choice("--l2-rule",
-                            {{"max-squares", NORMKIT_L2_MAX_SQUARES},
-                             {"add-squares", NORMKIT_L2_ADD_SQUARES},
-                             {"max-norm", NORMKIT_L2_MAX_NORM},
-                             {"add-norm", NORMKIT_L2_ADD_NORM}},
-                            options.l2_rule, "Where epsilon applies (default max-squares)"));
-        only({"batch", "lrn"}, choice("--convention", {{"onnx", NORMKIT_ONNX}, {"pytorch", NORMKIT_PYTORCH}},
-                                      options.convention, "Whose running statistics and even windows (default onnx)"));
-    }
-
-    void add_statistics()
-    {
-        _command.option_defaults()->group("Statistics");
-        only(with_mean + by_given_deviation + Layers{"fuse"},
-             read("--mean", NORMKIT_MEAN, "Used instead of the input's own"), by_given_deviation + Layers{"fuse"});
-        only(with_variance + Layers{"fuse"},
-             read("--variance", NORMKIT_VARIANCE, "Used instead of the input's own; for rms, the mean square"),
-             {"fuse"});
-        only(by_given_deviation, read("--std", NORMKIT_VARIANCE, "The standard deviations"), by_given_deviation);
-        only(with_mean, write("--save-mean", NORMKIT_SAVED_MEAN, "Write the input's own"));
-        only(with_variance, write("--save-variance", NORMKIT_SAVED_VARIANCE, "Write the input's own"));
-
-        auto *running_mean = add_running_statistic("mean", NORMKIT_RUNNING_MEAN);
-        auto *running_variance = add_running_statistic("variance", NORMKIT_RUNNING_VARIANCE);
-        running_mean->needs(running_variance);
-        running_variance->needs(running_mean);
-        const auto set_momentum = [this](float momentum) { _momentum = momentum; };
-        auto *momentum =
-            add_number<float>(_command, "--momentum", set_momentum, "Default 0.9, or 0.1 with --convention pytorch");
-        only({"batch"}, momentum->needs(running_mean));
-
-        only({"fuse"}, read("--bias", NORMKIT_BIAS, "The convolution's own bias (default 0)"));
-        only({"fuse"}, write("--save-bias", NORMKIT_FUSED_BIAS, "Write the fused bias"), {"fuse"});
-    }
-
-    CLI::Option *add_running_statistic(const std::string &name, normkit_role role)
-    {
-        auto *before = only({"batch"}, read("--running-" + name, role, "To update from the batch"));
-        auto *after = only({"batch"}, write("--save-running-" + name, role, "Write the updated one"));
-        after->needs(before);
-        return before->needs(after);
-    }
-
-    void add_fusions()
-    {
-        _command.option_defaults()->group("Fusions");
-        normkit_options &options = _job.options;
-        only({"grn"}, activation("--input-activation", normkit_options_set_input_activation, "Applied to the input"));
-        only(normalizing, read("--input-bias", NORMKIT_INPUT_BIAS, "Added to the input, broadcast as in NumPy"));
-        only(normalizing, read("--residual-before", NORMKIT_RESIDUAL_BEFORE, "Added to that"));
-        only(normalizing, write("--save-sum", NORMKIT_SUM, "Write that sum"));
-        auto *gate = only(normalizing, read("--gate", NORMKIT_GATE, "Its SiLU multiplies the result"));
-        flag("--gate-first", options.gate_first, "It multiplies the sum instead, as in Mamba-2")->needs(gate);
-        only({"multiply"}, read("--factor", NORMKIT_FACTOR, "Multiplies the input, broadcast as in NumPy"),
-             {"multiply"});
-        only(with_epilogue + Layers{"multiply"}, number("--scale", options.scale, "Multiplies the result (default 1)"));
-        only(with_epilogue, read("--residual-after", NORMKIT_RESIDUAL_AFTER, "Added before the activation"));
-
-        auto *last = activation("--activation", normkit_options_set_activation,
-                                "By PyTorch's name: relu, relu6, silu, gelu, ...");
-        only(with_epilogue + Layers{"activation"}, last, {"activation"});
-        number("--activation-a", options.activation_a, "Its slope, upper bound or factor")->needs(last);
-        number("--activation-b", options.activation_b, "Its lower bound or second constant")->needs(last);
-    }
-
-    void add_types()
-    {
-        _command.option_defaults()->group("Types (an integer stands for scale * (element - zero point))");
-        Choices types;
-        for (const ElementType &element : element_types)
-        {
-            types.emplace_back(element.name, element.type);
-        }
-        add_choice(
-            _command, "--output-type", types, [this](normkit_type type) { _job.output_type = type; },
-            "Default: the input's, but f32 for an integer input without an output scale, and s8 with --save-scales");
-        add_quantization("--input", _job.reads, NORMKIT_INPUT, "INPUT");
-        add_quantization("--output", _job.writes, NORMKIT_OUTPUT, "--output");
-        add_quantization("--residual", _job.reads, NORMKIT_RESIDUAL_AFTER, "--residual-after");
-        const Layers scaled = normalizing + Layers{"yuv"};
-        only(scaled, read("--input-scales", NORMKIT_INPUT_SCALES, "One for each channel, in one of gamma's shapes"))
-            ->excludes("--input-scale");
-        auto *scales =
-            only(scaled, read("--output-scales", NORMKIT_OUTPUT_SCALES, "The same"))->excludes("--output-scale");
-        auto *dynamic = write("--save-scales", NORMKIT_SCALES,
-                              "Scale each block by its largest magnitude over 127, and write those");
-        only(scaled, dynamic->excludes(scales)->excludes("--output-scale"));
-        number("--block-size", _job.block_size, "Along the last axis (default: all of it)", 1)->needs(dynamic);
-    }
-
-    void add_quantization(const std::string &prefix, Files &files, normkit_role role, const std::string &file_option)
-    {
-        const auto set_scale = [&files, role](float scale) { files[role].scale = scale; };
-        const auto set_zero_point = [&files, role](int32_t zero_point) { files[role].zero_point = zero_point; };
-        add_number<float>(_command, prefix + "-scale", set_scale, "")->needs(file_option);
-        add_number<int32_t>(_command, prefix + "-zero-point", set_zero_point, "")->needs(file_option);
-    }
-
-    void add_local_response()
-    {
-        _command.option_defaults()->group("Local response: x / (kappa + alpha * sum of squares)^exponent");
-        normkit_options &options = _job.options;
-        const Choices windows = {
-            {"channels", NORMKIT_ACROSS_CHANNELS}, {"width", NORMKIT_ALONG_WIDTH}, {"plane", NORMKIT_OVER_PLANE}};
-        for (auto *option :
-             {choice("--window", windows, options.window, "What the sum spans (default channels)"),
-              number("--size", options.window_size, "The window's length (default 5)"),
-              number("--alpha", options.alpha, "Default 1e-4; divided by the number of elements in the window"),
-              flag("--alpha-undivided", options.alpha_undivided, "Use alpha as it is, as TensorFlow does"),
-              number("--exponent", options.beta, "The beta of ONNX and PyTorch (default 0.75)"),
-              number("--kappa", options.kappa, "Default 1")})
-        {
-            only({"lrn"}, option);
-        }
-    }
-
-    void add_execution()
-    {
-        _command.option_defaults()->group("Running and checking");
-        choice("--backend", backends, _job.options.backend, "Default cpu");
-        flag("--fast-math", _job.options.fast_math, "Allow F16 arithmetic for an f16 output, within 2e-3");
-        number("--threads", _job.threads, "The most CPU threads to use (default 0: one for each CPU)");
-        _command.add_flag("-v,--verbose", _job.verbose, "Print what was read and written, and where the layer ran");
-        number("--repeat", _job.repeat, "Run this many more times, and print the best time", 1);
-        const auto set_expected = [this](const std::string &path) { _job.expected_path = path; };
-        auto *expect = _command.add_option_function<std::string>(
-            "--expect", set_expected, "Print the largest |output - expected| / (1 + |expected|)");
-        number("--tolerance", _job.tolerance, "Fail if that is above this (default 1e-5)", 0)
-            ->needs(expect->type_name("FILE"));
-    }
-
-    void check_use_and_run()
-    {
-        const auto includes_layer = [this](const Layers &names)
-        { return std::find(names.begin(), names.end(), _job.layer) != names.end(); };
-        for (const auto &[option, allowed, required] : _uses)
-        {
-            require(option->empty() || includes_layer(allowed),
-                    _job.layer + " takes no " + option->get_name() + "; that is for " + join(allowed, ", "));
-            require(!option->empty() || !includes_layer(required), _job.layer + " needs " + option->get_name());
-        }
-        require(_job.writes.count(NORMKIT_SUM) <=
-                    _job.reads.count(NORMKIT_RESIDUAL_BEFORE) + _job.reads.count(NORMKIT_INPUT_BIAS),
-                "--save-sum requires --residual-before or --input-bias");
-        for (const auto &[name, position] : {std::pair{"--activation-a", 1}, {"--activation-b", 2}})
-        {
-            require(position <= count_constants(_job.options.activation) || _command.count(name) == 0,
-                    join(_command.get_option("--activation")->results(), "") + " takes no " + name);
-        }
-        const auto is_stream = [](const auto &entry) { return entry.second.path == standard_stream; };
-        require(std::count_if(_job.reads.begin(), _job.reads.end(), is_stream) <=
-                    (_job.expected_path == standard_stream ? 0 : 1),
-                "only one file can be read from -, the standard input");
-        require(std::count_if(_job.writes.begin(), _job.writes.end(), is_stream) <= 1,
-                "only one file can be written to -, the standard output");
-
-        normkit_options &options = _job.options;
-        if (includes_layer(over_axes) && _axis->empty() && _layout->empty())
-        {
-            options.axis = -options.num_axes;
-        }
-        if (options.kind == NORMKIT_PIXELS && !_layout->empty() && options.axis == 1)
-        {
-            options.axis = -3; // A frame need not have a batch axis.
-        }
-        options.momentum = _momentum.value_or(options.convention == NORMKIT_PYTORCH ? 0.1f : options.momentum);
-        run(_job);
-    }
-
-    CLI::Option *only(const Layers &allowed, CLI::Option *option, const Layers &required = {})
-    {
-        _uses.push_back({option, allowed, required});
-        return option;
-    }
-
-    template <typename Number>
-    CLI::Option *number(const std::string &name, Number &value, const std::string &help, std::optional<int> least = {})
-    {
-        return add_number<Number>(
-            _command, name, [&value](Number given) { value = given; }, help, least);
-    }
-
-    /// CLI11 counts `--flag=false` as -1, which the library would take for true.
-    CLI::Option *flag(const std::string &name, int32_t &value, const std::string &help)
-    {
-        return _command.add_flag_function(
-            name, [&value](int64_t count) { value = count > 0 ? 1 : 0; }, help);
-    }
-
-    CLI::Option *choice(const std::string &name, const Choices &choices, int32_t &value, const std::string &help)
-    {
-        return add_choice(
-            _command, name, choices, [&value](int32_t chosen) { value = chosen; }, help);
-    }
-
-    CLI::Option *activation(const std::string &name, normkit_status (*set)(normkit_options *, const char *),
-                            const std::string &help)
-    {
-        const auto choose = [this, set](const std::string &word)
-        {
-            const normkit_status status = set(&_job.options, word.c_str());
-            require(status == NORMKIT_OK, normkit_last_error());
-        };
-        return _command.add_option_function<std::string>(name, choose, help)->type_name("NAME");
-    }
-
-    CLI::Option *file(Files &files, const std::string &names, normkit_role role, const std::string &help)
-    {
-        const std::string name = names.substr(names.find(',') + 1);
-        const auto set = [&files, name, role](const std::string &path)
-        {
-            require(!path.empty(), name + " is empty; it must name a file");
-            files[role] = {path, name, {}, {}};
-        };
-        return _command.add_option_function<std::string>(names, set, help)->type_name("FILE");
-    }
-
-    CLI::Option *read(const std::string &name, normkit_role role, const std::string &help)
-    {
-        return file(_job.reads, name, role, help);
-    }
-
-    CLI::Option *write(const std::string &name, normkit_role role, const std::string &help)
-    {
-        return file(_job.writes, name, role, help);
-    }
-
-    CLI::App &_command;
-    Job _job;
-    std::vector<Use> _uses;
-    CLI::Option *_axis = nullptr;
-    CLI::Option *_layout = nullptr;
-    std::optional<float> _momentum;
+    std::string names;
+    Value value;
+    std::string taken_by;
+    std::string help;
+    std::string needed_by = {};
 };
+
+/// Options under their headings in the help.
+using Sections = std::vector<std::pair<std::string, std::vector<Option>>>;
+
+Value file(Files &files, normkit_role role)
+{
+    return {"FILE", [&files, role](const std::string &option, const std::string &path)
+            {
+                require(!path.empty(), option + " is empty; it must name a file");
+                files[role] = {path, option};
+            }};
+}
+
+/// The options of `normkit run`. CLI11 stores them in this order, so LAYER sets its defaults first.
+Sections run_options(Job &job)
+{
+    normkit_options &options = job.options;
+    const auto set_layer = [&options](int32_t index)
+    {
+        check(normkit_options_init(&options, sizeof(options), NORMKIT_BATCH + index));
+        // The library's mean-stddev kind is ACL's, which has no parameters, statistics or fusions.
+        options.kind = options.kind == NORMKIT_MEAN_STDDEV ? NORMKIT_LAYER : options.kind;
+    };
+    const auto set_layout = [&options](bool is_nhwc)
+    {
+        const int32_t before_plane = options.kind == NORMKIT_PIXELS ? -3 : 1; // A frame need not have a batch axis.
+        options.axis = is_nhwc ? -1 : before_plane;
+    };
+    const auto activation = [&options](auto *set) -> Value {
+        return {"NAME", [&options, set](const auto &, const auto &name) { check(set(&options, name.c_str())); }};
+    };
+    const auto read = [&job](normkit_role role) { return file(job.reads, role); };
+    const auto write = [&job](normkit_role role) { return file(job.writes, role); };
+    Quantization &input = job.quantizations[NORMKIT_INPUT];
+    Quantization &output = job.quantizations[NORMKIT_OUTPUT];
+    Quantization &residual = job.quantizations[NORMKIT_RESIDUAL_AFTER];
+
+    return {
+        {"Options",
+         {{"LAYER", choice(any_layer, set_layer), any_layer, ""},
+          {"INPUT", read(NORMKIT_INPUT), any_layer, "The tensor, in NumPy's order of axes; - is standard input"},
+          {"-o,--output", write(NORMKIT_OUTPUT), any_layer, "The result; it may be INPUT, and - is standard output"}}},
+        {"Normalization",
+         {{"--num-axes", number(options.num_axes, 1), over_axes, "How many axes to normalize together (default 1)"},
+          {"--layout", choice("nchw, nhwc", set_layout), with_epilogue + ", yuv, pixels, lrn",
+           "The same as --axis 1 (-3 for pixels) or --axis -1"},
+          {"--axis", number(options.axis), with_gamma + ", yuv, pixels, lrn",
+           "The channels (default 1; 0 for fuse; -1 in the output of pixels). For layer, rms, l2 and meanstddev, the "
+           "first axis to normalize (default: they are the last)"},
+          {"--axes", integers(job.axes), over_axes, "Any axes to normalize together"},
+          {"--groups", number(options.groups, 1), "group", "How many groups the channels form", "group"},
+          {"--epsilon", number(options.epsilon), with_gamma, "Default 1e-5; l2 1e-12, meanstddev 1e-8, grn 1e-6"},
+          {"--epsilon-outside", flag(options.epsilon_outside), with_variance, "Divide by sqrt(variance) + epsilon"},
+          {"--gamma", read(NORMKIT_GAMMA), with_gamma, "The scales (default 1)"},
+          {"--beta", read(NORMKIT_BETA), with_gamma, "The shifts (default 0)"},
+          {"--unit-offset", flag(options.unit_offset), normalizing, "Scale by 1 + gamma, as Gemma and AdaLN do"},
+          {"--norm", enumerator(options.norm, "l2, l1, max"), "l2", "What to divide by (default l2)"},
+          {"--l2-rule", enumerator(options.l2_rule, "max-squares, add-squares, max-norm, add-norm"), "l2",
+           "Where epsilon applies (default max-squares)"},
+          {"--reverse-channels", flag(options.reverses_channels), "pixels", "Turn BGR into RGB, or the reverse"},
+          {"--convention", enumerator(options.convention, "onnx, pytorch"), "batch, lrn",
+           "Whose running statistics and even windows (default onnx)"}}},
+        {"Statistics",
+         {{"--mean", read(NORMKIT_MEAN), with_mean + ", yuv, pixels, fuse", "Used instead of the input's own",
+           "yuv, pixels, fuse"},
+          {"--variance", read(NORMKIT_VARIANCE), with_variance + ", fuse", "Likewise; rms: the mean square", "fuse"},
+          {"--std", read(NORMKIT_VARIANCE), "yuv, pixels", "The standard deviations", "yuv, pixels"},
+          {"--save-mean", write(NORMKIT_SAVED_MEAN), with_mean, "Write the input's own"},
+          {"--save-variance", write(NORMKIT_SAVED_VARIANCE), with_variance, "Write the input's own"},
+          {"--running-mean", read(NORMKIT_RUNNING_MEAN), "batch", "To update from the batch"},
+          {"--running-variance", read(NORMKIT_RUNNING_VARIANCE), "batch", "To update from the batch"},
+          {"--save-running-mean", write(NORMKIT_RUNNING_MEAN), "batch", "Write the updated one"},
+          {"--save-running-variance", write(NORMKIT_RUNNING_VARIANCE), "batch", "Write the updated one"},
+          {"--momentum", number(options.momentum), "batch", "Default 0.9, or 0.1 with --convention pytorch"},
+          {"--bias", read(NORMKIT_BIAS), "fuse", "The convolution's own bias (default 0)"},
+          {"--save-bias", write(NORMKIT_FUSED_BIAS), "fuse", "Write the fused bias", "fuse"}}},
+        {"Fusions",
+         {{"--input-activation", activation(normkit_options_set_input_activation), "grn", "Applied to the input"},
+          {"--input-bias", read(NORMKIT_INPUT_BIAS), normalizing, "Added to the input, broadcast as in NumPy"},
+          {"--residual-before", read(NORMKIT_RESIDUAL_BEFORE), normalizing, "Added to that"},
+          {"--save-sum", write(NORMKIT_SUM), normalizing, "Write that sum"},
+          {"--gate", read(NORMKIT_GATE), normalizing, "Its SiLU multiplies the result"},
+          {"--gate-first", flag(options.gate_first), any_layer, "It multiplies the sum instead, as in Mamba-2"},
+          {"--factor", read(NORMKIT_FACTOR), "multiply", "Multiplies the input, broadcast as in NumPy", "multiply"},
+          {"--scale", number(options.scale), with_epilogue + ", multiply", "Multiplies the result (default 1)"},
+          {"--residual-after", read(NORMKIT_RESIDUAL_AFTER), with_epilogue, "Added before the activation"},
+          {"--activation", activation(normkit_options_set_activation), with_epilogue + ", activation",
+           "By PyTorch's name: relu, relu6, silu, gelu, ...", "activation"},
+          {"--activation-a", number(options.activation_a), any_layer, "Its slope, upper bound or factor"},
+          {"--activation-b", number(options.activation_b), any_layer, "Its lower bound or second constant"}}},
+        {"Types (an integer stands for scale * (element - zero point))",
+         {{"--output-type", enumerator(job.output_type, "f32, f16, bf16, s8, u8, s16, u16"), any_layer,
+           "Default: the input's, but f32 for an integer input without an output scale, and s8 with --save-scales"},
+          {"--input-scale", number(input.scale), any_layer, "Default 1"},
+          {"--input-zero-point", number(input.zero_point), any_layer, "Default 0"},
+          {"--output-scale", number(output.scale), any_layer, "An integer output needs a scale"},
+          {"--output-zero-point", number(output.zero_point), any_layer, "Default 0"},
+          {"--residual-scale", number(residual.scale), any_layer, "Default 1"},
+          {"--residual-zero-point", number(residual.zero_point), any_layer, "Default 0"},
+          {"--input-scales", read(NORMKIT_INPUT_SCALES), with_scales, "One for each channel, in one of gamma's shapes"},
+          {"--output-scales", read(NORMKIT_OUTPUT_SCALES), with_scales, "The same"},
+          {"--save-scales", write(NORMKIT_SCALES), with_scales, "Choose one for each block, and write them"},
+          {"--block-size", number(job.block_size, 1), any_layer, "Along the last axis (default: all of it)"}}},
+        {"Local response: x / (kappa + alpha * sum of squares)^exponent",
+         {{"--window", enumerator(options.window, "channels, width, plane"), "lrn", "Default channels"},
+          {"--size", number(options.window_size), "lrn", "The window's length (default 5)"},
+          {"--alpha", number(options.alpha), "lrn", "Default 1e-4; divided by the number of elements in the window"},
+          {"--alpha-undivided", flag(options.alpha_undivided), "lrn", "Use alpha as it is, as TensorFlow does"},
+          {"--exponent", number(options.beta), "lrn", "The beta of ONNX and PyTorch (default 0.75)"},
+          {"--kappa", number(options.kappa), "lrn", "Default 1"}}},
+        {"Running and checking",
+         {{"--backend", enumerator(options.backend, backends), any_layer, "Default cpu"},
+          {"--fast-math", flag(options.fast_math), any_layer, "Allow F16 arithmetic for an f16 output, within 2e-3"},
+          {"--threads", number(job.threads), any_layer, "The most CPU threads to use (default 0: one for each CPU)"},
+          {"-v,--verbose", flag(job.verbose), any_layer, "Print what was read and written, and where the layer ran"},
+          {"--repeat", number(job.repeat, 1), any_layer, "Run this many more times, and print the best time"},
+          {"--expect", file(job.expected, NORMKIT_OUTPUT), any_layer, "Print the largest |y - FILE| / (1 + |FILE|)"},
+          {"--tolerance", number(job.tolerance, 0), any_layer, "Fail if that is above this (default 1e-5)"}}}};
+}
+
+using OptionPairs = std::vector<std::pair<std::string, std::string>>;
+
+/// The first of each pair needs the second.
+const OptionPairs needs = {{"--running-mean", "--running-variance"},  {"--running-mean", "--save-running-mean"},
+                           {"--running-variance", "--running-mean"},  {"--running-variance", "--save-running-variance"},
+                           {"--save-running-mean", "--running-mean"}, {"--save-running-variance", "--running-variance"},
+                           {"--momentum", "--running-mean"},          {"--gate-first", "--gate"},
+                           {"--activation-a", "--activation"},        {"--activation-b", "--activation"},
+                           {"--residual-scale", "--residual-after"},  {"--residual-zero-point", "--residual-after"},
+                           {"--block-size", "--save-scales"},         {"--tolerance", "--expect"}};
+
+const OptionPairs exclusions = {{"--axis", "--layout"},
+                                {"--axes", "--axis"},
+                                {"--axes", "--layout"},
+                                {"--axes", "--num-axes"},
+                                {"--input-scales", "--input-scale"},
+                                {"--output-scales", "--output-scale"},
+                                {"--save-scales", "--output-scale"},
+                                {"--save-scales", "--output-scales"}};
+
+/// Without a short form, such as "-o".
+std::string long_name(const std::string &names)
+{
+    return names.substr(names.find(',') + 1);
+}
+
+CLI::Option *add_option(CLI::App &command, const std::string &names, const Value &value, const std::string &help)
+{
+    const auto store = [=](const std::string &word) { value.store(long_name(names), word); };
+    // CLI11 counts `--flag=false` as -1.
+    const auto store_flag = [=](int64_t count) { store(count > 0 ? "1" : "0"); };
+    return value.form.empty() ? command.add_flag_function(names, store_flag, help)
+                              : command.add_option_function<std::string>(names, store, help)->type_name(value.form);
+}
+
+/// Checks what CLI11 cannot, and sets the defaults that depend on other options.
+void complete(Job &job, const CLI::App &command, const Sections &sections)
+{
+    const auto has = [&](const std::string &option) { return command.count(option) != 0; };
+    const auto check_use = [&](const std::string &user, const std::string &option, const std::string &taken_by,
+                               const std::string &needed_by = "")
+    {
+        require(!has(option) || find_word(taken_by, user) >= 0,
+                user + " takes no " + option + "; that is for " + taken_by);
+        require(has(option) || find_word(needed_by, user) < 0, user + " needs " + option);
+    };
+    job.layer = command["LAYER"]->as<std::string>();
+    for (const auto &section : sections)
+    {
+        for (const Option &option : section.second)
+        {
+            check_use(job.layer, long_name(option.names), option.taken_by, option.needed_by);
+        }
+    }
+    const std::string activation = has("--activation") ? command["--activation"]->as<std::string>() : "identity";
+    check_use(activation, "--activation-a", "relu6, hardtanh, leaky_relu, elu, tanh, silu, linear");
+    check_use(activation, "--activation-b", "hardtanh, tanh, linear");
+    require(!has("--save-sum") || has("--residual-before") || has("--input-bias"),
+            "--save-sum requires --residual-before or --input-bias");
+    const auto is_stream = [](const auto &file) { return file.second.path == standard_stream; };
+    const auto streams = [&](const Files &files) { return std::count_if(files.begin(), files.end(), is_stream); };
+    require(streams(job.reads) + streams(job.expected) <= 1, "only one file can be read from -, the standard input");
+    require(streams(job.writes) <= 1, "only one file can be written to -, the standard output");
+
+    normkit_options &options = job.options;
+    options.axis = has("--num-axes") && !has("--axis") && !has("--layout") ? -options.num_axes : options.axis;
+    options.momentum = options.convention == NORMKIT_PYTORCH && !has("--momentum") ? 0.1f : options.momentum;
+}
+
+void add_run_command(CLI::App &app, Job &job)
+{
+    CLI::App &command = *app.add_subcommand("run", "Run a layer on .npy files");
+    const Sections sections = run_options(job);
+    for (const auto &[heading, options] : sections)
+    {
+        for (const Option &option : options)
+        {
+            add_option(command, option.names, option.value, option.help)->group(heading);
+        }
+    }
+    for (const Option &essential : sections.front().second)
+    {
+        command.get_option(long_name(essential.names))->required();
+    }
+    for (const auto &[option, other] : needs)
+    {
+        command.get_option(option)->needs(other);
+    }
+    for (const auto &[option, other] : exclusions)
+    {
+        command.get_option(option)->excludes(other);
+    }
+    command.callback([&job, &command, sections] { complete(job, command, sections); });
+}
 
 int parse_and_run(int argc, char **argv)
 {
     CLI::App app("Neural-network normalization layers on .npy files", "normkit");
     app.set_version_flag("--version", std::string("normkit ") + normkit_version());
     app.require_subcommand(1);
-    RunCommand run_command(app);
-
+    Job job;
+    add_run_command(app, job);
     std::optional<normkit_backend> backend;
-    CLI::App &devices = *app.add_subcommand("devices", "List the CPU paths and the OpenCL devices");
-    add_choice(
-        devices, "--backend", backends, [&](normkit_backend chosen) { backend = chosen; },
-        "List only its devices, and fail if it has none");
-    devices.callback([&] { print_devices(backend); });
-
+    add_option(*app.add_subcommand("devices", "List the CPU paths and the OpenCL devices"), "--backend",
+               enumerator(backend, backends), "List only its devices, and fail if it has none");
     try
     {
         app.parse(argc, argv);
-        return 0;
     }
     catch (const CLI::Success &request)
     {
         return app.exit(request);
     }
-    catch (const CLI::ParseError &error)
+    catch (const std::runtime_error &error)
     {
-        const auto commands = app.get_subcommands();
-        const std::string command = commands.empty() ? "normkit" : "normkit " + commands.front()->get_name();
-        std::fprintf(stderr, "normkit: %s\n`%s --help` lists what it takes.\n", error.what(), command.c_str());
+        const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
+        std::fprintf(stderr, "normkit: %s\n`normkit %s--help` lists what it takes.\n", error.what(), command.c_str());
         return 2;
     }
+    app.got_subcommand("run") ? run(job) : print_devices(backend);
+    return 0;
 }
 } // namespace
 } // namespace normkit::cli
@@ -418,14 +284,11 @@ int main(int argc, char **argv)
     {
         return normkit::cli::parse_and_run(argc, argv);
     }
-    catch (const std::bad_alloc &)
-    {
-        std::fputs("normkit: out of memory\n", stderr);
-    }
     catch (const std::exception &error)
     {
+        const bool is_memory = dynamic_cast<const std::bad_alloc *>(&error) != nullptr;
         std::fflush(stdout);
-        std::fprintf(stderr, "normkit: %s\n", error.what());
+        std::fprintf(stderr, "normkit: %s\n", is_memory ? "out of memory" : error.what());
+        return 1;
     }
-    return 1;
 }

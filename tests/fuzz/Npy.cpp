@@ -18,7 +18,7 @@ Array read(const std::string &file)
 
 std::string write(const Array &array)
 {
-    return npy_header(array) + std::string(array.buffer.data(), array.buffer.size());
+    return npy_header(array) + std::string(static_cast<const char *>(array.buffer.get()), array.byte_count());
 }
 } // namespace
 

@@ -60,6 +60,25 @@ def test_an_empty_array(normkit, shape):
 
 
 @pytest.mark.parametrize(
+    ("layer", "option", "others"),
+    [
+        ("layer", "save_mean", {}),
+        ("rms", "save_variance", {}),
+        ("rms", "save_scales", {}),
+        ("fuse", "save_bias", {"mean": np.ones(2), "variance": np.ones(2)}),
+    ],
+)
+def test_what_an_empty_array_does_not_define_is_not_written(normkit, layer, option, others):
+    _, message = normkit.refuse(layer, np.zeros((2, 0), np.float32), **{option: "saved.npy"}, **others)
+    assert "no element from which to compute --" + option.replace("_", "-") in message
+
+
+def test_an_empty_batch_has_empty_statistics(normkit):
+    normkit.run("layer", np.zeros((0, 2), np.float32), save_mean="mean.npy")
+    assert normkit.load("mean.npy").shape == (0,)
+
+
+@pytest.mark.parametrize(
     "header",
     [
         "{'shape': (2, 3), 'fortran_order': False, 'descr': '<f4'}\n",

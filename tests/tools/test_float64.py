@@ -71,6 +71,11 @@ def test_a_residual_that_cancels_the_input(normkit):
     assert_close(normkit.load("sum.npy"), total)
 
 
+def test_a_bias_with_more_axes_than_the_input(normkit):
+    x, bias = noise(3, 8), 1e9 + noise(1, 1, 8, seed=1)
+    assert_close(normkit.run("layer", x, input_bias=bias), standardize(x + bias[0], 1))
+
+
 def test_a_bias_that_cancels_the_mean(normkit):
     bias, mean = 1e9 + noise(2), 1e9 + noise(2, seed=1)
     normkit.run("fuse", noise(*SHAPE), mean=mean, variance=np.ones(2), epsilon=0, bias=bias, save_bias="fused.npy")
