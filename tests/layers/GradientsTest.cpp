@@ -272,6 +272,42 @@ TEST_P(Gradients, AtAnyMeanWhateverComesIn)
     check_sample(cases);
 }
 
+/// The outlier's own gradient is what remains of terms that are the root of the group's size times R.
+TEST_P(Gradients, OfAnOutlierThatCarriesTheVarianceAndTheIncomingGradient)
+{
+    Cases cases;
+    for (const size_t length : {size_t{900}, by_level(1'000, 5'000, 20'000, 300'000)})
+    {
+        for (const double rest : {0.0, 1.0})
+        {
+            const auto is_outlier = [](const Point &p) { return p.index == p.group * 37 % p.count; };
+            const Data data{"outlier", [=](const Point &p) { return is_outlier(p) ? 7e3 + p.group : rest * p.noise; }};
+            // The square's slope is large at the outlier alone.
+            append(cases,
+                   {layer.shaped({length, 9}), rms.shaped({length, 3}).with({Gamma}), l2.shaped({length, 3}),
+                    instance.image(NHWC, 1, 19, length, 1), group(2).image(NHWC, 1, 6, length, 1),
+                    training.image(NCHW, 2, 5, length, 1).with({Gamma, Beta})},
+                   [&](const Case &c) { return c.filled(data).activated({ActivationFunction::SQUARE}).backward(); });
+            const Data first{"first", [=](const Point &p) { return p.index == 0 ? 3e4 : rest * p.noise; }};
+            const Data one_hot{"one hot", [](const Point &p) { return p.index == 0 ? 0.7 : 0; }};
+            const Case sparse = layer.shaped({length}).filled(first).filled(OutputGradient, one_hot).backward();
+            append(cases, {sparse, sparse.output_over(OutputGradient)});
+        }
+    }
+    check_all(cases);
+}
+
+TEST_P(Gradients, OfAGateFitThoughThoseOfItsProductUnderflow)
+{
+    Cases cases;
+    for (Case spec : {batch.image(NHWC, 2, 19, 3, 3), rms.shaped({45, 3}).with({Variance})})
+    {
+        spec.layer.gate_first = true;
+        cases.push_back(spec.with({Gate}).filled(noise(0, 1e18)).filled(OutputGradient, noise(0, 1e-25)).backward());
+    }
+    check_all(cases);
+}
+
 TEST_P(Gradients, OfSmallPlanesFewChannelsAndTinyGroups)
 {
     const Cases shapes = {training.image(NCHW, 9, 70, 2, 2),

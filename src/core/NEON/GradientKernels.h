@@ -38,16 +38,12 @@ constexpr size_t max_rows_by_lane = 32;
 
 /// An element for each group, or by lane for each of its lanes.
 ///
-/// xh = (x * prescale - centre) * scale + shift, where prescale * scale = r. The centre is the rounded mean, and the
-/// shift takes the rest of it away. So xh has a small relative error even next to the mean, which gamma's gradient
-/// needs where it has few terms. A large group's centre lies on a grid of about 2^-16 deviations, so that subtracting
-/// it rounds without a bias.
+/// xh = (x - centre) * scale + shift. The centre is the rounded mean, and the shift takes the rest of it away. So xh
+/// has a small relative error even next to the mean, which gamma's gradient needs where it has few terms. A large
+/// group's centre lies on a grid of about 2^-16 deviations, so that subtracting it rounds without a bias.
 struct GroupArrays
 {
-    static constexpr size_t count = 7;
-
-    float *pivots;    ///< d = x - pivot is what gets summed.
-    float *prescales; ///< Powers of two, which are 1 but for `rescale`.
+    float *pivots; ///< d = x - pivot is what gets summed.
     float *centres;
     float *scales;
     float *shifts;
@@ -56,18 +52,29 @@ struct GroupArrays
     float *bends;
 };
 
-/// Indexed likewise. Kernels add to them.
+/// The same for a hard tile. xh = (x - mean) * scale
+struct HardGroupArrays
+{
+    double *means;
+    double *scales;
+    double *bends; ///< Still to be multiplied by the sums of h * xh.
+};
+
+/// Indexed likewise. Kernels add to them, and raise the peaks. The first three come from measuring, and the others from
+/// reducing. In F32 the outer two are kept only by a block that `watches_outliers`.
 struct GroupSums
 {
-    static constexpr size_t count = 4;
+    static constexpr size_t count = 6;
 
+    double *peaks;   ///< The largest sum of a chain of d^2, which no d^2 exceeds. In a hard tile, the largest |term|.
     double *first;   ///< Of d, or of x if the block `is_exact`.
     double *squares; ///< Of d^2.
     double *h;
-    double *products; ///< Of h * d.
+    double *products;   ///< Of h * d. In a hard tile, of h * xh.
+    double *magnitudes; ///< Of the magnitude of each chain of h, which does not exceed the sum of |h|.
 };
 
-/// What `measure_in_double` adds to the first sums. The squares are those of the same terms.
+/// What `measure_in_double` adds to the first sums. The squares and the peaks are those of the same terms.
 enum class ExactTerms : uint8_t
 {
     Differences, ///< d
@@ -102,10 +109,10 @@ struct GradientBlock
     GroupArrays groups;
     GroupSums sums;
     size_t group_step; ///< From row to row, 0 or 1, for groups by row.
-    bool measures;     ///< Whether `reduce` adds to the first two sums as well.
+    bool measures;     ///< Whether `reduce` measures as well.
     bool is_exact;     ///< Whether x is summed in double.
     bool is_measured;  ///< Otherwise `apply` reads no means or bends.
-    ExactTerms terms;
+    bool watches_outliers;
 
     const float *gamma;
     const float *beta;
@@ -123,17 +130,30 @@ struct GradientBlock
 };
 using GradientKernel = void (*)(const GradientBlock &);
 
+/// What a hard tile's kernels need besides. The block's type is F32, and an activation always has its slopes.
+struct HardBlock
+{
+    HardGroupArrays groups;
+    GradientForm form;
+    ExactTerms terms;
+    double mean_weight; ///< What the sum of h takes from the output.
+    /// For the L1 and max norms: the bend multiplies, in place of xh, the sign of x where |x| reaches the pivot.
+    bool bends_by_sign;
+};
+using HardKernel = void (*)(const GradientBlock &, const HardBlock &);
+
 /// Turns sums into coefficients. All arrays are padded.
 struct GradientDerivation
 {
     size_t count;
     GroupArrays groups;
-    GroupSums sums; ///< The first two may hold given means and variances.
-    double size;    ///< The terms in each sum.
-    double weight;  ///< 1 / that, or 0 for given statistics.
+    HardGroupArrays hard; ///< Written in place of the others if the sums `are_doubles`.
+    GroupSums sums;       ///< `first` and `squares` may hold given means and variances.
+    double size;          ///< The terms in each sum.
+    double weight;        ///< 1 / that, or 0 for given statistics.
     bool is_centred;
     bool is_exact;
-    bool are_doubles; ///< Whether `measure_in_double` made the sums.
+    bool are_doubles; ///< Whether the tile is hard.
     const Deviation *deviation;
 };
 
@@ -148,11 +168,11 @@ struct alignas(2) GradientFindings
 /// forms that hold their parameters have kernels.
 struct TypedGradientKernels
 {
-    GradientKernel measure[2]; ///< The first two sums, by whether groups go by lane.
+    GradientKernel measure[2]; ///< By whether groups go by lane.
     /// Writes z = xh * gamma + beta + bypass where the slopes go.
     GradientKernel preactivate[num_gradient_forms];
-    GradientKernel reduce[num_gradient_forms][2]; ///< The last two sums.
-    GradientKernel apply[num_gradient_forms][2];  ///< The output, dz, and the parameters' sums.
+    GradientKernel reduce[num_gradient_forms][2];
+    GradientKernel apply[num_gradient_forms][2]; ///< The output, dz, and the parameters' sums.
 };
 
 struct GradientKernels
@@ -161,17 +181,16 @@ struct GradientKernels
 
     /// Leaves the bends to be multiplied by the sums of h * xh.
     GradientFindings (*derive)(const GradientDerivation &);
-    /// Finishes the means and the bends, from the last two sums.
+    /// Finishes the means and the bends, from what `reduce` summed.
     void (*conclude)(const GradientDerivation &);
     /// Replaces each z with the activation's slope there. The array is padded to 4 * `max_width`.
     void (*take_slopes)(const Activation &, const Ramp *, float *values, size_t count);
 
-    // For hard groups and the other norms. They take F32, and are by whether groups go by lane.
-    GradientKernel measure_in_double[2];
-    GradientKernel find_largest[2]; ///< Raises the pivots to the largest magnitude.
-    GradientKernel rescale[2];      ///< output = (x * prescale - centre) * scale + shift
-    /// Adds the bend, times the sign of x where |x| reaches the pivot, to the output.
-    GradientKernel add_signs[2];
+    // The same sweeps for hard tiles and the other norms, by whether groups go by lane.
+    HardKernel measure_in_double[2];
+    HardKernel preactivate_in_double[2];
+    HardKernel reduce_in_double[2];
+    HardKernel apply_in_double[2];
 
     /// Adds floats to doubles, and clears them.
     void (*flush)(float *pending, double *sums, size_t count);

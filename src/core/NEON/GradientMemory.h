@@ -34,21 +34,20 @@ struct TileMemory
 {
     TileMemory(const GradientTiling &tiling, Arena &arena);
 
-    GroupSums sums(size_t part = 0) const
+    /// One of a part's `GroupSums`, by its place among them.
+    double *array(size_t index, size_t part = 0) const { return all_sums + (GroupSums::count * part + index) * stride; }
+    /// From a group on.
+    GroupSums sums(size_t part = 0, size_t group = 0) const
     {
-        double *const first = all_sums + GroupSums::count * part * stride;
-        return {first, first + stride, first + 2 * stride, first + 3 * stride};
+        double *const at = array(0, part) + group;
+        return {at, at + stride, at + 2 * stride, at + 3 * stride, at + 4 * stride, at + 5 * stride};
     }
 
     size_t stride;
     double *all_sums;
     GroupArrays groups;
-    float *zeros;
-    float *ones;
-    float *counts; ///< Of the elements that an L1 or a max norm depends on.
-    /// If so, the kernels are given xh in place of x, and their result is multiplied by r afterwards. Only then are the
-    /// zeros and ones filled in.
-    bool is_hard = false;
+    HardGroupArrays hard;
+    bool is_hard = false; ///< Whether it takes the kernels that work in double.
 };
 
 /// What all threads read, and the slots.

@@ -70,7 +70,7 @@ void GradientStreams::stage_in_floats(bool is_wanted)
         halves |= _invocation.storage(stream) != Storage::F32 ? set_of(stream) : 0;
     }
     _type = is_shared ? _type : Storage::F32;
-    _staged = _scattered | (is_shared ? 0 : halves) | (is_wanted ? streams & set_of(Input, Output) : 0);
+    _staged = _scattered | (is_shared ? 0 : halves);
 }
 
 void GradientStreams::transfer(Operand stream, const Area &block, bool is_inwards) const

@@ -13,7 +13,7 @@ public:
 
     /// The streams' own, if they have one for which there are kernels; or else F32.
     Storage type() const { return _type; }
-    /// From now on: F32, and the input and the output in their buffers, where they can be worked on. Or as at first.
+    /// From now on F32, or as at first.
     void stage_in_floats(bool is_wanted);
 
     /// Null for a stream that the pass lacks.
@@ -26,8 +26,7 @@ public:
         const size_t row_step = _tiling.down->step.bytes[stream];
         if (is_staged(stream))
         {
-            const bool has_rows = row_step != 0 || stream == Input || stream == Output;
-            return rows_of(_memory.staged[stream], has_rows ? block.lanes.count * size_of(_type) : 0);
+            return rows_of(_memory.staged[stream], row_step != 0 ? block.lanes.count * size_of(_type) : 0);
         }
         return {_invocation.address(stream) + block.at.bytes[stream] + block.lanes.first * size_of(_type), row_step};
     }

@@ -11,7 +11,8 @@ constexpr size_t prefetch_distance = 4096;
 GradientSweeper::GradientSweeper(const Invocation &invocation, const GradientTiling &tiling, const SharedMemory &shared,
                                  const BlockMemory &memory, size_t slot)
     : _invocation(invocation), _pass(invocation.pass), _kernels(*invocation.kernels.gradients), _tiling(tiling),
-      _shared(shared), _memory(memory), _streams(invocation, tiling, memory), _slot(slot)
+      _shared(shared), _memory(memory), _streams(invocation, tiling, memory), _slot(slot),
+      _has_ramp_kernels(tiling.is_ramp && !tiling.has_slopes)
 {
     _block.group_step = tiling.has_items_as_rows ? 1 : 0;
     _block.is_exact = tiling.needs_exact_mean;
@@ -20,6 +21,18 @@ GradientSweeper::GradientSweeper(const Invocation &invocation, const GradientTil
     _block.pending_gamma = memory.pending_gamma;
     _block.pending_beta = memory.pending_beta;
     _block.ramp = tiling.ramp;
+    _block.watches_outliers = tiling.watches_outliers;
+    _hard.form = tiling.form;
+    _hard.mean_weight = _pass.is_centred ? tiling.weight : 0;
+    _hard.bends_by_sign = _pass.norm != Norm::L2;
+}
+
+Range GradientSweeper::sums_of(Sweep sweep, const GradientTiling &tiling, const TileMemory &state)
+{
+    constexpr size_t half = GroupSums::count / 2;
+    const size_t unused = tiling.watches_outliers || state.is_hard ? 0 : 1;
+    const size_t first = sweep == Reduce ? half : unused;
+    return {first, (sweep >= MeasureAndReduce ? GroupSums::count - unused : half) - first};
 }
 
 void GradientSweeper::sweep(Sweep sweep, const Area &tile, size_t part, const TileMemory &state)
@@ -30,19 +43,20 @@ void GradientSweeper::sweep(Sweep sweep, const Area &tile, size_t part, const Ti
     }
     if (sweep != Apply)
     {
-        std::fill_n(state.sums(part).first, GroupSums::count * state.stride - max_width, 0.0);
+        const Range arrays = sums_of(sweep, _tiling, state);
+        std::fill_n(state.array(arrays.first, part), arrays.count * state.stride - max_width, 0.0);
     }
     _block.measures = sweep == MeasureAndReduce;
     // A tile's only block is still in place from the sweep before.
-    const bool is_in_place =
-        _tiling.num_blocks == 1 && sweep == Apply && _block.is_measured && _pass.has(Output) && !_is_hard;
+    const bool is_in_place = _tiling.num_blocks == 1 && sweep == Apply && _block.is_measured && _pass.has(Output);
     const Range blocks = Share{part, _tiling.num_parts}.of(_tiling.num_blocks);
     for (size_t index = blocks.first; index != blocks.first + blocks.count; ++index)
     {
         const Area block = _tiling.block(tile, index);
         if (!is_in_place)
         {
-            place(tile, block, part, state);
+            // The first part has the totals.
+            place(tile, block, sweep == Apply ? 0 : part, state);
             if (sweep >= MeasureAndReduce)
             {
                 _block.incoming = _streams.fetch(Incoming, block);
@@ -59,31 +73,11 @@ void GradientSweeper::sweep(Sweep sweep, const Area &tile, size_t part, const Ti
             measure(sweep);
             continue;
         }
-        const GroupArrays own = _block.groups;
-        if (_is_hard)
+        if (_is_hard ? _tiling.is_activated : _tiling.has_slopes)
         {
-            normalize_in_place(state);
+            take_slopes(sweep, index);
         }
-        const TypedGradientKernels &kernels = _kernels.of[at(_streams.type())];
-        if (_tiling.has_slopes)
-        {
-            _block.slopes = _memory.slopes + (_memory.keeps_slopes ? index * Arena::stride(_memory.capacity) : 0);
-            if (sweep != Apply || !_memory.keeps_slopes)
-            {
-                kernels.preactivate[at(_tiling.form)](_block);
-                _kernels.take_slopes(_pass.activation, _tiling.is_ramp ? &_tiling.ramp : nullptr, _block.slopes,
-                                     _block.lanes * _block.rows);
-            }
-        }
-        const bool is_ramp = _tiling.is_ramp && !_tiling.has_slopes;
-        if (sweep == Apply)
-        {
-            apply(kernels.apply[at(_tiling.form)][is_ramp], block, own);
-        }
-        else
-        {
-            kernels.reduce[at(_tiling.form)][is_ramp](_block);
-        }
+        sweep == Apply ? apply(block) : reduce();
     }
 }
 
@@ -94,10 +88,13 @@ void GradientSweeper::place(const Area &tile, const Area &block, size_t part, co
     _block.rows = block.rows;
     const size_t group = _tiling.is_by_lane() ? block.lanes.first - tile.lanes.first : 0;
     const GroupArrays &all = state.groups;
-    _block.groups = {all.pivots + group, all.prescales + group, all.centres + group, all.scales + group,
-                     all.shifts + group, all.means + group,     all.bends + group};
-    const GroupSums sums = state.sums(part);
-    _block.sums = {sums.first + group, sums.squares + group, sums.h + group, sums.products + group};
+    _block.groups = {all.pivots + group, all.centres + group, all.scales + group,
+                     all.shifts + group, all.means + group,   all.bends + group};
+    _block.sums = state.sums(part, group);
+    if (_is_hard)
+    {
+        _hard.groups = {state.hard.means + group, state.hard.scales + group, state.hard.bends + group};
+    }
 
     const size_t parameter = block.at.parameter + block.lanes.first * _pass.lanes.step.parameter;
     _block.gamma = _shared.gamma + parameter;
@@ -108,68 +105,44 @@ void GradientSweeper::place(const Area &tile, const Area &block, size_t part, co
 
 void GradientSweeper::measure(Sweep sweep)
 {
-    const bool is_by_lane = _tiling.is_by_lane();
-    _block.terms = sweep == SumMagnitudes ? ExactTerms::Magnitudes
-                   : sweep == CountTies   ? ExactTerms::Ties
-                                          : ExactTerms::Differences;
-    (sweep == FindLargest ? _kernels.find_largest
-     : _is_hard           ? _kernels.measure_in_double
-                          : _kernels.of[at(_streams.type())].measure)[is_by_lane](_block);
+    _hard.terms = sweep == SumMagnitudes ? ExactTerms::Magnitudes
+                  : sweep == CountTies   ? ExactTerms::Ties
+                                         : ExactTerms::Differences;
+    _is_hard ? _kernels.measure_in_double[_tiling.is_by_lane()](_block, _hard)
+             : typed_kernels().measure[_tiling.is_by_lane()](_block);
 }
 
-/// Replaces the staged input with xh, which the kernels then take as it is.
-void GradientSweeper::normalize_in_place(const TileMemory &state)
+void GradientSweeper::take_slopes(Sweep sweep, size_t block)
 {
-    if (_tiling.reads_input)
+    _block.slopes = _memory.slopes + (_memory.keeps_slopes ? block * Arena::stride(_memory.capacity) : 0);
+    if (sweep != Apply || !_memory.keeps_slopes)
     {
-        _block.output = _block.input;
-        _kernels.rescale[_tiling.is_by_lane()](_block);
+        _is_hard ? _kernels.preactivate_in_double[_tiling.is_by_lane()](_block, _hard)
+                 : typed_kernels().preactivate[at(_tiling.form)](_block);
+        _kernels.take_slopes(_pass.activation, _tiling.is_ramp ? &_tiling.ramp : nullptr, _block.slopes,
+                             _block.lanes * _block.rows);
     }
-    GroupArrays &groups = _block.groups;
-    groups.pivots = groups.centres = groups.shifts = state.zeros;
-    groups.scales = state.ones;
-    groups.bends = _pass.norm == Norm::L2 ? groups.bends : state.zeros;
 }
 
-/// `own` has the groups' coefficients, which in a hard tile the kernel is not given.
-void GradientSweeper::apply(GradientKernel kernel, const Area &block, const GroupArrays &own)
+void GradientSweeper::reduce()
 {
-    const Rows addend = _pass.has(Output) ? _streams.fetch(ResidualAfter, block) : Rows{};
-    _block.addend = _is_hard ? Rows{} : addend;
+    _is_hard ? _kernels.reduce_in_double[_tiling.is_by_lane()](_block, _hard)
+             : typed_kernels().reduce[at(_tiling.form)][_has_ramp_kernels](_block);
+}
+
+void GradientSweeper::apply(const Area &block)
+{
+    _block.addend = _pass.has(Output) ? _streams.fetch(ResidualAfter, block) : Rows{};
     _block.output = _streams.locate(Output, block);
     _block.bypass_gradient = _streams.locate(BypassGradient, block);
     if (_memory.pending_gamma != nullptr)
     {
         make_room_for_sums(_block.gamma - _shared.gamma);
     }
-    kernel(_block);
-    if (_is_hard && _pass.has(Output))
-    {
-        finish_hard_output(block, own, addend);
-    }
+    _is_hard ? _kernels.apply_in_double[_tiling.is_by_lane()](_block, _hard)
+             : typed_kernels().apply[at(_tiling.form)][_has_ramp_kernels](_block);
     _streams.deliver(Output, block);
     _streams.deliver(BypassGradient, block);
-}
-
-void GradientSweeper::finish_hard_output(const Area &block, const GroupArrays &own, const Rows &addend)
-{
-    const bool is_by_lane = _tiling.is_by_lane();
-    float *const zeros = _block.groups.shifts;
-    _block.groups = own;
-    if (_pass.norm != Norm::L2)
-    {
-        _block.input = _streams.fetch(Input, block);
-        _kernels.add_signs[is_by_lane](_block);
-    }
-    _block.input = _block.output;
-    _block.groups.centres = _block.groups.shifts = zeros;
-    _kernels.rescale[is_by_lane](_block);
-    if (addend.data != nullptr)
-    {
-        Map sum{_block.output, _block.output, _block.lanes, _block.rows};
-        sum.other = addend;
-        _invocation.kernels.add[at(Storage::F32)](sum);
-    }
 }
 
 /// Sums by lane wait in F32 while the blocks have the same parameters, which spares each of them a conversion.

@@ -11,8 +11,7 @@ public:
     enum Sweep
     {
         Measure,
-        // These three are for hard tiles alone:
-        FindLargest,
+        // These two are for hard tiles alone:
         CountTies,
         SumMagnitudes,
         // The rest take the incoming gradient:
@@ -28,15 +27,19 @@ public:
     GradientSweeper &operator=(const GradientSweeper &) = delete;
     ~GradientSweeper() { flush(); }
 
-    /// Over one part of a tile. All but the last replace that part's sums.
+    /// Which of the `GroupSums` a sweep makes.
+    static Range sums_of(Sweep sweep, const GradientTiling &tiling, const TileMemory &state);
+
+    /// Over one part of a tile, whose sums it replaces.
     void sweep(Sweep sweep, const Area &tile, size_t part, const TileMemory &state);
 
 private:
     void place(const Area &tile, const Area &block, size_t part, const TileMemory &state);
     void measure(Sweep sweep);
-    void normalize_in_place(const TileMemory &state);
-    void apply(GradientKernel kernel, const Area &block, const GroupArrays &own);
-    void finish_hard_output(const Area &block, const GroupArrays &own, const Rows &addend);
+    void take_slopes(Sweep sweep, size_t block);
+    void reduce();
+    void apply(const Area &block);
+    const TypedGradientKernels &typed_kernels() const { return _kernels.of[at(_streams.type())]; }
     void make_room_for_sums(size_t parameter);
     void flush();
 
@@ -49,7 +52,9 @@ private:
     GradientStreams _streams;
     size_t _slot;
     bool _is_hard = false;
+    bool _has_ramp_kernels;
     GradientBlock _block{};
+    HardBlock _hard{};
 
     /// The parameters whose sums are pending.
     struct Pending

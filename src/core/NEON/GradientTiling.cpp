@@ -69,10 +69,13 @@ void GradientTiling::choose_method()
     ramp = {function == Function::LuBoundedRelu ? activation.b : 0.f,
             is_bounded ? std::nextafter(activation.a, -INFINITY) : INFINITY,
             function == Function::LeakyRelu ? activation.a : 0.f};
-    has_slopes = function != Function::Identity && !(is_ramp && holds_parameters(form));
-    reads_input = pass.statistics == Statistics::Measured || pass.has(GammaGradient) || function != Function::Identity;
+    is_activated = function != Function::Identity;
+    has_slopes = is_activated && !(is_ramp && holds_parameters(form));
+    reads_input = pass.statistics == Statistics::Measured || pass.has(GammaGradient) || is_activated;
     weight = pass.statistics == Statistics::Measured ? 1 / static_cast<double>(pass.group_size) : 0;
     prefetches = pass.num_elements() * size_of(pass.encodings[Incoming].storage) >= prefetched_bytes;
+    watches_outliers = pass.statistics == Statistics::Measured && pass.has(Output) &&
+                       static_cast<double>(pass.group_size) > outlier_distance * outlier_distance;
     needs_exact_mean = pass.is_centred && pass.has(GammaGradient);
 }
 

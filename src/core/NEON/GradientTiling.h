@@ -9,6 +9,10 @@
 
 namespace normkit::cpu
 {
+/// An element this many deviations from its mean may be an *outlier*, whose gradient is what remains of terms that are
+/// as many times R. Their errors in F32, of up to 1.5e-6, then reach the bound.
+constexpr double outlier_distance = 12;
+
 /// Rows of neighbouring lanes. With packs, lanes are numbered through them, and `at` is at lane 0.
 struct Area
 {
@@ -42,10 +46,12 @@ struct GradientTiling
     bool reads_input;
     bool prefetches;
     bool needs_exact_mean;
-    double weight; ///< As in `GradientDerivation`.
+    double weight;         ///< As in `GradientDerivation`.
+    bool watches_outliers; ///< Whether a group is large enough to have one.
+    bool is_activated;
     bool is_ramp;
     Ramp ramp;
-    bool has_slopes; ///< Whether the activation's slopes go through a buffer.
+    bool has_slopes; ///< Whether the activation's slopes go through a buffer even in a tile that is not hard.
 
     size_t num_tiles;
     size_t num_blocks; ///< In each tile.

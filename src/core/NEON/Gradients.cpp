@@ -22,6 +22,7 @@ public:
           _tile(tile), _state(state), _groups(state.groups),
           _sweep_all(sweep_all), _job{tiling.groups_in(tile),
                                       state.groups,
+                                      state.hard,
                                       state.sums(),
                                       static_cast<double>(_pass.group_size),
                                       tiling.weight,
@@ -69,8 +70,6 @@ private:
         _state.is_hard = _job.are_doubles = true;
         _job.is_exact = false;
         fill(_groups.pivots, 0.f);
-        fill(_state.zeros, 0.f);
-        fill(_state.ones, 1.f);
     }
 
     void read_statistics()
@@ -94,6 +93,7 @@ private:
         if (_kernels.derive(_job).is_hard)
         {
             become_hard();
+            _kernels.derive(_job);
         }
     }
 
@@ -105,32 +105,32 @@ private:
         {
             return;
         }
-        const size_t count = _job.count;
-        for (size_t array = sweep == Sweep::Reduce ? 2 : 0; array != (sweep >= Sweep::MeasureAndReduce ? 4 : 2);
-             ++array)
+        const Range arrays = GradientSweeper::sums_of(sweep, _tiling, _state);
+        for (size_t array = arrays.first; array != arrays.first + arrays.count; ++array)
         {
-            double *const sums = _state.all_sums + array * _state.stride;
-            for (size_t part = 1; part != _tiling.num_parts; ++part)
-            {
-                std::transform(sums, sums + count, sums + GroupSums::count * part * _state.stride, sums, std::plus());
-            }
-            combine_copies(sums, std::plus());
+            _state.array(array) == _job.sums.peaks
+                ? combine_parts(array, [](double a, double b) { return std::max(a, b); })
+                : combine_parts(array, std::plus());
         }
     }
 
-    /// Gives each lane the result for all the lanes of its group.
-    template <typename T, typename Combine>
-    void combine_copies(T *values, const Combine &combine) const
+    template <typename Combine>
+    void combine_parts(size_t array, const Combine &combine) const
     {
+        double *const values = _state.array(array);
+        for (size_t part = 1; part != _tiling.num_parts; ++part)
+        {
+            std::transform(values, values + _job.count, _state.array(array, part), values, combine);
+        }
         const size_t lanes = _tiling.is_by_lane() ? _pass.lanes_per_group : 1;
         const size_t period = _job.count / _tiling.repetition.group_copies;
         for (size_t lane = _job.count; lane-- > period;)
         {
             values[lane - period] = combine(values[lane - period], values[lane]);
         }
-        for (T *group = values; lanes != 1 && group != values + period; group += lanes)
+        for (double *group = values; lanes != 1 && group != values + period; group += lanes)
         {
-            std::fill_n(group, lanes, std::accumulate(group, group + lanes, T{}, combine));
+            std::fill_n(group, lanes, std::accumulate(group, group + lanes, 0.0, combine));
         }
         for (size_t lane = period; lane != _job.count; ++lane)
         {
@@ -155,59 +155,83 @@ private:
         return false;
     }
 
-    /// An activation's slopes need the statistics first. Without one, a sweep does both.
     void measure_and_reduce()
     {
-        const bool is_activated = _pass.activation.function != Activation::Function::Identity;
-        const bool is_one_sweep = !is_activated && _pass.has(Output);
-        if (_pass.norm != Norm::L2)
+        if (_pass.norm == Norm::L2 && reduce_in_floats())
         {
-            measure_norm();
+            return;
         }
-        else if (!measure(is_one_sweep ? Sweep::MeasureAndReduce : Sweep::Measure))
-        {
-            become_hard();
-            measure(Sweep::Measure);
-        }
-        else if (is_activated)
-        {
-            std::copy_n(_groups.centres, _job.count, _groups.pivots);
-        }
-        if ((!is_one_sweep || _state.is_hard) && _pass.has(Output))
+        become_hard();
+        _pass.norm == Norm::L2 ? void(measure(Sweep::Measure)) : measure_norm();
+        if (_pass.has(Output))
         {
             sum(Sweep::Reduce);
         }
-        if (_state.is_hard)
+    }
+
+    /// Returns false if the tile turns out to be hard. An activation's slopes need the statistics first. Without one, a
+    /// sweep does both.
+    bool reduce_in_floats() const
+    {
+        const bool is_one_sweep = !_tiling.is_activated && _pass.has(Output);
+        if (!measure(is_one_sweep ? Sweep::MeasureAndReduce : Sweep::Measure))
         {
-            _job.groups.pivots = _job.groups.centres = _job.groups.shifts = _state.zeros;
-            _job.groups.scales = _state.ones;
+            return false;
+        }
+        if (!_pass.has(Output))
+        {
+            return true;
+        }
+        if (!is_one_sweep)
+        {
+            std::copy_n(_groups.centres, _job.count, _groups.pivots);
+            sum(Sweep::Reduce);
         }
         _kernels.conclude(_job);
+        return !_tiling.watches_outliers || !may_have_outlier();
+    }
+
+    /// Whether bend * xh may exceed `outlier_distance` times the root mean square of h anywhere. That is at least the
+    /// mean of |h|, and at least the bend times the gain. Models often have a far element, but then mostly a slight
+    /// bend.
+    bool may_have_outlier() const
+    {
+        const double gain = _pass.deviation.gain;
+        const size_t step = _tiling.is_by_lane() ? _pass.lanes_per_group : 1;
+        for (size_t group = 0; group < _job.count; group += step)
+        {
+            const double scale = _groups.scales[group];
+            const double reach = _job.sums.peaks[group] * scale * scale / (outlier_distance * outlier_distance);
+            const double bend = _groups.bends[group];
+            const double mean_magnitude = _job.sums.magnitudes[group] * _job.weight;
+            if (reach > gain * gain && reach * bend * bend > mean_magnitude * mean_magnitude)
+            {
+                return true;
+            }
+        }
+        return false;
     }
 
     /// The norm is squared, and derived from like a root mean square. Its derivative is a sign over a count.
-    void measure_norm()
+    void measure_norm() const
     {
-        become_hard();
         const bool is_max = _pass.norm == Norm::Max;
-        const auto size = static_cast<double>(_pass.group_size);
+        sum(Sweep::SumMagnitudes);
         if (is_max)
         {
-            _sweep_all(Sweep::FindLargest);
-            combine_copies(_groups.pivots, [](float a, float b) { return std::max(a, b); });
+            std::copy_n(_job.sums.peaks, _job.count, _groups.pivots);
+            sum(Sweep::CountTies);
         }
-        sum(is_max ? Sweep::CountTies : Sweep::SumMagnitudes);
         for (size_t group = 0; group != _job.count; ++group)
         {
-            const double norm = is_max ? _groups.pivots[group] : _job.sums.first[group] / size;
-            _job.sums.squares[group] = norm * norm * size;
-            _state.counts[group] = static_cast<float>(is_max ? _job.sums.first[group] : size);
+            const double norm = is_max ? _groups.pivots[group] : _job.sums.first[group] / _job.size;
+            _job.sums.squares[group] = norm * norm * _job.size;
         }
         _kernels.derive(_job);
         for (size_t group = 0; group != _job.count; ++group)
         {
-            float &bend = _groups.bends[group];
-            bend = bend == 0.f ? 0.f : -1 / (_state.counts[group] * _pass.deviation.gain);
+            double &bend = _state.hard.bends[group];
+            bend = bend == 0 ? 0 : -1 / ((is_max ? _job.sums.first[group] : _job.size) * _pass.deviation.gain);
         }
     }
 
@@ -301,10 +325,7 @@ void run_in_parts(const Invocation &invocation, const GradientTiling &tiling, co
                     GradientSweeper(invocation, tiling, shared, memory, part).sweep(sweep, tile, part, state);
                 }
             };
-            // The largest magnitudes have one array, which one thread fills.
-            sweep == Sweep::FindLargest
-                ? sweep_parts({0, tiling.num_parts}, workers.scratch_of(0))
-                : workers.run(tiling.num_parts, tiling.pass.num_elements() / tiling.num_tiles, sweep_parts);
+            workers.run(tiling.num_parts, tiling.pass.num_elements() / tiling.num_tiles, sweep_parts);
         };
         TileDriver(invocation, tiling, tile, state, sweep_all).run();
     }
@@ -359,7 +380,7 @@ void compute_gradients(const Invocation &planned, const GradientTiling &tiling, 
     if (pass.has(Incoming))
     {
         read_parameter(invocation, tiling.repetition, Gamma, shared.gamma);
-        if (pass.activation.function != Activation::Function::Identity)
+        if (tiling.is_activated)
         {
             read_parameter(invocation, tiling.repetition, Beta, shared.beta);
         }

@@ -39,7 +39,7 @@ struct DoubleSums
     Widened pairs[count]{};
 };
 
-/// The first two sums.
+/// What measuring sums.
 template <bool IsByLane, size_t Held>
 class Moments
 {
@@ -65,6 +65,13 @@ public:
         if (block.is_exact)
         {
             _exact.add_to_sums(block.sums.first, block.group_step, first);
+        }
+        if (block.watches_outliers)
+        {
+            double *const peaks = block.sums.peaks + group_index<IsByLane>(block, first);
+            for_each_index<IsByLane ? Held : 1>(
+                [&](size_t i)
+                { raise_peaks<IsByLane>(peaks + i * width, IsByLane ? _squares.vectors[i] : _squares.largest()); });
         }
     }
 
@@ -119,11 +126,9 @@ constexpr double min_size_for_grid = 0x1p14;
 /// With a deviation in this range, no square overflows or underflows, nor its product with any likely gradient.
 constexpr float least_plain_deviation = 0x1p-30f;
 constexpr float greatest_plain_deviation = 0x1p40f;
-/// A group is huge from this mean or deviation on, and tiny from this r on. Their prescales then leave both the
-/// differences from the mean and the scale well inside F32's range.
-constexpr double huge_magnitude = 0x1p64;
-constexpr double huge_prescale = 0x1p-16;
-constexpr double tiny_prescale = 0x1p40;
+/// Below this mean, deviation and r, neither a difference from the mean nor the scale comes near the ends of F32's
+/// range.
+constexpr float huge_magnitude = 0x1p64f;
 
 /// Half a vector of groups.
 struct DerivedGroups
@@ -158,16 +163,9 @@ struct DerivedGroups
         excess = offset * offset -
                  (job.are_doubles ? variance * max_cancellation_in_doubles : root * root * max_cancellation_in_floats);
         excess = excess > 0 ? zero + 1 : zero;
-        const Doubles magnitude = (mean < 0 ? -mean : mean) + root;
-        prescale = scale > huge_magnitude ? zero + tiny_prescale : zero + 1;
-        prescale = magnitude > huge_magnitude ? zero + huge_prescale : prescale;
-        // A constant group's differences are 0 as they are, and a factor could overflow its mean or its scale.
-        prescale = (is_measured ? variance : zero + 1) == 0 ? zero + 1 : prescale;
-        // Dividing by a power of two is subtracting its exponent.
-        scale *= Doubles((uint64_t{2 * 1023} << 52) - DoubleBits(prescale));
     }
 
-    Doubles mean, root, centre, scale, bend, excess, prescale;
+    Doubles mean, root, centre, scale, bend, excess;
 };
 
 inline __attribute__((flatten)) GradientFindings derive_for_gradients(const GradientDerivation &given)
@@ -187,29 +185,38 @@ inline __attribute__((flatten)) GradientFindings derive_for_gradients(const Grad
         const DerivedGroups high =
             index + double_width < job.count ? DerivedGroups(job, first[1], second[1], pivots[1]) : low;
 
-        const Vector prescale = narrow(low.prescale, high.prescale);
-        const Doubles means[] = {low.mean * low.prescale, high.mean * high.prescale};
-        Widened rounded = widen(narrow(means[0], means[1]));
-        // A mean that is a float is its own centre, so that an element that equals it gives exactly 0.
-        const Vector centre = narrow(rounded[0] == means[0] ? means[0] : low.centre * low.prescale,
-                                     rounded[1] == means[1] ? means[1] : high.centre * high.prescale);
+        const Vector mean = narrow(low.mean, high.mean);
         const Vector scale = narrow(low.scale, high.scale);
-        // The shift makes up for the rounded ones.
-        Widened centres = widen(centre);
-        Widened scales = widen(min(splat(__FLT_MAX__), scale));
-        store(groups.prescales + index, prescale);
-        store(groups.centres + index, centre);
-        store(groups.scales + index, scale);
-        store(groups.shifts + index, narrow((centres[0] - means[0]) * scales[0], (centres[1] - means[1]) * scales[1]));
-        store(groups.bends + index, narrow(low.bend, high.bend));
+        if (job.are_doubles)
+        {
+            store_doubles(job.hard.means + index, {{low.mean, high.mean}});
+            store_doubles(job.hard.scales + index, {{low.scale, high.scale}});
+            store_doubles(job.hard.bends + index, {{low.bend, high.bend}});
+        }
+        else
+        {
+            // A mean that is a float is its own centre, so that an element that equals it gives exactly 0.
+            Widened rounded = widen(mean);
+            const Vector centre = narrow(rounded[0] == low.mean ? low.mean : low.centre,
+                                         rounded[1] == high.mean ? high.mean : high.centre);
+            // The shift makes up for the rounded ones.
+            Widened centres = widen(centre);
+            Widened scales = widen(scale);
+            store(groups.centres + index, centre);
+            store(groups.scales + index, scale);
+            store(groups.shifts + index,
+                  narrow((centres[0] - low.mean) * scales[0], (centres[1] - high.mean) * scales[1]));
+            store(groups.bends + index, narrow(low.bend, high.bend));
+        }
 
         const Bits is_used = ~lanes_from(job.count - index < width ? job.count - index : width);
         const Bits own_cancels = less(splat(0.f), narrow(low.excess, high.excess));
-        store(groups.means + index, select(own_cancels, narrow(low.mean, high.mean), pivot));
+        store(groups.means + index, select(own_cancels, mean, pivot));
         const Vector root = narrow(low.root, high.root);
         const Bits is_plain = less(splat(least_plain_deviation), root) & less(root, splat(greatest_plain_deviation));
         cancels |= own_cancels & is_used;
-        is_hard |= (Bits(bits_of(prescale) != bits_of(splat(1.f))) | (job.weight != 0 ? ~is_plain : Bits{})) & is_used;
+        const Bits is_huge = less(splat(huge_magnitude), max(scale, abs(mean) + root));
+        is_hard |= (is_huge | (job.weight != 0 ? ~is_plain : Bits{})) & is_used;
     }
     return {any(cancels), any(is_hard)};
 }

@@ -53,11 +53,6 @@ struct Sweeps
         {
             return values_at<has_parameters_by_lane(Form)>(array, _block.parameter_step, spot);
         }
-        template <size_t N>
-        float *slopes_at(const Spot<N> &spot) const
-        {
-            return _block.slopes + spot.row * _block.lanes + spot.lane;
-        }
 
         template <size_t N>
         Pack<N> centred(const Spot<N> &spot) const
@@ -110,7 +105,7 @@ struct Sweeps
             }
             if (_block.slopes != nullptr)
             {
-                dy = pack_of<N>([&](size_t i) { return dy[i] * load(slopes_at(spot) + i * width); });
+                dy = pack_of<N>([&](size_t i) { return dy[i] * load(slopes_at(_block, spot) + i * width); });
             }
             return dy;
         }
@@ -132,7 +127,7 @@ struct Sweeps
         template <size_t N>
         void step(const Spot<N> &spot)
         {
-            store_at(this->slopes_at(spot), spot, this->preactivated(spot, this->centred(spot)));
+            store_at(slopes_at(this->_block, spot), spot, this->preactivated(spot, this->centred(spot)));
         }
     };
 
@@ -180,6 +175,11 @@ struct Sweeps
                     });
             }
             add_running_sums(_h, _products, _block.sums.h, _block.sums.products, _block.group_step, first);
+            if (_block.watches_outliers)
+            {
+                for_each_index<decltype(_h)::count>([&](size_t i) { _h[i] = abs(_h[i]); });
+                add_running_sums(_h, _h, _block.sums.magnitudes, nullptr, _block.group_step, first);
+            }
             if (!IsRamp && _block.measures)
             {
                 _moments.finish(_block, first);
@@ -377,17 +377,17 @@ constexpr TypedGradientKernels make_typed_gradient_kernels()
 
 /// It is a template so that an extension, which does not name it, instantiates no kernel of these types.
 template <typename F32, typename Half, typename Brain, typename... Integers>
-constexpr GradientKernels gradient_kernels = {{make_typed_gradient_kernels<F32, Storage::F32>(),
-                                               make_typed_gradient_kernels<Half, Storage::F16>(),
-                                               make_typed_gradient_kernels<Brain, Storage::BF16>()},
-                                              derive_for_gradients,
-                                              conclude_for_gradients,
-                                              take_slopes,
-                                              {measure_in_double<false>, measure_in_double<true>},
-                                              {find_largest<false>, find_largest<true>},
-                                              {rescale<false>, rescale<true>},
-                                              {add_signs<false>, add_signs<true>},
-                                              flush_sums,
-                                              total_sums};
+constexpr GradientKernels gradient_kernels = {
+    {make_typed_gradient_kernels<F32, Storage::F32>(), make_typed_gradient_kernels<Half, Storage::F16>(),
+     make_typed_gradient_kernels<Brain, Storage::BF16>()},
+    derive_for_gradients,
+    conclude_for_gradients,
+    take_slopes,
+    {in_double<MeasuringInDouble, false>, in_double<MeasuringInDouble, true>},
+    {in_double<PreactivatingInDouble, false>, in_double<PreactivatingInDouble, true>},
+    {in_double<ReducingInDouble, false>, in_double<ReducingInDouble, true>},
+    {in_double<ApplyingInDouble, false>, in_double<ApplyingInDouble, true>},
+    flush_sums,
+    total_sums};
 } // namespace
 } // namespace normkit::cpu

@@ -1,8 +1,8 @@
 #pragma once
 
 /// @file
-/// The kernels that a backward pass needs for extreme magnitudes, and for the L1 and max norms. They take F32, a vector
-/// at a time.
+/// The sweeps of a backward pass in double: for extreme magnitudes, for outliers, and for the L1 and max norms. They
+/// take F32, a vector at a time.
 
 #include "src/core/NEON/kernels/GradientStatistics.h"
 #include "src/core/NEON/kernels/Slopes.h"
@@ -17,105 +17,228 @@ inline Vector sign_from(Vector threshold, Vector x)
     return from_bits(bits_of(sign(x)) & ~less(abs(x), threshold));
 }
 
-template <bool IsByLane>
-struct MeasuringInDouble
+inline Widened operator*(const Widened &a, const Widened &b)
 {
-    template <size_t Held>
-    class Body
+    return {{a[0] * b[0], a[1] * b[1]}};
+}
+inline Widened operator+(const Widened &a, const Widened &b)
+{
+    return {{a[0] + b[0], a[1] + b[1]}};
+}
+inline Widened operator-(const Widened &a, const Widened &b)
+{
+    return {{a[0] - b[0], a[1] - b[1]}};
+}
+inline Vector narrow(const Widened &x)
+{
+    return narrow(x[0], x[1]);
+}
+inline Widened splat_doubles(double value)
+{
+    // Subtracting keeps the sign of a zero.
+    return {{value - Doubles{}, value - Doubles{}}};
+}
+
+/// What the sweeps work out of an element.
+template <bool IsByLane>
+class ElementsInDouble
+{
+public:
+    ElementsInDouble(const GradientBlock &block, const Spot<1> &first, const HardBlock &hard)
+        : _block(block), _hard(hard), _group(group_index<IsByLane>(block, first)),
+          _pivot(of_groups<IsByLane>(block, block.groups.pivots, first)[0]), _mean(held(hard.groups.means)),
+          _scale(held(hard.groups.scales))
     {
-    public:
-        Body(const GradientBlock &block, const Spot<Held> &first)
-            : _block(block), _pivot(of_groups<IsByLane>(block, block.groups.pivots, first)[0])
-        {
-        }
+    }
 
-        void step(const Spot<1> &spot)
-        {
-            // A group that needs its pivot lies within a factor of two of it, so the difference is exact.
-            const Vector x = load_at<float>(_block.input, spot)[0];
-            const Vector term = _block.terms == ExactTerms::Differences ? x - _pivot
-                                : _block.terms == ExactTerms::Ties      ? abs(sign_from(_pivot, x))
-                                                                        : abs(x);
-            Widened wide = widen(spot.masked({{term}})[0]);
-            _first.add(0, wide);
-            _squares.add(0, {{wide[0] * wide[0], wide[1] * wide[1]}});
-        }
+    void finish(const Spot<1> & /*first*/) {}
 
-        void finish(const Spot<Held> &first)
-        {
-            _first.add_to_sums(_block.sums.first, _block.group_step, first);
-            _squares.add_to_sums(_block.sums.squares, _block.group_step, first);
-        }
+protected:
+    Widened held(const double *array) const
+    {
+        return IsByLane ? load_doubles(array + _group) : splat_doubles(array[_group]);
+    }
+    Widened parameter(const float *array, const Spot<1> &spot) const
+    {
+        return widen((has_parameters_by_lane(_hard.form) ? values_at<true>(array, _block.parameter_step, spot)
+                                                         : values_at<false>(array, _block.parameter_step, spot))[0]);
+    }
+    static Vector stream(const Rows &rows, const Spot<1> &spot) { return load_at<float>(rows, spot)[0]; }
 
-    private:
-        const GradientBlock &_block;
-        Vector _pivot;
-        DoubleSums<IsByLane, Held> _first;
-        DoubleSums<IsByLane, Held> _squares;
-    };
+    Widened normalized(const Spot<1> &spot) const { return (widen(stream(_block.input, spot)) - _mean) * _scale; }
+
+    Widened sloped(const Spot<1> &spot) const
+    {
+        const Widened dy = widen(stream(_block.incoming, spot));
+        return _block.slopes != nullptr ? dy * widen(load(slopes_at(_block, spot))) : dy;
+    }
+
+    const GradientBlock &_block;
+    const HardBlock &_hard;
+    ptrdiff_t _group;
+    Vector _pivot;
+    Widened _mean;
+    Widened _scale;
 };
 
 template <bool IsByLane>
-__attribute__((flatten)) void measure_in_double(const GradientBlock &block)
+class MeasuringInDouble
 {
-    sweep<IsByLane, MeasuringInDouble<IsByLane>::template Body, 1>(block);
-}
+public:
+    MeasuringInDouble(const GradientBlock &block, const Spot<1> &first, const HardBlock &hard)
+        : _block(block), _terms(hard.terms), _pivot(of_groups<IsByLane>(block, block.groups.pivots, first)[0])
+    {
+    }
+
+    void step(const Spot<1> &spot)
+    {
+        // A group that needs its pivot lies within a factor of two of it, so the difference is exact.
+        const Vector x = load_at<float>(_block.input, spot)[0];
+        const Vector term = spot.masked(Pack<1>{{_terms == ExactTerms::Differences ? x - _pivot
+                                                 : _terms == ExactTerms::Ties      ? abs(sign_from(_pivot, x))
+                                                                                   : abs(x)}})[0];
+        const Widened wide = widen(term);
+        _peak = max(abs(term), _peak);
+        _first.add(0, wide);
+        _squares.add(0, wide * wide);
+    }
+
+    void finish(const Spot<1> &first)
+    {
+        raise_peaks<IsByLane>(_block.sums.peaks + group_index<IsByLane>(_block, first), _peak);
+        _first.add_to_sums(_block.sums.first, _block.group_step, first);
+        _squares.add_to_sums(_block.sums.squares, _block.group_step, first);
+    }
+
+private:
+    const GradientBlock &_block;
+    ExactTerms _terms;
+    Vector _pivot;
+    Vector _peak = splat(0.f);
+    DoubleSums<IsByLane, 1> _first;
+    DoubleSums<IsByLane, 1> _squares;
+};
 
 template <bool IsByLane>
-__attribute__((flatten)) void find_largest(const GradientBlock &block)
+struct PreactivatingInDouble : ElementsInDouble<IsByLane>
 {
-    for (size_t row = 0; row != block.rows; ++row)
+    using ElementsInDouble<IsByLane>::ElementsInDouble;
+
+    void step(const Spot<1> &spot)
     {
-        Vector largest = splat(0.f);
-        for_each_spot<1>(row, block.lanes,
-                         [&](const Spot<1> &spot)
-                         {
-                             const Vector size = abs(spot.masked(load_at<float>(block.input, spot))[0]);
-                             float *const own = block.groups.pivots + spot.lane;
-                             IsByLane ? store(own, max(size, load(own))) : void(largest = max(size, largest));
-                         });
-        float lanes[width];
-        store(lanes, largest);
-        for (size_t lane = 0; !IsByLane && lane != width; ++lane)
+        const GradientBlock &block = this->_block;
+        Widened z = this->normalized(spot) * this->parameter(block.gamma, spot) + this->parameter(block.beta, spot);
+        if (block.bypass.data != nullptr)
         {
-            float &own = block.groups.pivots[row * block.group_step];
-            own = own < lanes[lane] ? lanes[lane] : own;
+            z = z + widen(this->stream(block.bypass, spot));
+        }
+        store_at(slopes_at(block, spot), spot, {{narrow(z)}});
+    }
+};
+
+template <bool IsByLane>
+class ReducingInDouble : public ElementsInDouble<IsByLane>
+{
+public:
+    using ElementsInDouble<IsByLane>::ElementsInDouble;
+
+    void step(const Spot<1> &spot)
+    {
+        const Widened h = this->sloped(spot) * this->parameter(_block.gamma, spot);
+        _h.add(0, spot.masked(h));
+        _products.add(0, spot.masked(h * this->normalized(spot)));
+    }
+
+    void finish(const Spot<1> &first)
+    {
+        _h.add_to_sums(_block.sums.h, _block.group_step, first);
+        _products.add_to_sums(_block.sums.products, _block.group_step, first);
+    }
+
+private:
+    using ElementsInDouble<IsByLane>::_block;
+
+    DoubleSums<IsByLane, 1> _h;
+    DoubleSums<IsByLane, 1> _products;
+};
+
+template <bool IsByLane>
+class ApplyingInDouble : public ElementsInDouble<IsByLane>
+{
+public:
+    ApplyingInDouble(const GradientBlock &block, const Spot<1> &first, const HardBlock &hard)
+        : ElementsInDouble<IsByLane>(block, first, hard)
+    {
+        if (block.is_measured && block.output.data != nullptr)
+        {
+            _shift = hard.mean_weight != 0 ? this->held(block.sums.h) * splat_doubles(-hard.mean_weight) : _shift;
+            _bend = this->held(block.sums.products) * this->held(hard.groups.bends);
         }
     }
-}
 
-/// output = `result(x, a function from an array to its value there, the output's address)`
-template <bool IsByLane, typename Result>
-inline void map_with_groups(const GradientBlock &given, const Result &result)
-{
-    const GradientBlock block = given;
-    for (size_t row = 0; row != block.rows; ++row)
+    void step(const Spot<1> &spot)
     {
-        for_each_spot<1>(row, block.lanes,
-                         [&](const Spot<1> &spot)
-                         {
-                             const auto of = [&](float *GroupArrays::*array)
-                             { return of_groups<IsByLane>(block, block.groups.*array, spot)[0]; };
-                             float *const to = spot.in<float>(block.output);
-                             store_at(to, spot, {{result(load_at<float>(block.input, spot)[0], of, to)}});
-                         });
+        const Widened xh = this->normalized(spot);
+        const Widened dz = this->sloped(spot);
+        add_to_parameters(_block.gamma_sums, spot, dz * xh);
+        add_to_parameters(_block.beta_sums, spot, dz);
+        if (_block.output.data != nullptr)
+        {
+            write_output(spot, dz, xh);
+        }
+        if (_block.bypass_gradient.data != nullptr)
+        {
+            store_at(spot.template in<float>(_block.bypass_gradient), spot, {{narrow(dz)}});
+        }
     }
-}
 
-template <bool IsByLane>
-__attribute__((flatten)) void rescale(const GradientBlock &block)
-{
-    using G = GroupArrays;
-    map_with_groups<IsByLane>(block, [](Vector x, const auto &of, const float * /*output*/)
-                              { return fma(x * of(&G::prescales) - of(&G::centres), of(&G::scales), of(&G::shifts)); });
-}
+private:
+    using ElementsInDouble<IsByLane>::_block;
+    using ElementsInDouble<IsByLane>::_hard;
 
-template <bool IsByLane>
-__attribute__((flatten)) void add_signs(const GradientBlock &block)
+    void write_output(const Spot<1> &spot, const Widened &dz, const Widened &xh) const
+    {
+        Widened result = dz * this->parameter(_block.gamma, spot);
+        if (_block.is_measured)
+        {
+            const Widened bent =
+                _hard.bends_by_sign ? widen(sign_from(this->_pivot, this->stream(_block.input, spot))) : xh;
+            result = result + (bent * _bend + _shift);
+        }
+        result = result * this->_scale;
+        if (_block.addend.data != nullptr)
+        {
+            result = result + widen(this->stream(_block.addend, spot));
+        }
+        store_at(spot.template in<float>(_block.output), spot, {{narrow(result)}});
+    }
+
+    void add_to_parameters(double *sums, const Spot<1> &spot, const Widened &terms) const
+    {
+        if (sums != nullptr)
+        {
+            sums += spot.row * _block.parameter_step;
+            const Widened own = spot.masked(terms);
+            has_parameters_by_lane(_hard.form) ? add_to(sums + spot.lane, own) : void(*sums += total(own[0] + own[1]));
+        }
+    }
+
+    Widened _shift{};
+    Widened _bend{};
+};
+
+template <template <bool> class Sweeping, bool IsByLane>
+struct OfOneVector
 {
-    using G = GroupArrays;
-    map_with_groups<IsByLane>(block, [](Vector x, const auto &of, const float *output)
-                              { return fma(sign_from(of(&G::pivots), x), of(&G::bends), load(output)); });
+    template <size_t>
+    using Body = Sweeping<IsByLane>;
+};
+
+template <template <bool> class Sweeping, bool IsByLane>
+__attribute__((flatten)) void in_double(const GradientBlock &block, const HardBlock &given)
+{
+    const HardBlock hard = given;
+    sweep<IsByLane, OfOneVector<Sweeping, IsByLane>::template Body, 1>(block, hard);
 }
 } // namespace
 } // namespace normkit::cpu

@@ -30,6 +30,15 @@ struct Spot
         }
         return x;
     }
+    Widened masked(const Widened &x) const
+    {
+        if (!is_partial)
+        {
+            return x;
+        }
+        Widened kept = widen(from_bits(bits_of(splat(1.f)) & mask));
+        return {{kept[0] != 0 ? x[0] : kept[0], kept[1] != 0 ? x[1] : kept[1]}};
+    }
 
     template <typename T>
     T *in(const Rows &rows) const
@@ -81,6 +90,19 @@ inline Pack<N> of_groups(const GradientBlock &block, const float *array, const S
     return values_at<IsByLane>(array, IsByLane ? 0 : block.group_step, spot);
 }
 
+template <size_t N>
+inline float *slopes_at(const GradientBlock &block, const Spot<N> &spot)
+{
+    return block.slopes + spot.row * block.lanes + spot.lane;
+}
+
+/// Of the first of a spot's groups.
+template <bool IsByLane, size_t N>
+inline ptrdiff_t group_index(const GradientBlock &block, const Spot<N> &spot)
+{
+    return IsByLane ? spot.lane : static_cast<ptrdiff_t>(spot.row * block.group_step);
+}
+
 /// Strips jump from row to row, which no hardware prefetcher follows for long, so they prefetch on every CPU.
 template <typename T, bool IsByLane, size_t N, typename... Streams>
 __attribute__((always_inline)) inline void prefetch_at(size_t ahead, const Spot<N> &spot, const Streams &...streams)
@@ -106,6 +128,7 @@ struct RunningSums
     static constexpr size_t count = IsByLane || Held < 2 ? Held : 2;
 
     Vector &operator[](size_t index) { return vectors[index % count]; }
+    Vector largest() const { return count == 1 ? vectors[0] : max(vectors[0], vectors[count - 1]); }
     Vector folded() const { return count == 1 ? vectors[0] : vectors[0] + vectors[count - 1]; }
 
     Vector vectors[count]{};
@@ -135,6 +158,25 @@ inline void add_running_sums(const RunningSums<IsByLane, Held> &a, const Running
         store_totals(a.folded(), b.folded(), totals, totals + 1);
         a_sums != nullptr ? void(a_sums[first.row * step] += totals[0]) : void();
         b_sums != nullptr ? void(b_sums[first.row * step] += totals[1]) : void();
+    }
+}
+
+/// Raises the peaks of the groups of a vector. Its elements are not negative.
+template <bool IsByLane>
+inline void raise_peaks(double *peaks, Vector x)
+{
+    if constexpr (IsByLane)
+    {
+        Widened old = load_doubles(peaks);
+        store_doubles(peaks, widen(max(x, narrow(old[0], old[1]))));
+    }
+    else
+    {
+        for (uint32_t distance = 1; distance != width; distance *= 2)
+        {
+            x = max(x, permute(x, permutation(lane_indices() ^ distance)));
+        }
+        *peaks = *peaks < first_lane(x) ? first_lane(x) : *peaks;
     }
 }
 
