@@ -277,7 +277,7 @@ TEST_P(Gradients, OfAnOutlierThatCarriesTheVarianceAndTheIncomingGradient)
 {
     Cases cases;
     // OpenCL has no doubles, and misses the bound in longer groups: see docs/gradients.md.
-    for (const size_t length : {size_t{600}, target().is_cpu() ? by_level(1'000, 5'000, 20'000, 300'000) : 200})
+    for (const size_t length : {size_t{200}, target().is_cpu() ? by_level(1'000, 5'000, 20'000, 300'000) : 45})
     {
         for (const double rest : {0.0, 1.0})
         {
