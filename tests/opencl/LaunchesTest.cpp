@@ -246,5 +246,13 @@ TEST_F(Launches, EveryShapeThatTheTunerTriesMeetsTheContract)
         }
     }
 }
+
+TEST_F(Launches, LocalResponsesGradientInPlaceRunsBesideAStagedInput)
+{
+    // The input's copy in F32 is in the queue's workspace while the pass borrows memory for its factors.
+    const Case spec = across_channels.image(NCHW, 1, 9, 2, 4).types(DataType::F16, DataType::F16).backward();
+    const Case mixed = spec.typed(OutputGradient, DataType::F32).typed(InputGradient, DataType::F32);
+    EXPECT_EQ(check(mixed.output_over(OutputGradient), normkit::opencl::launch_table().back()), 3U);
+}
 } // namespace
 } // namespace arm_compute::test

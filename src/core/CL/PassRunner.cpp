@@ -27,10 +27,16 @@ public:
     void run(const Locations &locations, const Resources &resources) const override
     {
         cl_command_queue queue = _backend.queue_for(resources.queue);
-        const auto enqueue = [&](Location scratch) { _kernels->enqueue(locations, {queue, scratch}); };
         // Only a run can tell that it is in place, so that copy is no part of the workspace that callers are asked for.
         const size_t copy_bytes = _kernels->copy_bytes(locations);
-        copy_bytes != 0 ? _backend.lend_workspace(copy_bytes, queue, enqueue) : enqueue(resources.scratch);
+        if (copy_bytes == 0)
+        {
+            return _kernels->enqueue(locations, {queue, resources.scratch});
+        }
+        const std::shared_ptr<QueueMemory> memory = _backend.memory_for(queue);
+        const std::lock_guard lock(memory->in_place_mutex);
+        const Location copy{memory->in_place_copy.at_least(_backend.programs(), copy_bytes, false), 0};
+        _kernels->enqueue(locations, {queue, copy});
     }
 
 private:

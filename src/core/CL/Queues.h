@@ -33,6 +33,8 @@ struct QueueMemory
     std::array<ReusedBuffer, num_operands> host_copies; ///< Of the C interface's host tensors.
     Mutex workspace_mutex;                              ///< Held while a run is enqueued.
     ReusedBuffer workspace;
+    Mutex in_place_mutex;       ///< Held while a pass is enqueued, whose run may hold the workspace.
+    ReusedBuffer in_place_copy; ///< Of what such a pass would overwrite too soon.
 };
 
 /// It does not retain the queue. A later queue may get the same handle, but only once this one's commands are done.
