@@ -69,6 +69,8 @@ Cases shared_gradients()
     Case by_sample = layer.shaped({n / 40, 20, 2}).over(1);
     by_sample.layer.broadcasts_parameters = true;
     cases.push_back(by_sample.with(Gamma, by_sample.sizes_along(0b110)).backward());
+    // So they do where a sample's channels are fewer than a vector's lanes.
+    cases.push_back(instance.image(NHWC, n / 39, 3, 1, 13).with(Gamma, sizes_from({3, n / 39})).backward());
     return cases;
 }
 
