@@ -1,4 +1,4 @@
-# The CPU benchmarks. README.md gives the commands that configure and run them.
+# The benchmarks' programs. README.md gives the commands that configure and run them.
 
 set(NORMKIT_ACL_ROOT "" CACHE PATH "Arm Compute Library's Debian packages, unpacked: adds acl_traced")
 set(NORMKIT_PEERS_PREFIX "" CACHE PATH "A prefix with oneDNN, libtorch and ONNX Runtime: adds normkit_peers")
@@ -24,7 +24,7 @@ endif()
 
 if(NORMKIT_ACL_ROOT)
     add_executable(acl_traced EXCLUDE_FROM_ALL
-        program/Trace.cpp common/CppCall.cpp common/Problem.cpp common/Workload.cpp)
+        program/Trace.cpp common/Calls.cpp common/Problem.cpp common/Workload.cpp)
     target_compile_definitions(acl_traced PRIVATE BENCHMARK_AGAINST_ACL)
     # ACL's headers come first, so they hide normkit's of the same names.
     target_include_directories(acl_traced SYSTEM PRIVATE
@@ -46,7 +46,8 @@ if(NORMKIT_PEERS_PREFIX)
 endif()
 
 if(NORMKIT_OPENCL)
-    add_subdirectory(gpu)
+    add_executable(normkit_gpu_benchmark gpu/main.cpp)
+    target_link_libraries(normkit_gpu_benchmark PRIVATE benchmark_common)
     install(PROGRAMS board/run DESTINATION . COMPONENT board EXCLUDE_FROM_ALL)
     install(TARGETS normkit_benchmark normkit_gpu_benchmark DESTINATION . COMPONENT board EXCLUDE_FROM_ALL)
 endif()

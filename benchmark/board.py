@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -35,9 +36,9 @@ PROBE = "uname -m; getconf LONG_BIT 2>/dev/null; getprop ro.product.cpu.abi 2>/d
 END = "== status and tuner file"
 
 
-def shrunk(line: str, elements: int) -> Case:
+def shrunk(case: Case, elements: int) -> Case:
     """With the same channels, and the longest other axis halved as often as it takes."""
-    case = Case.parse(line)
+    case = replace(case, shape=[*case.shape])
     others = [axis for axis in range(len(case.shape)) if axis != (len(case.shape) - 1 if case.layout == "rows" else 1)]
     while case.elements > elements and case.shape[axis := max(others, key=lambda axis: case.shape[axis])] > 1:
         case.shape[axis] = (case.shape[axis] + 1) // 2
@@ -46,15 +47,13 @@ def shrunk(line: str, elements: int) -> Case:
 
 def write_workloads(bundle: Path, options: argparse.Namespace) -> None:
     """The lists are shuffled, so that a slow board's share of them is a fair sample."""
-    lines = project.choose(project.lines_of("workloads.txt"), options)
-    timed = lines if options.case else [str(shrunk(line, TIMED_ELEMENTS)) for line in lines]
-    lists = ("workloads.txt", "forms.txt", "gpu/cases.txt", "neighbours.txt")
-    small = [shrunk(line, CHECKED_ELEMENTS) for name in lists for line in project.select(project.lines_of(name), "")]
-    small = [case for case in small if case.options.get("via") != "loop"]
-    checked = [str(each) for case in small for each in (case, *case.backward())]
+    models = project.choose(project.read_cases("workloads.txt"), options)
+    timed = models if options.case else [shrunk(case, TIMED_ELEMENTS) for case in models]
+    listed = project.read_cases("workloads.txt", "forms.txt", "gpu/cases.txt", "neighbours.txt")
+    checked = [shrunk(each, CHECKED_ELEMENTS) for case in listed for each in (case, *case.backward())]
     for name, chosen in (("models.txt", timed), ("checks.txt", checked)):
         Random(1).shuffle(chosen)
-        (bundle / name).write_text("\n".join(chosen) + "\n")
+        (bundle / name).write_text("".join(f"{case}\n" for case in chosen))
 
 
 def build_bundle(target: str, options: argparse.Namespace) -> Path:

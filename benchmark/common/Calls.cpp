@@ -1,52 +1,109 @@
 #include "benchmark/common/Calls.h"
 
-#include "benchmark/common/CCall.h"
-#include "benchmark/common/CppCall.h"
-
-#include <stdexcept>
+#include "arm_compute/runtime/NEON/NEFunctions.h"
+#include "arm_compute/runtime/Tensor.h"
 
 namespace bench
 {
+using namespace arm_compute;
+
 namespace
 {
-Call rgb_loop(const Problem &problem)
+Tensor *imported(const Problem &p, Role role, Tensor &tensor)
 {
-    constexpr size_t colours = 3;
-    const Buffer &input = problem[Role::Input];
-    float scale[colours];
-    float shift[colours];
-    for (size_t c = 0; c < colours; ++c)
+    const Buffer &buffer = p[role];
+    Shape sizes(buffer.shape.rbegin(), buffer.shape.rend());
+    if (p.is_stream(role) && p.layout != Layout::Rows && sizes.size() == 3)
     {
-        const float deviation = problem[Role::Variance].get(c);
-        scale[c] = input.scale() / deviation;
-        shift[c] = -(input.scale() * static_cast<float>(input.zero_point()) + problem[Role::Mean].get(c)) / deviation;
+        // The layout fixes the channels' dimension, so N,C,L needs a height.
+        sizes.insert(sizes.begin() + (p.layout == Layout::ChannelsFirst ? 1 : 2), 1);
     }
-    return [=, bytes = input.data(), output = reinterpret_cast<float *>(problem[Role::Output].data()),
-            step = problem.workload.token_stride, pixels = problem.workload.elements() / colours]
+    TensorShape shape;
+    for (size_t dimension = 0; dimension < sizes.size(); ++dimension)
     {
-        for (size_t pixel = 0; pixel < pixels; ++pixel)
+        shape.set(dimension, sizes[dimension]);
+    }
+    TensorInfo info(shape, 1, data_type(buffer.type));
+    info.set_quantization_info(buffer.is_quantized() ? QuantizationInfo(buffer.scale, buffer.zero_point)
+                                                     : QuantizationInfo());
+    info.set_data_layout(p.layout == Layout::ChannelsFirst ? DataLayout::NCHW : DataLayout::NHWC);
+    tensor.allocator()->init(info);
+    tensor.allocator()->import_memory(buffer.data()).throw_if_error();
+    return &tensor;
+}
+
+template <typename Function, typename... Arguments>
+std::shared_ptr<IFunction> configured(Arguments... arguments)
+{
+    auto function = std::make_shared<Function>();
+    function->configure(arguments...);
+    return function;
+}
+
+/// Null if ACL has no such class. `t` gives an operand's tensor.
+std::shared_ptr<IFunction> function_of(const Problem &p, const std::function<Tensor *(Role)> &t)
+{
+    Tensor *x = t(Role::Input);
+    Tensor *y = t(Role::Output);
+    switch (p.kind)
+    {
+    case NORMKIT_BATCH:
+        return configured<NEBatchNormalizationLayer>(x, y, t(Role::Mean), t(Role::Variance), t(Role::Beta),
+                                                     t(Role::Gamma), p.epsilon,
+                                                     activation_info(p.activation, p.activation_a, p.activation_b));
+    case NORMKIT_INSTANCE:
+        return configured<NEInstanceNormalizationLayer>(x, y, 1.f, 0.f, p.epsilon);
+    case NORMKIT_L2:
+        return configured<NEL2NormalizeLayer>(x, y, p.layout == Layout::ChannelsFirst ? 2 : 0, p.epsilon);
+    case NORMKIT_MEAN_STDDEV:
+        return configured<NEMeanStdDevNormalizationLayer>(x, y, p.epsilon);
+    case NORMKIT_LOCAL_RESPONSE:
+#ifndef BENCHMARK_AGAINST_ACL
+        if (p.is_composed)
         {
-            for (size_t c = 0; c < colours; ++c)
-            {
-                output[pixel * colours + c] = static_cast<float>(bytes[pixel * step + c]) * scale[c] + shift[c];
-            }
+            return configured<NENormalizationLayerEx>(x, y, local_response_info(p));
         }
-    };
+#endif
+        return configured<NENormalizationLayer>(x, y, local_response_info(p));
+    default:
+        return nullptr;
+    }
 }
 } // namespace
 
-Call chosen_call(const Problem &problem, const Rehearsal &rehearsal)
+DataType data_type(normkit_type type)
 {
-    const Workload &w = problem.workload;
-    if (w.interface != Interface::Loop)
+    const DataType all[] = {DataType::F32,     DataType::F16,     DataType::BFLOAT16, DataType::QASYMM8_SIGNED,
+                            DataType::QASYMM8, DataType::QSYMM16, DataType::QASYMM16};
+    return all[type];
+}
+
+ActivationLayerInfo activation_info(normkit_activation activation, float a, float b)
+{
+    // The orders differ only in that ACL has the identity after LINEAR.
+    const auto function =
+        static_cast<ActivationLayerInfo::ActivationFunction>(activation - int{activation <= NORMKIT_LINEAR});
+    return activation == NORMKIT_IDENTITY ? ActivationLayerInfo() : ActivationLayerInfo(function, a, b);
+}
+
+NormalizationLayerInfo local_response_info(const Workload &w)
+{
+    const NormType types[] = {NormType::CROSS_MAP, NormType::IN_MAP_1D, NormType::IN_MAP_2D};
+    return {types[w.window], static_cast<uint32_t>(w.window_size), w.alpha, w.beta, w.kappa};
+}
+
+Call cpp_call(const Problem &p)
+{
+    const auto tensors = std::make_shared<std::map<Role, Tensor>>();
+    const auto tensor_of = [&](Role role) { return p.has(role) ? imported(p, role, (*tensors)[role]) : nullptr; };
+    const bool is_dense = p.token_stride == 0 && p.layout <= Layout::Rows && p.shape.size() <= 4;
+    const bool is_plain = (p.activation == NORMKIT_IDENTITY || p.kind == NORMKIT_BATCH) &&
+                          p.l2_rule == NORMKIT_L2_MAX_SQUARES && p.norm == NORMKIT_NORM_L2;
+    const auto function = is_dense && is_plain && !p.is_backward() ? function_of(p, tensor_of) : nullptr;
+    if (function == nullptr || tensors->size() != p.operands.size())
     {
-        return (w.interface == Interface::C ? c_call : cpp_call)(problem, rehearsal);
+        throw std::invalid_argument("ACL's classes cannot express " + p.description);
     }
-    const bool has_floats = w.output_type == Type::F32 && w.parameter_type == Type::F32;
-    if (has_floats && w.layer == Layer::PlanarYUV && w.channels() == 3 && w.token_stride != 0)
-    {
-        return rgb_loop(problem);
-    }
-    throw std::invalid_argument("there is no plain loop for " + w.description);
+    return [tensors, function] { function->run(); };
 }
 } // namespace bench

@@ -1,23 +1,51 @@
 #pragma once
 
+/// @file
+/// A problem through normkit's interfaces.
+
+#include "arm_compute/core/Types.h"
+#include "arm_compute/function_info/ActivationLayerInfo.h"
 #include "benchmark/common/Problem.h"
+
+#include <stdexcept>
 
 namespace bench
 {
-/// The call through the interface that the workload names.
-Call chosen_call(const Problem &problem, const Rehearsal &rehearsal = {});
+arm_compute::DataType data_type(normkit_type type);
+arm_compute::ActivationLayerInfo activation_info(normkit_activation activation, float a, float b);
+arm_compute::NormalizationLayerInfo local_response_info(const Workload &w);
 
-/// Makes a `Runner`, takes it through the rehearsal, and returns its run on the problem.
-template <typename Runner>
-Call rehearsed(const Problem &problem, const Rehearsal &rehearsal)
+/// Configures the class that Arm Compute Library has too, with ACL's arguments, and returns its `run`. With
+/// `BENCHMARK_AGAINST_ACL` defined, it builds against that library.
+Call cpp_call(const Problem &problem);
+
+/// A layer of the C interface. Failures throw the library's message.
+class Layer
 {
-    const auto runner = std::make_shared<Runner>(rehearsal.empty() ? problem : *rehearsal.front());
-    for (const Problem *earlier : rehearsal)
+public:
+    using Tensors = std::vector<normkit_tensor>;
+
+    Layer(const normkit_options &options, const Tensors &tensors)
     {
-        runner->bind(*earlier);
-        runner->run();
+        normkit_layer *layer = nullptr;
+        require(normkit_create(&options, tensors.data(), tensors.size(), &layer));
+        _layer.reset(layer, normkit_destroy);
     }
-    runner->bind(problem);
-    return [runner] { runner->run(); };
+
+    void run(const Tensors &tensors) const { require(normkit_run(_layer.get(), tensors.data(), tensors.size())); }
+
+private:
+    static void require(normkit_status status)
+    {
+        status == NORMKIT_OK ? void() : throw std::runtime_error(normkit_last_error());
+    }
+
+    std::shared_ptr<normkit_layer> _layer;
+};
+
+/// On the CPU, through the interface that the workload names.
+inline Call cpu_call(const Problem &p)
+{
+    return p.is_via_cpp ? cpp_call(p) : [layer = Layer(p, p.tensors), &p] { layer.run(p.tensors); };
 }
 } // namespace bench

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <cstring>
 #include <fstream>
-#include <new>
 #include <random>
 
 namespace bench
@@ -15,209 +14,127 @@ namespace
 {
 constexpr std::align_val_t cache_line{64};
 
-/// Long streams repeat after this many elements, which keeps set-up short under an emulator. It is a prime, so
-/// neighbouring rows and planes differ.
-constexpr size_t period = 8191;
-
-/// How many codes an integer type has on each side of its zero point.
-float half_range(Type type)
-{
-    return size_of(type) == 1 ? 128.f : 32768.f;
-}
-
 /// As small as a loss's gradients are, so that their sums fit F16.
 constexpr float gradient_size = 1.f / 64;
 
-/// Fills a buffer from a bell-shaped distribution between `low` and `high`, plus `weight` times another's values.
-void fill(Buffer &buffer, Role role, float low, float high, const Buffer *other = nullptr, float weight = 0)
+/// How many codes an integer type has on each side of its zero point.
+float half_range(normkit_type type)
 {
-    std::minstd_rand random(static_cast<unsigned>(role) + 1);
-    const auto uniform = [&] { return static_cast<float>(random()) / static_cast<float>(std::minstd_rand::max()); };
-    for (size_t i = 0; i < std::min(buffer.size(), period); ++i)
-    {
-        float total = 0.f;
-        for (int term = 0; term < 3; ++term)
-        {
-            total += uniform();
-        }
-        const float value = low + (high - low) * total / 3 + (other != nullptr ? weight * other->get(i) : 0);
-        buffer.set(i, is_stream(role) ? value : std::round(value * 64) / 64);
-    }
-    for (size_t done = period * size_of(buffer.type()); done < buffer.bytes(); done *= 2)
-    {
-        std::memcpy(buffer.data() + done, buffer.data(), std::min(done, buffer.bytes() - done));
-    }
+    return size_of(type) == 1 ? 128.f : 32768.f;
 }
 
 /// Calls `visit` with a pointer of the buffer's own element type.
 template <typename Visit>
 auto with_elements(const Buffer &buffer, Visit visit)
 {
-    switch (buffer.type())
+    uint8_t *data = buffer.data();
+    return buffer.type == NORMKIT_F32    ? visit(reinterpret_cast<float *>(data))
+           : buffer.type == NORMKIT_F16  ? visit(reinterpret_cast<arm_compute::half *>(data))
+           : buffer.type == NORMKIT_BF16 ? visit(reinterpret_cast<arm_compute::bfloat16 *>(data))
+           : buffer.type == NORMKIT_S8   ? visit(reinterpret_cast<int8_t *>(data))
+           : buffer.type == NORMKIT_S16  ? visit(reinterpret_cast<int16_t *>(data))
+           : buffer.type == NORMKIT_U16  ? visit(reinterpret_cast<uint16_t *>(data))
+                                         : visit(data);
+}
+
+/// The least and the greatest of an input's values.
+std::pair<float, float> range_of(const Workload &w, Role role)
+{
+    switch (role)
     {
-    case Type::F16:
-        return visit(reinterpret_cast<arm_compute::half *>(buffer.data()));
-    case Type::BF16:
-        return visit(reinterpret_cast<arm_compute::bfloat16 *>(buffer.data()));
-    case Type::S8:
-        return visit(reinterpret_cast<int8_t *>(buffer.data()));
-    case Type::U8:
-        return visit(buffer.data());
-    case Type::S16:
-        return visit(reinterpret_cast<int16_t *>(buffer.data()));
-    case Type::U16:
-        return visit(reinterpret_cast<uint16_t *>(buffer.data()));
+    case Role::Gamma:
+        return {0.5f - w.unit_offset, 1.5f - w.unit_offset};
+    case Role::Beta:
+    case Role::InputBias:
+        return {-1, 1};
+    case Role::Mean:
+        return {0, 1};
+    case Role::Variance:
+        return {0.5f, 1.5f};
+    case Role::OutputGradient:
+        return {-2 * gradient_size, 3 * gradient_size};
+    case Role::SumGradient:
+        return {-gradient_size, gradient_size};
     default:
-        return visit(reinterpret_cast<float *>(buffer.data()));
+        return {(w.mean - 3) * w.deviation, (w.mean + 3) * w.deviation};
     }
 }
 
-std::fstream open_file(const std::string &prefix, Role role, std::ios::openmode mode)
+/// Draws an input from a bell-shaped distribution, or gives each channel a scale near its tensor's.
+void fill(const Problem &p, Role role)
 {
-    const std::string path = prefix + std::to_string(static_cast<int>(role)) + ".bin";
-    std::fstream file(path, mode | std::ios::binary);
-    if (!file)
+    const Buffer &buffer = p[role];
+    const auto [low, high] = range_of(p, role);
+    std::minstd_rand random(normkit::operand_rules[role].role + 1);
+    const auto uniform = [&] { return static_cast<float>(random()) / static_cast<float>(std::minstd_rand::max()); };
+    for (size_t i = 0; i < std::min(buffer.size, period); ++i)
     {
-        throw std::runtime_error("cannot open " + path);
+        const float draws[] = {uniform(), uniform(), uniform()};
+        float value = low + (high - low) * (draws[0] + draws[1] + draws[2]) / 3;
+        value = p.is_stream(role) ? value : std::round(value * 64) / 64;
+        if (role == Role::OutputGradient)
+        {
+            // It follows the input in part. Otherwise the gradient's term for the variance would be too small to check.
+            value += gradient_size / p.deviation / (2 + p.mean) * p[Role::Input].get(i);
+        }
+        else if (role == Role::InputScales || role == Role::OutputScales)
+        {
+            value =
+                p[role == Role::InputScales ? Role::Input : Role::Output].scale * (1 + static_cast<float>(i % 7) / 8);
+        }
+        buffer.set(i, value);
     }
-    file.exceptions(std::ios::failbit | std::ios::badbit);
-    return file;
+    for (size_t done = period * size_of(buffer.type); done < buffer.bytes(); done *= 2)
+    {
+        std::memcpy(buffer.data() + done, buffer.data(), std::min(done, buffer.bytes() - done));
+    }
 }
 } // namespace
 
-std::vector<size_t> stored_shape(const Workload &w, Role role)
-{
-    std::vector<size_t> shape = w.stored_shape();
-    if (role == Role::Input && w.layer == Layer::Pixels)
-    {
-        shape = w.shape;
-        shape.erase(shape.begin() + 1);
-        shape.push_back(w.pixel_bytes);
-    }
-    else if (role == Role::Scales)
-    {
-        shape.back() /= w.block;
-    }
-    else if (!is_stream(role))
-    {
-        const bool is_flat = extent_of(w, role) == Extent::Channel && primal(role) != Role::InputBias;
-        shape = is_flat ? std::vector<size_t>{w.channels()} : w.shape_of(extent_of(w, role));
-    }
-    return shape;
-}
-
-Buffer::Buffer(Type type, size_t size, float scale)
-    : _type(type), _size(size), _scale(scale), _data(static_cast<uint8_t *>(operator new(bytes(), cache_line)),
-                                                     [](void *data) { operator delete(data, cache_line); })
+Buffer::Buffer(normkit_type type, size_t size, float range)
+    : type(type), size(size), scale(is_quantized() ? range / half_range(type) : 1),
+      zero_point(type == NORMKIT_U8 || type == NORMKIT_U16 ? static_cast<int>(half_range(type)) : 0),
+      memory(static_cast<uint8_t *>(operator new(bytes(), cache_line)),
+             [](void *data) { operator delete(data, cache_line); })
 {
 }
 
 float Buffer::get(size_t index) const
 {
     const float stored = with_elements(*this, [&](auto *elements) { return static_cast<float>(elements[index]); });
-    return (stored - static_cast<float>(zero_point())) * scale();
+    return (stored - static_cast<float>(zero_point)) * scale;
 }
 
 void Buffer::set(size_t index, float value) const
 {
     if (is_quantized())
     {
-        const float limit = half_range(_type);
-        value = std::clamp(std::nearbyint(value / _scale), -limit, limit - 1) + static_cast<float>(zero_point());
+        const float limit = half_range(type);
+        value = std::clamp(std::nearbyint(value / scale), -limit, limit - 1) + static_cast<float>(zero_point);
     }
     with_elements(*this, [&](auto *elements) { elements[index] = value; });
 }
 
-Problem::Problem(Workload description) : workload(std::move(description))
+Problem::Problem(const Workload &workload) : Workload(workload)
 {
-    const Workload &w = workload;
-    // Integers span `range` on each side of zero.
-    const auto add = [&](Role role, Type type, size_t size, float range = 4.f) -> Buffer &
-    { return buffers.try_emplace(role, type, size, range / half_range(type)).first->second; };
-    const auto add_stream = [&](Role role, Type type, size_t size)
-    { fill(add(role, type, size), role, (w.mean - 3) * w.deviation, (w.mean + 3) * w.deviation); };
-    const auto add_vector = [&](Role role, float low, float high)
-    { fill(add(role, w.parameter_type, w.count_of(extent_of(w, role))), role, low, high); };
-    const auto add_scales = [&](Role role, Role scaled)
+    for (const auto &[role, operand] : operands)
     {
-        Buffer &scales = add(role, Type::F32, w.channels());
-        for (size_t channel = 0; channel < scales.size(); ++channel)
+        const Shape sizes = stored_shape(role);
+        const Shape strides = stored_strides(role);
+        const size_t size = sizes.empty() ? 1 : sizes[0] * strides[0];
+        const float range = kind == NORMKIT_L2 && role == Role::Output ? 1 : 4;
+        Buffer &buffer = buffers.try_emplace(role, operand.type, size, range).first->second;
+        buffer.shape = sizes;
+        buffer.strides = strides;
+        normkit_tensor &tensor =
+            tensors.emplace_back(normkit_dense(normkit::operand_rules[role].role, buffer.type, buffer.data(),
+                                               static_cast<int32_t>(sizes.size()), buffer.shape.data()));
+        tensor.scale = buffer.scale;
+        tensor.zero_point = buffer.zero_point;
+        tensor.strides = role == Role::Input && token_stride != 0 ? buffer.strides.data() : nullptr;
+        if (!is_output(role))
         {
-            scales.set(channel, buffers.at(scaled).scale() * (1 + static_cast<float>(channel % 7) / 8));
-        }
-    };
-
-    add_stream(Role::Input, w.input_type,
-               w.layer == Layer::Pixels ? w.samples() * w.positions() * w.pixel_bytes
-                                        : w.shape[0] * w.stored_strides(true)[0]);
-    if (w.is_backward)
-    {
-        // It follows the input in part. Otherwise the gradient's term for the variance would be too small to check.
-        fill(add(Role::OutputGradient, w.output_type, w.elements()), Role::OutputGradient, -2 * gradient_size,
-             3 * gradient_size, &buffers.at(Role::Input), gradient_size / w.deviation / (2 + w.mean));
-    }
-    else
-    {
-        add(Role::Output, w.output_type, w.elements(), w.layer == Layer::L2 ? 1.f : 4.f);
-    }
-    if (w.adds_before() || w.layer == Layer::Multiply)
-    {
-        add_stream(Role::ResidualBefore, w.residual_type, w.elements());
-    }
-    if (w.residual == Residual::BeforeWithSum && w.is_backward)
-    {
-        fill(add(Role::SumGradient, w.input_type, w.elements()), Role::SumGradient, -gradient_size, gradient_size);
-    }
-    else if (w.residual == Residual::BeforeWithSum)
-    {
-        add(Role::Sum, w.residual_type == w.input_type ? w.input_type : Type::F32, w.elements());
-    }
-    if (w.residual == Residual::After)
-    {
-        add_stream(Role::ResidualAfter, w.residual_type, w.elements());
-    }
-    if (w.gating != Gating::None)
-    {
-        add_stream(Role::Gate, w.input_type, w.elements());
-    }
-    if (w.bias_extent != Extent::None)
-    {
-        fill(add(Role::InputBias, w.input_type, w.count_of(w.bias_extent)), Role::InputBias, -1.f, 1.f);
-    }
-    if (w.scaling == Scaling::Input || w.scaling == Scaling::Both)
-    {
-        add_scales(Role::InputScales, Role::Input);
-    }
-    if (w.scaling == Scaling::Output || w.scaling == Scaling::Both)
-    {
-        add_scales(Role::OutputScales, Role::Output);
-    }
-    if (w.block != 0)
-    {
-        add(Role::Scales, Type::F32, w.elements() / w.block);
-    }
-    if (w.parameters != Parameters::None)
-    {
-        add_vector(Role::Gamma, w.unit_offset ? -0.5f : 0.5f, w.unit_offset ? 0.5f : 1.5f);
-    }
-    if (w.parameters == Parameters::Both)
-    {
-        add_vector(Role::Beta, -1.f, 1.f);
-    }
-    if (w.has_given_statistics())
-    {
-        add_vector(Role::Mean, 0.f, 1.f);
-        add_vector(Role::Variance, 0.5f, 1.5f);
-    }
-    if (w.layer == Layer::Fold)
-    {
-        add(Role::FusedBias, w.input_type, w.channels());
-    }
-    for (const auto &[gradient, operand] : differentiated)
-    {
-        if (w.is_backward && has(operand))
-        {
-            add(gradient, buffers.at(operand).type(), is_stream(operand) ? w.elements() : buffers.at(operand).size());
+            fill(*this, role);
         }
     }
     spoil_outputs();
@@ -228,11 +145,8 @@ size_t Problem::traffic() const
     size_t bytes = 0;
     for (const auto &[role, buffer] : buffers)
     {
-        const bool has_gaps = role == Role::Input && workload.token_stride != 0;
-        if (is_stream(role) || role == Role::Scales)
-        {
-            bytes += has_gaps ? workload.elements() * size_of(buffer.type()) : buffer.bytes();
-        }
+        const size_t size = role == Role::Input && token_stride != 0 ? elements() : buffer.size;
+        bytes += is_stream(role) || role == Role::Scales ? size * size_of(buffer.type) : 0;
     }
     return bytes;
 }
@@ -241,36 +155,55 @@ void Problem::spoil_outputs() const
 {
     for (const auto &[role, buffer] : buffers)
     {
-        if (is_output(role))
+        // All ones are NaN in the float types, and the largest value in the unsigned ones.
+        const int spoiled = buffer.type == NORMKIT_S8 || buffer.type == NORMKIT_S16 ? 0x7f : 0xff;
+        std::memset(buffer.data(), spoiled, is_output(role) ? buffer.bytes() : 0);
+    }
+}
+
+void Problem::exchange_outputs(const std::string &prefix, bool writes) const
+{
+    for (const auto &[role, buffer] : buffers)
+    {
+        const std::string path = prefix + normkit::operand_rules[role].name;
+        char *bytes = reinterpret_cast<char *>(buffer.data());
+        if (is_output(role) && !(writes ? std::ofstream(path).write(bytes, buffer.bytes()).flush().good()
+                                        : std::ifstream(path).read(bytes, buffer.bytes()).good()))
         {
-            // All ones are NaN in the float types, and the largest value in the unsigned ones.
-            std::memset(buffer.data(), buffer.type() == Type::S8 || buffer.type() == Type::S16 ? 0x7f : 0xff,
-                        buffer.bytes());
+            throw std::runtime_error((writes ? "cannot write " : "cannot read ") + path);
         }
     }
 }
 
-void Problem::save(const std::string &prefix, bool outputs_only) const
+std::vector<float> Problem::parameter(Role role) const
 {
-    for (const auto &[role, buffer] : buffers)
+    const Extent extent = has(role) ? operands.at(role).extent : Extent::Channel;
+    const bool is_wide = extent == Extent::Sample || extent == Extent::Head;
+    const float offset = role == Role::Gamma && (unit_offset != 0 || !has(role)) ? 1 : 0;
+    std::vector<float> values(is_wide ? buffers.at(role).size : channels(), offset);
+    for (size_t i = 0; has(role) && i < values.size(); ++i)
     {
-        if (is_output(role) || !outputs_only)
-        {
-            open_file(prefix, role, std::ios::out)
-                .write(reinterpret_cast<char *>(buffer.data()), buffer.bytes())
-                .flush();
-        }
+        values[i] += buffers.at(role).get(is_wide ? i : index_of(role, 0, i));
     }
+    return values;
 }
 
-void Problem::load_outputs(const std::string &prefix) const
+std::pair<std::vector<float>, std::vector<float>> Problem::folded() const
 {
-    for (const auto &[role, buffer] : buffers)
+    const Buffer &input = buffers.at(Role::Input);
+    std::vector<float> factors = parameter(Role::Gamma);
+    std::vector<float> shifts = parameter(Role::Beta);
+    for (int64_t i = 0; i < channels(); ++i)
     {
-        if (is_output(role))
+        const float spread = buffers.at(Role::Variance).get(i);
+        factors[i] /= kind == NORMKIT_PIXELS ? spread : std::sqrt(spread + epsilon);
+        shifts[i] -= buffers.at(Role::Mean).get(i) * factors[i];
+        if (kind == NORMKIT_PIXELS)
         {
-            open_file(prefix, role, std::ios::in).read(reinterpret_cast<char *>(buffer.data()), buffer.bytes());
+            factors[i] *= input.scale;
+            shifts[i] -= static_cast<float>(input.zero_point) * factors[i];
         }
     }
+    return {factors, shifts};
 }
 } // namespace bench

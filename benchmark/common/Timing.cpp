@@ -83,8 +83,8 @@ std::vector<double> best_times(const std::vector<Call> &calls, double budget, co
 Call copy_call(const Problem &problem, unsigned threads)
 {
     const size_t bytes = problem.traffic() / 2;
-    const auto source = std::make_shared<Buffer>(Type::U8, bytes);
-    const auto destination = std::make_shared<Buffer>(Type::U8, bytes);
+    const auto source = std::make_shared<Buffer>(NORMKIT_U8, bytes);
+    const auto destination = std::make_shared<Buffer>(NORMKIT_U8, bytes);
     // Pages that were never written all map to one page of zeros, which would stay in cache.
     std::memset(source->data(), 1, bytes);
     std::memset(destination->data(), 2, bytes);

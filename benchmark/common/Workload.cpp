@@ -1,7 +1,8 @@
 #include "benchmark/common/Workload.h"
 
 #include <algorithm>
-#include <functional>
+#include <fstream>
+#include <iterator>
 #include <numeric>
 #include <sstream>
 #include <stdexcept>
@@ -10,269 +11,290 @@ namespace bench
 {
 namespace
 {
-// Each list is in the order of its enum.
-using Names = std::vector<const char *>;
-const Names layer_names = {"batch", "training", "instance", "group", "layer",      "rms",      "l2",  "meanstddev",
-                           "lrn",   "lrn-ex",   "fold",     "yuv",   "activation", "multiply", "grn", "pixels"};
-const Names type_names = {"f32", "f16", "bf16", "s8", "u8", "s16", "u16"};
-const Names extent_names = {"channel", "sample", "head", "group", "tensor"};
-const Names activation_names = {"identity", "relu", "relu6", "leaky_relu", "silu", "gelu", "tanh"};
+using Words = std::vector<std::string>;
+
+// In the order of `normkit_kind`, which starts at 1, and then two variants. Other lists follow their enums too.
+const Words layers = {"batch", "instance", "group",      "layer",    "rms", "l2",     "meanstddev", "lrn",
+                      "yuv",   "fold",     "activation", "multiply", "grn", "pixels", "training",   "lrn-ex"};
+const Words types = {"f32", "f16", "bf16", "s8", "u8", "s16", "u16"};
 
 /// On values of order one, a local response with the usual alpha would be too near the identity to check.
 constexpr float lrn_deviation = 30.f;
 
-template <typename Enum>
-void read_name(const std::string &word, const Names &names, Enum &result)
+void require(bool holds, const std::string &rule)
+{
+    holds ? void() : throw std::invalid_argument(rule);
+}
+
+int index_in(const Words &names, const std::string &word)
 {
     const auto found = std::find(names.begin(), names.end(), word);
-    if (found == names.end())
-    {
-        std::string message = "'" + word + "' is not one of:";
-        for (const char *name : names)
-        {
-            message.append(" ").append(name);
-        }
-        throw std::invalid_argument(message);
-    }
-    result = static_cast<Enum>(found - names.begin());
+    const auto join = [](const std::string &text, const std::string &name) { return text + " " + name; };
+    require(found != names.end(), std::accumulate(names.begin(), names.end(), "'" + word + "' is not one of:", join));
+    return static_cast<int>(found - names.begin());
 }
 
 template <typename Number>
-void read_positive(const std::string &word, Number &result)
+Number positive(const std::string &word)
 {
+    Number number{};
     std::istringstream stream(word);
-    if (!(stream >> result) || !stream.eof() || word[0] == '-' || result == 0)
-    {
-        throw std::invalid_argument("'" + word + "' is not a positive number");
-    }
+    require(stream >> number && stream.eof() && number > 0, "'" + word + "' is not a positive number");
+    return number;
 }
 
-std::vector<std::string> split(const std::string &text, char separator)
+/// A line's words of the form KEY=VALUE. Each is removed when it is read.
+struct Options : std::map<std::string, std::string>
 {
-    std::vector<std::string> parts;
-    std::istringstream stream(text);
-    for (std::string part; std::getline(stream, part, separator);)
+    int choice(const char *key, const Words &names, int usual = 0)
     {
-        parts.push_back(part);
+        const auto option = extract(key);
+        return option ? index_in(names, option.mapped()) : usual;
     }
-    return parts;
+    std::string word(const char *key, const Words &names, int usual = 0) { return names[choice(key, names, usual)]; }
+    int flag(const char *key) { return choice(key, {"0", "1"}); }
+
+    template <typename Number>
+    Number number(const char *key, Number usual)
+    {
+        const auto option = extract(key);
+        return option ? positive<Number>(option.mapped()) : usual;
+    }
+
+    /// The function, and its `a` and `b`.
+    std::tuple<normkit_activation, float, float> activation(const char *key)
+    {
+        const std::tuple<normkit_activation, float, float> all[] = {
+            {NORMKIT_IDENTITY, 0, 0}, {NORMKIT_RELU, 0, 0}, {NORMKIT_BOUNDED_RELU, 6, 0}, {NORMKIT_LEAKY_RELU, .01f, 0},
+            {NORMKIT_SWISH, 1, 0},    {NORMKIT_GELU, 0, 0}, {NORMKIT_TANH, 1, 1}};
+        return all[choice(key, {"identity", "relu", "relu6", "leaky_relu", "silu", "gelu", "tanh"})];
+    }
+};
+
+/// It does without `normkit_options_init`, since it also builds against ACL alone.
+void read_options(Options &options, Workload &w)
+{
+    w.struct_size = sizeof(normkit_options);
+    w.axis = w.layout == Layout::ChannelsFirst ? 1 : -1;
+    w.axes = w.layout >= Layout::Packed4 ? 1U << 1 | 1U << w.shape.size() : 0;
+    w.scale = w.kappa = w.num_axes = 1;
+    w.alpha = 1e-4f;
+    std::tie(w.activation, w.activation_a, w.activation_b) = options.activation("act");
+    std::tie(w.input_activation, w.input_activation_a, w.input_activation_b) = options.activation("inact");
+    w.epsilon = options.number("eps", 1e-5f);
+    w.epsilon_outside = options.flag("outside");
+    w.groups = options.number("groups", 1);
+    w.unit_offset = options.flag("offset");
+    w.fast_math = options.flag("fast_math");
+    w.norm = options.choice("norm", {"l2", "l1", "max"});
+    w.l2_rule = options.choice("rule", {"max_squares", "add_squares", "max_norm", "add_norm"});
+    w.window = options.choice("window", {"channels", "width", "plane"});
+    w.window_size = options.number("size", 5);
+    w.beta = options.number("beta", 0.75f);
+    w.reverses_channels = options.flag("reverse");
+
+    w.deviation = options.number("std", w.kind == NORMKIT_LOCAL_RESPONSE ? lrn_deviation : w.deviation);
+    w.mean = options.number("mean", w.mean);
+    w.block = options.number("block", w.block);
+    w.pixel_bytes = options.number("bytes", w.pixel_bytes);
+    w.token_stride = options.number("stride", w.token_stride);
+    w.is_via_cpp = options.word("via", {"c", "cpp"}, w.is_composed ? 1 : 0) == "cpp";
+    w.history = static_cast<History>(options.choice("history", {"same", "alternating", "new"}));
 }
 
-Parameters usual_parameters(Layer layer)
+void read_operands(Options &options, normkit_type input, bool has_statistics, Workload &w)
 {
-    switch (layer)
-    {
-    case Layer::Batch:
-    case Layer::BatchTraining:
-    case Layer::Instance:
-    case Layer::Group:
-    case Layer::Layer:
-    case Layer::Fold:
-    case Layer::GlobalResponse:
-        return Parameters::Both;
-    case Layer::RMS:
-        return Parameters::Gamma;
-    default:
-        return Parameters::None;
-    }
-}
+    const normkit_type residual = options.choice("rtype", types, input);
+    const normkit_type sum = residual == input ? input : NORMKIT_F32;
+    const normkit_type vector = options.choice("ptype", types);
+    const auto per = static_cast<Extent>(options.choice("per", {"channel", "sample", "head", "group", "tensor"}));
+    const bool is_affine = w.kind <= NORMKIT_LAYER || w.kind == NORMKIT_FUSE_BATCH || w.kind == NORMKIT_GLOBAL_RESPONSE;
+    const auto given = options.word("params", {"none", "gamma", "both"}, is_affine ? 2 : int{w.kind == NORMKIT_RMS});
+    const auto add = options.word("add", {"none", "before", "sum", "after"});
+    const auto bias = options.word("bias", {"none", "channel", "sample"});
+    const auto gate = options.word("gate", {"none", "before", "after"});
+    const auto scales = options.word("scales", {"none", "in", "out", "both"});
+    const bool is_backward = options.word("pass", {"forward", "backward"}) == "backward";
+    w.gate_first = gate == "before";
 
-void read_option(const std::string &option, Workload &w)
-{
-    using Reader = std::function<void(const std::string &)>;
-    const auto name = [](auto &member, const Names &names) -> Reader
-    { return [&member, names](const std::string &word) { read_name(word, names, member); }; };
-    const auto number = [](auto &member) -> Reader
-    { return [&member](const std::string &word) { read_positive(word, member); }; };
-    const std::pair<std::string, Reader> readers[] = {
-        {"act=", name(w.activation, activation_names)},
-        {"add=", name(w.residual, {"none", "before", "sum", "after"})},
-        {"beta=", number(w.lrn_beta)},
-        {"bias=", name(w.bias_extent, {"channel", "sample"})},
-        {"block=", number(w.block)},
-        {"bytes=", number(w.pixel_bytes)},
-        {"eps=", number(w.epsilon)},
-        {"fast_math=", name(w.fast_math, {"0", "1"})},
-        {"gate=", name(w.gating, {"none", "before", "after"})},
-        {"groups=", number(w.groups)},
-        {"history=", name(w.history, {"same", "alternating", "new"})},
-        {"inact=", name(w.input_activation, activation_names)},
-        {"mean=", number(w.mean)},
-        {"norm=", name(w.norm, {"l2", "l1", "max"})},
-        {"offset=", name(w.unit_offset, {"0", "1"})},
-        {"out=", name(w.output_type, type_names)},
-        {"outside=", name(w.epsilon_outside, {"0", "1"})},
-        {"params=", name(w.parameters, {"none", "gamma", "both"})},
-        {"pass=", name(w.is_backward, {"forward", "backward"})},
-        {"per=", name(w.parameter_extent, extent_names)},
-        {"ptype=", name(w.parameter_type, type_names)},
-        {"reverse=", name(w.reverses_channels, {"0", "1"})},
-        {"rtype=", name(w.residual_type, type_names)},
-        {"rule=", name(w.l2_rule, {"max_squares", "add_squares", "max_norm", "add_norm"})},
-        {"scales=", name(w.scaling, {"none", "in", "out", "both"})},
-        {"size=", number(w.window_size)},
-        {"std=", number(w.deviation)},
-        {"stride=", number(w.token_stride)},
-        {"via=", name(w.interface, {"cpp", "c", "loop"})},
-        {"window=", name(w.window, {"channels", "width", "plane"})}};
-    for (const auto &[key, read] : readers)
+    // A backward pass is given the stored sum as its input. With no activation, a later residual's gradient is the
+    // output's own.
+    const bool adds_before = add == "before" || add == "sum";
+    const bool starts_at_sum = is_backward && adds_before;
+    const bool adds_after = add == "after" && !(is_backward && w.activation == NORMKIT_IDENTITY);
+    const std::tuple<Role, bool, Workload::Operand> all[] = {
+        {Role::Input, true, {starts_at_sum ? sum : input}},
+        {is_backward ? Role::OutputGradient : Role::Output, true, {options.choice("out", types, input)}},
+        {Role::ResidualBefore, (adds_before && !is_backward) || w.kind == NORMKIT_MULTIPLY, {residual}},
+        {is_backward ? Role::SumGradient : Role::Sum, add == "sum", {sum}},
+        {Role::ResidualAfter, adds_after, {residual}},
+        {Role::Gate, gate != "none", {starts_at_sum ? sum : input}},
+        {Role::InputBias,
+         bias != "none" && !starts_at_sum,
+         {input, bias == "sample" ? Extent::Sample : Extent::Channel}},
+        {Role::Gamma, given != "none", {vector, per}},
+        {Role::Beta, given == "both", {vector, per}},
+        {Role::Mean, has_statistics, {vector, Extent::Channel}},
+        {Role::Variance, has_statistics, {vector, Extent::Channel}},
+        {Role::FusedBias, w.kind == NORMKIT_FUSE_BATCH, {input, Extent::Channel}},
+        {Role::InputScales, scales == "in" || scales == "both", {NORMKIT_F32, Extent::Channel}},
+        {Role::OutputScales, scales == "out" || scales == "both", {NORMKIT_F32, Extent::Channel}},
+        {Role::Scales, w.block != 0, {NORMKIT_F32, Extent::Block}}};
+    for (const auto &[role, is_present, operand] : all)
     {
-        if (option.rfind(key, 0) == 0)
+        if (is_present)
         {
-            return read(option.substr(key.size()));
+            w.operands[role] = operand;
         }
     }
-    throw std::invalid_argument("'" + option + "' is not an option");
-}
+    for (const Role gradient : normkit::OperandsIn(normkit::gradient_operands & normkit::written_operands))
+    {
+        if (is_backward && w.has(primal(gradient)))
+        {
+            w.operands[gradient] = w.operands[primal(gradient)];
+        }
+    }
 
-/// What the library would accept, or never see, but the benchmarks cannot lay out or check.
-void check_form(const Workload &w)
-{
-    const auto require = [](bool holds, const char *rule) { holds ? void() : throw std::invalid_argument(rule); };
+    // What the library would accept, or never see, but the benchmarks cannot lay out or check.
     const bool is_rows = w.layout == Layout::Rows;
-    require(w.interface != Interface::Cpp || !(w.is_fused_form() || w.is_backward), "this form runs through C");
-    require(!w.is_backward || std::max(w.input_type, w.output_type) < Type::S8, "only floats have gradients");
+    const bool has_tokens = w.layout == Layout::ChannelsLast || (is_rows && w.shape.size() >= 3);
+    require(w.token_stride == 0 || (has_tokens && w.token_stride >= w.token_size()),
+            "a stride needs nhwc or rows of 3 axes or more, and steps over a pixel or a token");
+    require(w.channels() % w.pack() == 0, "a packed layout needs whole packs of channels");
+    require(w.kind != NORMKIT_MEAN_STDDEV || w.layout != Layout::ChannelsFirst, "meanstddev takes rows or nhwc");
     require(w.block == 0 || (is_rows && w.channels() % w.block == 0), "blocks divide rows");
-    require(w.parameter_extent != Extent::Head || is_rows, "only rows have heads");
-    require(w.parameter_extent != Extent::Group || w.layer == Layer::Group, "only group normalization has groups");
-    require(w.parameter_extent != Extent::Sample || w.layer != Layer::BatchTraining, "training spans the samples");
-    require(w.layer != Layer::Pixels || (!is_rows && !w.is_packed() && w.token_stride == 0),
+    require(per != Extent::Head || is_rows, "only rows have heads");
+    require(per != Extent::Group || w.kind == NORMKIT_GROUP, "only group normalization has groups");
+    require(per != Extent::Sample || !w.is_training(), "training spans the samples");
+    require(w.kind != NORMKIT_PIXELS || (w.layout < Layout::Rows && w.token_stride == 0),
             "pixels become nchw or nhwc, and are bytes=3 or 4 apart");
+    require(!w.is_via_cpp || w.history == History::Same, "a history runs through C");
 }
 
-/// Leaves out what a backward pass does not need: it is given the stored sum, and with no activation the gradient of
-/// a later residual is the output's own.
-void keep_what_gradients_need(Workload &w)
+/// Whether the stream's channels follow its spatial axes in memory, as a camera frame's always do.
+bool is_interleaved(const Workload &w, Role role)
 {
-    if (w.residual == Residual::Before || w.residual == Residual::BeforeWithSum)
-    {
-        w.input_type = w.residual_type = w.residual_type == w.input_type ? w.input_type : Type::F32;
-        w.bias_extent = Extent::None;
-    }
-    if (w.residual == Residual::Before || (w.residual == Residual::After && w.activation == Activation::Identity))
-    {
-        w.residual = Residual::None;
-    }
-}
-
-Workload read_words(const std::vector<std::string> &words)
-{
-    constexpr size_t first_option = 5;
-    if (words.size() < first_option)
-    {
-        throw std::invalid_argument("expected NAME LAYER SHAPE LAYOUT TYPE [OPTION=VALUE...]");
-    }
-    Workload w;
-    w.name = words[0];
-    w.description = std::accumulate(words.begin() + 2, words.end(), words[1],
-                                    [](const std::string &text, const std::string &word) { return text + " " + word; });
-    read_name(words[1], layer_names, w.layer);
-    for (const std::string &extent : split(words[2], 'x'))
-    {
-        read_positive(extent, w.shape.emplace_back());
-    }
-    read_name(words[3], {"nchw", "nhwc", "rows", "c4", "c8"}, w.layout);
-    read_name(words[4], type_names, w.input_type);
-    w.output_type = w.residual_type = w.input_type;
-    w.parameters = usual_parameters(w.layer);
-    w.deviation = w.is_local_response() ? lrn_deviation : 1.f;
-    std::for_each(words.begin() + first_option, words.end(), [&](const std::string &word) { read_option(word, w); });
-    if (w.is_backward)
-    {
-        keep_what_gradients_need(w);
-    }
-    if ((w.is_packed() || w.is_fused_form() || w.is_backward) && w.description.find(" via=") == std::string::npos)
-    {
-        w.interface = Interface::C;
-    }
-
-    if (w.shape.size() < (w.layout == Layout::Rows ? 2 : 3) || w.shape.size() > 5)
-    {
-        throw std::invalid_argument("rows have 2 to 5 axes, and images 3 to 5");
-    }
-    const bool has_tokens = w.layout == Layout::ChannelsLast || (w.layout == Layout::Rows && w.shape.size() >= 3);
-    if (w.token_stride != 0 && (!has_tokens || w.token_stride < w.token_size()))
-    {
-        throw std::invalid_argument("a stride needs nhwc or rows of 3 axes or more, and steps over a pixel or a token");
-    }
-    if (w.is_packed() && (w.channels() % w.pack() != 0 || w.interface != Interface::C))
-    {
-        throw std::invalid_argument("a packed layout needs whole packs of channels, and runs through C");
-    }
-    if (w.layer == Layer::MeanStdDev && w.layout == Layout::ChannelsFirst)
-    {
-        throw std::invalid_argument("meanstddev works along the fastest axis, so its layout is rows or nhwc");
-    }
-    check_form(w);
-    return w;
+    return w.layout == Layout::ChannelsLast || (w.kind == NORMKIT_PIXELS && role == Role::Input);
 }
 } // namespace
 
-size_t Workload::elements_from(size_t axis) const
+Workload::Workload(const std::string &line)
+try : normkit_options{}
 {
-    return std::accumulate(shape.begin() + axis, shape.end(), size_t{1}, std::multiplies<>());
+    std::istringstream stream(line);
+    const Words words(std::istream_iterator<std::string>(stream), {});
+    require(words.size() >= 5, "expected NAME LAYER SHAPE LAYOUT TYPE [OPTION=VALUE...]");
+    name = words[0];
+    Options options;
+    for (size_t i = 1; i < words.size(); ++i)
+    {
+        description.append(i == 1 ? "" : " ").append(words[i]);
+        if (const size_t sign = words[i].find('='); i >= 5)
+        {
+            options[words[i].substr(0, sign)] = words[i].substr(sign + 1);
+        }
+    }
+    is_composed = words[1] == "lrn-ex";
+    kind = is_composed              ? NORMKIT_LOCAL_RESPONSE
+           : words[1] == "training" ? NORMKIT_BATCH
+                                    : index_in(layers, words[1]) + 1;
+    std::istringstream sizes(words[2]);
+    for (std::string size; std::getline(sizes, size, 'x');)
+    {
+        shape.push_back(positive<int64_t>(size));
+    }
+    layout = static_cast<Layout>(index_in({"nchw", "nhwc", "rows", "c4", "c8"}, words[3]));
+    require(shape.size() >= (layout == Layout::Rows ? 2 : 3) && shape.size() <= 5,
+            "rows have 2 to 5 axes, images 3 to 5");
+    read_options(options, *this);
+    const bool has_statistics = words[1] == "batch" || words[1] == "fold" || words[1] == "yuv" || words[1] == "pixels";
+    read_operands(options, index_in(types, words[4]), has_statistics, *this);
+    require(options.empty(), options.empty() ? "" : "'" + options.begin()->first + "' is not an option");
+}
+catch (const std::invalid_argument &error)
+{
+    throw std::invalid_argument("workload '" + line + "': " + error.what());
 }
 
-size_t Workload::pack() const
+bool Workload::has_wide_parameters() const
 {
-    const size_t by_layout[] = {1, channels(), channels(), 4, 8};
+    const Extent extent = has(Role::Gamma) ? operands.at(Role::Gamma).extent : Extent::Channel;
+    return extent == Extent::Sample || extent == Extent::Head;
+}
+
+int64_t Workload::elements(size_t first_axis) const
+{
+    return std::accumulate(shape.begin() + first_axis, shape.end(), int64_t{1}, std::multiplies<>());
+}
+
+int64_t Workload::pack() const
+{
+    const int64_t by_layout[] = {1, channels(), channels(), 4, 8};
     return by_layout[static_cast<size_t>(layout)];
 }
 
-std::vector<size_t> Workload::stored_shape() const
+Shape Workload::shape_of(Role role) const
 {
-    std::vector<size_t> stored = shape;
-    if (layout == Layout::ChannelsLast)
+    const Extent extent = has(role) ? operands.at(role).extent : Extent::Channel;
+    Shape sizes = shape;
+    for (size_t i = 0; i < shape.size() && extent < Extent::Block; ++i)
     {
-        std::rotate(stored.begin() + 1, stored.begin() + 2, stored.end());
+        const bool varies = (extent == Extent::Sample && i == 0) || (extent == Extent::Head && i + 2 == shape.size());
+        sizes[i] = varies || i == channel_axis() ? shape[i] : 1;
     }
-    if (is_packed())
-    {
-        stored[1] /= pack();
-        stored.push_back(pack());
-    }
-    return stored;
+    sizes.back() /= extent == Extent::Block ? block : 1;
+    sizes[1] = kind == NORMKIT_PIXELS && role == Role::Input ? pixel_bytes : sizes[1];
+    return sizes;
 }
 
-std::vector<size_t> Workload::stored_strides(bool is_input) const
+Shape Workload::stored_shape(Role role) const
 {
-    const std::vector<size_t> stored = stored_shape();
-    const size_t token_axis = layout == Layout::Rows ? 1 : stored.size() - 2;
-    std::vector<size_t> strides(stored.size(), 1);
-    for (size_t axis = stored.size() - 1; axis-- > 0;)
+    const Extent extent = operands.at(role).extent;
+    // Only the input's bias must broadcast.
+    if (extent == Extent::Group || extent == Extent::Tensor ||
+        (extent == Extent::Channel && primal(role) != Role::InputBias))
     {
-        strides[axis] =
-            axis == token_axis && is_input && token_stride != 0 ? token_stride : strides[axis + 1] * stored[axis + 1];
+        return extent == Extent::Tensor ? Shape{} : Shape{extent == Extent::Group ? groups : channels()};
+    }
+    Shape sizes = shape_of(role);
+    if (is_interleaved(*this, role))
+    {
+        std::rotate(sizes.begin() + 1, sizes.begin() + 2, sizes.end());
+    }
+    else if (layout >= Layout::Packed4)
+    {
+        sizes[1] /= pack();
+        sizes.push_back(pack());
+    }
+    return sizes;
+}
+
+Shape Workload::stored_strides(Role role) const
+{
+    const Shape sizes = stored_shape(role);
+    const size_t token_axis = layout == Layout::Rows ? 1 : sizes.size() - 2;
+    Shape strides(sizes.size(), 1);
+    for (size_t i = sizes.size(); i-- > 1;)
+    {
+        const bool has_gap = i - 1 == token_axis && role == Role::Input && token_stride != 0;
+        strides[i - 1] = has_gap ? token_stride : strides[i] * sizes[i];
     }
     return strides;
 }
 
-std::vector<size_t> Workload::shape_of(Extent extent) const
+Shape Workload::strides_of(Role role) const
 {
-    if (extent == Extent::Group)
-    {
-        return {groups};
-    }
-    Workload smaller = *this;
-    for (size_t axis = 0; axis < shape.size(); ++axis)
-    {
-        const bool is_channel = axis == (layout == Layout::Rows ? shape.size() - 1 : 1);
-        const bool varies = is_channel || (extent == Extent::Sample && axis == 0) ||
-                            (extent == Extent::Head && axis + 2 == shape.size());
-        smaller.shape[axis] = varies ? shape[axis] : 1;
-    }
-    return extent == Extent::Tensor ? std::vector<size_t>{} : smaller.stored_shape();
+    Shape strides = stored_strides(role);
+    std::rotate(strides.begin() + 1, strides.end() - (is_interleaved(*this, role) ? 1 : 0), strides.end());
+    return strides;
 }
 
-size_t Workload::count_of(Extent extent) const
+int64_t Workload::index_of(Role role, int64_t sample, int64_t channel, int64_t position) const
 {
-    return index_in(extent, samples() - 1, channels() - 1) + 1;
-}
-
-size_t Workload::index_in(Extent extent, size_t sample, size_t channel) const
-{
-    switch (extent)
+    switch (operands.at(role).extent)
     {
+    case Extent::Channel:
+        return channel;
     case Extent::Sample:
         return sample / (samples() / shape[0]) * channels() + channel;
     case Extent::Head:
@@ -281,55 +303,32 @@ size_t Workload::index_in(Extent extent, size_t sample, size_t channel) const
         return channel * groups / channels();
     case Extent::Tensor:
         return 0;
-    default:
-        return channel;
+    case Extent::Block:
+        return (sample * channels() + channel) / block;
+    case Extent::Element:
+        break;
     }
-}
-
-bool Workload::is_fused_form() const
-{
-    return layer >= Layer::GlobalResponse || parameter_extent != Extent::Channel || bias_extent != Extent::None ||
-           gating != Gating::None || scaling != Scaling::None || block != 0 || norm != Norm::L2 || epsilon_outside ||
-           residual_type != input_type || std::max(input_type, output_type) >= Type::S16;
-}
-
-const char *name_of(Activation activation)
-{
-    return activation_names[static_cast<size_t>(activation)];
-}
-
-size_t size_of(Type type)
-{
-    return type == Type::F32 ? 4 : type == Type::S8 || type == Type::U8 ? 1 : 2;
-}
-
-Workload parse_workload(const std::string &line)
-{
-    std::vector<std::string> words;
-    std::istringstream stream(line);
-    for (std::string word; stream >> word;)
+    if (role == Role::Input && kind == NORMKIT_PIXELS)
     {
-        words.push_back(word);
+        return (sample * positions() + position) * pixel_bytes + (reverses_channels != 0 ? 2 - channel : channel);
     }
-    try
-    {
-        return read_words(words);
-    }
-    catch (const std::invalid_argument &error)
-    {
-        throw std::invalid_argument("workload '" + line + "': " + error.what());
-    }
+    const int64_t dense =
+        ((sample * channels() + channel) / pack() * positions() + position) * pack() + channel % pack();
+    return role == Role::Input && token_stride != 0 ? dense / token_size() * token_stride + dense % token_size()
+                                                    : dense;
 }
 
-std::vector<Workload> parse_workloads(const std::string &text)
+std::vector<Workload> read_workloads(const std::string &path)
 {
+    std::ifstream file(path);
+    require(file.is_open(), "cannot open " + path);
     std::vector<Workload> workloads;
-    for (const std::string &line : split(text, '\n'))
+    for (std::string line; std::getline(file, line);)
     {
-        const std::string content = line.substr(0, line.find('#'));
-        if (content.find_first_not_of(" \t\r") != std::string::npos)
+        line = line.substr(0, line.find('#'));
+        if (line.find_first_not_of(" \t\r") != std::string::npos)
         {
-            workloads.push_back(parse_workload(content));
+            workloads.emplace_back(line);
         }
     }
     return workloads;

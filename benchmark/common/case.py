@@ -1,4 +1,4 @@
-"""A workload's line, taken apart. README.md gives the format."""
+"""A workload's line, taken apart to choose, vary and label cases. What it means is common/Workload.cpp's to say."""
 
 from __future__ import annotations
 
@@ -21,8 +21,17 @@ class Case:
         pairs = (option.partition("=") for option in options)
         return Case(name, layer, [*map(int, shape.split("x"))], layout, element_type, {k: v for k, _, v in pairs})
 
+    @staticmethod
+    def each_of(line: str) -> list[Case]:
+        """In a list, several types with commas between give a case for each."""
+        case = Case.parse(line)
+        return [replace(case, type=each) for each in case.type.split(",")]
+
     def __str__(self) -> str:
         return f"{self.name} {self.description}"
+
+    def __hash__(self) -> int:
+        return hash(str(self))
 
     @property
     def description(self) -> str:

@@ -6,13 +6,16 @@ import argparse
 import re
 import subprocess
 import sys
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from common.case import Case
 
 ROOT = Path(__file__).resolve().parents[2]
 BENCHMARK = ROOT / "benchmark"
+T = TypeVar("T")
 
 
 def output_of(*command: str | Path, stdin: str | None = None, quiet: bool = False) -> str:
@@ -22,6 +25,15 @@ def output_of(*command: str | Path, stdin: str | None = None, quiet: bool = Fals
     if result.returncode != 0:
         sys.exit(f"{result.stderr or ''}error: {command[0]} failed with status {result.returncode}")
     return result.stdout
+
+
+def run(program: Path | Sequence[str | Path], command: str, cases: Iterable[Case], *arguments: str | Path) -> list[str]:
+    """The lines that a command of normkit_benchmark or normkit_gpu_benchmark prints. An emulator may come first."""
+    with tempfile.NamedTemporaryFile("w") as file:
+        print(*cases, sep="\n", file=file, flush=True)
+        return output_of(
+            *([program] if isinstance(program, Path) else program), command, file.name, *arguments
+        ).splitlines()
 
 
 def script(function: str, *arguments: str | Path) -> None:
@@ -52,25 +64,25 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def choose(lines: Iterable[str], options: argparse.Namespace, name: str = "case") -> list[str]:
-    """The workloads that the options ask for. Those of `--case` get `name`."""
-    chosen = select([f"{name} {case}" for case in options.case] if options.case else lines, "")
-    if options.backward:
-        chosen = [*dict.fromkeys(str(case) for line in chosen for case in Case.parse(line).backward())]
-    return select(chosen, options.filter)
+def read_cases(*files: str | Path) -> list[Case]:
+    """Paths start at benchmark/."""
+    lines = (line.partition("#")[0] for file in files for line in (BENCHMARK / file).read_text().splitlines())
+    return [case for line in lines if line.strip() for case in Case.each_of(line)]
 
 
-def lines_of(name: str) -> list[str]:
-    return (BENCHMARK / name).read_text().splitlines()
-
-
-def select(lines: Iterable[str], pattern: str) -> list[str]:
-    """The workloads among `lines` that match, with single spaces between their words."""
-    workloads = (" ".join(line.partition("#")[0].split()) for line in lines)
+def choose(cases: list[Case], options: argparse.Namespace, name: str = "case") -> list[Case]:
+    """Those that the options ask for. Those of `--case` get `name`."""
     try:
-        chosen = [line for line in workloads if line and re.search(pattern, line)]
+        cases = [Case.parse(f"{name} {line}") for line in options.case] if options.case else cases
+    except ValueError:
+        sys.exit("error: --case takes LAYER SHAPE LAYOUT TYPE OPTION..., such as 'rms 64x2048 rows f16 add=sum'")
+    passes = (each for case in cases for each in (case.backward() if options.backward else [case]))
+    return select(dict.fromkeys(passes), options.filter)
+
+
+def select(candidates: Iterable[T], pattern: str) -> list[T]:
+    try:
+        chosen = [each for each in candidates if re.search(pattern, str(each))]
     except re.error as error:
         sys.exit(f"error: '{pattern}' is not a regular expression: {error}")
-    if not chosen:
-        sys.exit(f"error: no case matches '{pattern}'")
-    return chosen
+    return chosen or sys.exit(f"error: no case matches '{pattern}'")

@@ -5,17 +5,26 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Iterable, Sequence
+from statistics import geometric_mean
 
 
 def number(value: float) -> str:
-    """Three significant digits, and no exponent."""
+    """Three significant digits, and no exponent. NaN stands for no figure."""
+    if math.isnan(value):
+        return ""
     rounded = float(f"{value:.3g}")
     decimals = max(0, 2 - math.floor(math.log10(abs(rounded)))) if rounded else 0
     return f"{rounded:,.{decimals}f}"
 
 
 def ratio(value: float) -> str:
-    return f"{number(value)}\N{MULTIPLICATION SIGN}"
+    return number(value) and f"{number(value)}\N{MULTIPLICATION SIGN}"
+
+
+def mean_ratio(values: Iterable[float]) -> str:
+    """The geometric mean of the figures that there are."""
+    known = [value for value in values if not math.isnan(value)]
+    return ratio(geometric_mean(known)) if known else ""
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:

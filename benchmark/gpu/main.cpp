@@ -1,12 +1,10 @@
-// Times workloads on an OpenCL device. It needs nothing but itself, so it also runs on a board.
+/// @file
+/// normkit_gpu_benchmark runs workloads on an OpenCL device. It needs nothing but itself, so it also runs on a board.
 
-#include "benchmark/common/Main.h"
 #include "arm_compute/core/CL/CLDevices.h"
-#include "arm_compute/runtime/CL/CLScheduler.h"
 #include "arm_compute/runtime/CL/CLTuner.h"
-#include "benchmark/common/Check.h"
+#include "benchmark/common/Runner.h"
 #include "benchmark/common/Timing.h"
-#include "benchmark/gpu/Board.h"
 #include "benchmark/gpu/DeviceProblem.h"
 #include "benchmark/gpu/Stopwatch.h"
 #include "src/core/CL/Driver.h"
@@ -15,8 +13,8 @@
 
 #include <deque>
 #include <future>
+#include <optional>
 #include <sstream>
-#include <thread>
 
 namespace bench
 {
@@ -25,100 +23,60 @@ namespace
 using namespace arm_compute;
 namespace opencl = normkit::opencl;
 
-constexpr const char *usage = R"(COMMAND WORKLOADS_FILE ...
-  time WORKLOADS_FILE [ENTRY...]       Prints each workload, its bytes and a copy's microseconds; then the layer's
-                                       launches and microseconds, under the device's entry and under each ENTRY.
-  tune WORKLOADS_FILE FILE [MODE]      The same before and after tuning, and saves the tuner's choices in FILE.
-  floor WORKLOADS_FILE                 Prints the time of reading 32 MiB and then copying it, over that of copying it.
-  configure WORKLOADS_FILE [ENTRY...]  Prints the milliseconds that configuring all the layers takes.
-  sources WORKLOADS_FILE FOLDER ENTRY  Writes each program that they build to FOLDER, and prints its first workload.
-                                       Programs that are in the cache on disk are not built.
-  check|report WORKLOADS_FILE SECONDS  For a board's report: accuracy, or times and tuner.txt. `device` names the device.
-ENTRY is a launch-table entry's name, or its nine numbers with commas. MODE is rapid, normal or exhaustive.)";
-
 /// A large tensor's copies are together this large: four times an H200's L2 cache. A small tensor has one.
 constexpr size_t rotated_bytes = size_t{240} << 20;
 constexpr size_t large_bytes = size_t{32} << 20;
 
-/// Configures a problem's layer in some way.
-using Setting = std::function<Configured(const Problem &)>;
-
-/// While `action` runs, `observe` gets the arguments of each call of one of the driver's functions.
-template <typename Function, typename Observer>
-void observing(opencl::EntryPoint entry_point, const Observer &observe, const std::function<void()> &action)
+/// How a layer's launches are chosen. By default, by the device's own entry in the launch table.
+struct Setting
 {
-    void *&entry = opencl::driver().functions[static_cast<size_t>(entry_point)];
-    static Function original;
-    static const Observer *observer;
-    original = reinterpret_cast<Function>(entry);
-    observer = &observe;
-    const Function observed = [](auto... arguments) { return (*observer)(arguments...), original(arguments...); };
-    entry = reinterpret_cast<void *>(observed);
-    action();
-    entry = reinterpret_cast<void *>(original);
-}
-
-size_t count_launches(const std::function<void()> &action)
-{
-    size_t count = 0;
-    observing<decltype(&clEnqueueNDRangeKernel)>(
-        opencl::EntryPoint::clEnqueueNDRangeKernel, [&](auto...) { ++count; }, action);
-    return count;
-}
-
-/// The host's share of a workload, which other threads prepare while the device works.
-struct Prepared
-{
-    explicit Prepared(const Workload &workload) : problem(workload), checker(problem) {}
-
-    Problem problem;
-    Checker checker;
+    std::optional<opencl::LaunchEntry> entry{};
+    CLTuner *tuner = nullptr;
+    std::string tuner_file{}; ///< Always has the choices so far.
 };
 
-/// Prints one line: the workload, its bytes, the copy's time, then the launches and the time under each setting.
-void measure(const Prepared &prepared, const std::vector<Setting> &settings, Stopwatch &stopwatch)
+/// Makes a profiling queue the default one, and returns it.
+cl::CommandQueue open_device(bool prints_name = true)
 {
-    const Problem &problem = prepared.problem;
-    const size_t bytes = problem.workload.elements() * size_of(problem.workload.input_type);
-    const size_t copies = bytes >= large_bytes ? rotated_bytes / problem.traffic() + 1 : 1;
-    std::printf("%s %s\t%zu\t%.2f", problem.workload.name.c_str(), problem.workload.description.c_str(), bytes,
-                1e6 * stopwatch.copy_seconds(problem.traffic(), copies));
-    const DeviceProblem device(problem, copies);
-    for (const Setting &setting : settings)
+    const cl::Device device(default_cl_device().id);
+    CLScheduler::get().init(cl::CommandQueue(cl::Context(device), device, CL_QUEUE_PROFILING_ENABLE));
+    if (prints_name)
     {
-        const Configured layer = setting(problem);
-        const size_t launches = count_launches([&] { device.run_once(layer); });
-        prepared.checker.check();
-        const double seconds = stopwatch.seconds([&](size_t turn) { device.run(layer, turn); });
-        std::printf("\t%zu\t%.2f", launches, 1e6 * seconds);
+        std::printf("# %s, driver %s\n", device.getInfo<CL_DEVICE_NAME>().c_str(),
+                    device.getInfo<CL_DRIVER_VERSION>().c_str());
     }
-    std::puts("");
-    std::fflush(stdout);
+    return CLScheduler::get().queue();
 }
 
-void measure_all(const std::vector<Workload> &workloads, const std::vector<Setting> &settings)
+Layer configure(const Problem &problem, const Setting &setting = {})
 {
-    Stopwatch stopwatch(CLScheduler::get().queue());
-    const size_t ahead = std::max(std::thread::hardware_concurrency() / 2, 1U);
-    std::deque<std::future<std::unique_ptr<Prepared>>> waiting;
-    for (size_t next = 0; next < workloads.size() || !waiting.empty(); waiting.pop_front())
+    normkit_options options = static_cast<const normkit_options &>(problem);
+    options.backend = NORMKIT_BACKEND_OPENCL;
+    Layer::Tensors tensors = problem.tensors;
+    for (normkit_tensor &tensor : tensors)
     {
-        for (; next < workloads.size() && waiting.size() < ahead; ++next)
-        {
-            waiting.push_back(
-                std::async(std::launch::async, [&, next] { return std::make_unique<Prepared>(workloads[next]); }));
-        }
-        measure(*waiting.front().get(), settings, stopwatch);
+        tensor.memory = NORMKIT_CL_MEM;
+        tensor.data = nullptr;
     }
+    opencl::force_launch_entry(setting.entry ? &*setting.entry : nullptr);
+    CLScheduler::get().set_tuner(setting.tuner);
+    Layer layer(options, tensors);
+    CLScheduler::get().set_tuner(nullptr);
+    opencl::force_launch_entry(nullptr);
+    if (setting.tuner != nullptr)
+    {
+        setting.tuner->save_to_file(setting.tuner_file);
+    }
+    return layer;
 }
 
-opencl::LaunchEntry parse_entry(const std::string &text)
+Setting with_entry(const std::string &text)
 {
     for (const opencl::LaunchEntry &entry : opencl::launch_table())
     {
         if (entry.name == text)
         {
-            return entry;
+            return {entry};
         }
     }
     opencl::LaunchEntry entry{};
@@ -134,46 +92,111 @@ opencl::LaunchEntry parse_entry(const std::string &text)
             throw std::invalid_argument("'" + text + "' is neither an entry's name nor its nine numbers");
         }
     }
-    return entry;
+    return {entry};
 }
 
-Setting with_entry(const std::string &text)
+/// While `action` runs, `observe` gets the arguments of each call of one of the driver's functions.
+template <typename Function, typename Observer>
+void observing(opencl::EntryPoint entry_point, const Observer &observe, const std::function<void()> &action)
 {
-    const opencl::LaunchEntry entry = parse_entry(text);
-    return [entry](const Problem &problem)
+    void *&entry = opencl::driver().functions[static_cast<size_t>(entry_point)];
+    static Function original;
+    static const Observer *observer;
+    original = reinterpret_cast<Function>(entry);
+    observer = &observe;
+    const Function observed = [](auto... arguments) { return (*observer)(arguments...), original(arguments...); };
+    entry = reinterpret_cast<void *>(observed);
+    const std::shared_ptr<void> restore(nullptr, [&](void *) { entry = reinterpret_cast<void *>(original); });
+    action();
+}
+
+/// Checks a problem, and returns its launches and its seconds.
+std::pair<size_t, double> measure(const CheckedProblem &problem, size_t copies, const Setting &setting,
+                                  Stopwatch &stopwatch)
+{
+    const DeviceProblem device(problem, copies);
+    const Layer layer = configure(problem, setting);
+    size_t launches = 0;
+    observing<decltype(&clEnqueueNDRangeKernel)>(
+        opencl::EntryPoint::clEnqueueNDRangeKernel, [&](auto...) { ++launches; }, [&] { device.run(layer, 0); });
+    device.check();
+    return {launches, stopwatch.seconds([&](size_t turn) { device.run(layer, turn); })};
+}
+
+/// Prints a line for each: the workload, its bytes, the copy's time, then the launches and the time under each setting.
+void print_times(const Workloads &workloads, const std::vector<Setting> &settings)
+{
+    Stopwatch stopwatch(open_device());
+    // Other threads prepare the next problems while the device works.
+    const size_t ahead = std::max(std::thread::hardware_concurrency() / 2, 1U);
+    std::deque<std::future<std::unique_ptr<CheckedProblem>>> waiting;
+    for (size_t next = 0; next < workloads.size() || !waiting.empty(); waiting.pop_front())
     {
-        opencl::force_launch_entry(&entry);
-        Configured layer = configure(problem);
-        opencl::force_launch_entry(nullptr);
-        return layer;
-    };
+        for (; next < workloads.size() && waiting.size() < ahead; ++next)
+        {
+            waiting.push_back(std::async(std::launch::async,
+                                         [&, next] { return std::make_unique<CheckedProblem>(workloads[next]); }));
+        }
+        const std::unique_ptr<CheckedProblem> problem = waiting.front().get();
+        const size_t bytes = problem->elements() * size_of((*problem)[Role::Input].type);
+        const size_t copies = bytes >= large_bytes ? rotated_bytes / problem->traffic() + 1 : 1;
+        std::printf("%s %s\t%zu\t%.2f", problem->name.c_str(), problem->description.c_str(), bytes,
+                    1e6 * stopwatch.copy_seconds(problem->traffic(), copies));
+        for (const Setting &setting : settings)
+        {
+            const auto [launches, seconds] = measure(*problem, copies, setting, stopwatch);
+            std::printf("\t%zu\t%.2f", launches, 1e6 * seconds);
+        }
+        std::puts("");
+    }
 }
 
-/// The device's own entry, then those that the arguments give.
-std::vector<Setting> settings_of(const Arguments &arguments)
+void time_entries(const Workloads &workloads, const Arguments &arguments)
 {
-    std::vector<Setting> settings = {configure};
-    std::transform(arguments.begin() + 2, arguments.end(), std::back_inserter(settings), with_entry);
-    return settings;
+    std::vector<Setting> settings(1);
+    std::transform(arguments.begin(), arguments.end(), std::back_inserter(settings), with_entry);
+    print_times(workloads, settings);
 }
 
-void time_configuring(const std::vector<Workload> &workloads, const std::vector<Setting> &settings)
+void tune(const Workloads &workloads, const Arguments &arguments)
 {
+    const std::string mode = arguments.size() > 1 ? arguments[1] : "normal";
+    const std::map<std::string, CLTunerMode> modes = {
+        {"rapid", CLTunerMode::RAPID}, {"normal", CLTunerMode::NORMAL}, {"exhaustive", CLTunerMode::EXHAUSTIVE}};
+    if (modes.count(mode) == 0)
+    {
+        throw std::invalid_argument("the mode is '" + mode + "'; it must be rapid, normal or exhaustive");
+    }
+    CLTuner tuner;
+    tuner.set_tuner_mode(modes.at(mode));
+    print_times(workloads, {{}, {{}, &tuner, arguments[0]}});
+}
+
+void time_two_reads(const Workloads & /*unused*/, const Arguments & /*none*/)
+{
+    Stopwatch stopwatch(open_device());
+    const size_t traffic = 2 * large_bytes;
+    const size_t copies = rotated_bytes / traffic + 1;
+    std::printf("%.3f\n", stopwatch.two_reads_seconds(traffic, copies) / stopwatch.copy_seconds(traffic, copies));
+}
+
+void time_configuring(const Workloads &workloads, const Arguments & /*none*/)
+{
+    open_device();
     double seconds = 0;
-    std::vector<Configured> layers;
+    std::vector<Layer> layers;
     for (const Workload &workload : workloads)
     {
         const Problem problem(workload);
-        for (const Setting &setting : settings)
-        {
-            seconds += seconds_of([&] { layers.push_back(setting(problem)); });
-        }
+        seconds += seconds_of([&] { layers.push_back(configure(problem)); });
     }
     std::printf("%.1f\n", 1e3 * seconds);
 }
 
-void write_sources(const std::vector<Workload> &workloads, const std::string &folder, const Setting &setting)
+/// Programs that are in the cache on disk are not built, and so not written.
+void write_sources(const Workloads &workloads, const Arguments &arguments)
 {
+    open_device();
     std::vector<std::string> sources;
     const auto keep = [&](cl_program program, cl_uint, const cl_device_id *, const char *options, auto, void *) {
         sources.push_back(std::string("// ") + options + "\n" +
@@ -183,81 +206,58 @@ void write_sources(const std::vector<Workload> &workloads, const std::string &fo
     {
         size_t index = sources.size();
         observing<decltype(&clBuildProgram)>(opencl::EntryPoint::clBuildProgram, keep,
-                                             [&] { setting(Problem(workload)); });
+                                             [&] { configure(Problem(workload), with_entry(arguments[1])); });
         for (; index < sources.size(); ++index)
         {
-            const std::string name = std::to_string(index) + ".cl";
-            opencl::replace_file((folder + "/").append(name), sources[index], opencl::Access::Shared);
-            std::printf("%s\t%s %s\n", name.c_str(), workload.name.c_str(), workload.description.c_str());
+            const std::string path = arguments[0] + "/" + std::to_string(index) + ".cl";
+            opencl::replace_file(path, sources[index], opencl::Access::Shared);
+            std::printf("%s\t%s %s\n", path.c_str(), workload.name.c_str(), workload.description.c_str());
         }
     }
 }
 
-void tune(const std::vector<Workload> &workloads, const std::string &file, const std::string &mode)
+void check_device(const Workloads &workloads, const Arguments &arguments)
 {
-    const std::map<std::string, CLTunerMode> modes = {
-        {"rapid", CLTunerMode::RAPID}, {"normal", CLTunerMode::NORMAL}, {"exhaustive", CLTunerMode::EXHAUSTIVE}};
-    if (modes.count(mode) == 0)
+    open_device(false);
+    const auto check = [](const CheckedProblem &problem)
     {
-        throw std::invalid_argument("the mode is '" + mode + "'; it must be rapid, normal or exhaustive");
-    }
-    CLTuner tuner;
-    tuner.set_tuner_mode(modes.at(mode));
-    const Setting tuned = [&](const Problem &problem)
-    {
-        CLScheduler::get().set_tuner(&tuner);
-        Configured layer = configure(problem);
-        CLScheduler::get().set_tuner(nullptr);
-        tuner.save_to_file(file);
-        return layer;
+        const DeviceProblem device(problem, 1);
+        device.run(configure(problem), 0);
+        device.check();
     };
-    measure_all(workloads, {configure, tuned});
+    report_accuracy(workloads, std::stod(arguments[0]), "OpenCL", check);
 }
 
-void run(const Arguments &arguments)
+void time_device(const Workloads &workloads, const Arguments &arguments)
 {
-    const std::string &mode = arguments[0];
-    const auto workloads = parse_workloads(opencl::read_file(arguments[1], large_bytes, opencl::Access::Shared));
-    const cl::Device device(default_cl_device().id);
-    CLScheduler::get().init(cl::CommandQueue(cl::Context(device), device, CL_QUEUE_PROFILING_ENABLE));
-    if ((mode == "check" || mode == "report") && arguments.size() == 3)
+    constexpr size_t turns_per_batch = 3; // A small GPU takes tens of milliseconds for one.
+    Stopwatch stopwatch(open_device(false), turns_per_batch);
+    CLTuner tuner;
+    tuner.set_tuner_mode(CLTunerMode::RAPID);
+    const auto measure_both = [&](const CheckedProblem &problem) -> std::vector<double>
     {
-        return (mode == "check" ? check_device : time_device)({arguments[1], arguments[2]});
-    }
-    std::printf("# %s, driver %s\n", device.getInfo<CL_DEVICE_NAME>().c_str(),
-                device.getInfo<CL_DRIVER_VERSION>().c_str());
-    if (mode == "time")
-    {
-        measure_all(workloads, settings_of(arguments));
-    }
-    else if (mode == "tune" && arguments.size() >= 3)
-    {
-        tune(workloads, arguments[2], arguments.size() > 3 ? arguments[3] : "normal");
-    }
-    else if (mode == "sources" && arguments.size() == 4)
-    {
-        write_sources(workloads, arguments[2], with_entry(arguments[3]));
-    }
-    else if (mode == "floor")
-    {
-        Stopwatch stopwatch(CLScheduler::get().queue());
-        const size_t traffic = 2 * large_bytes;
-        const size_t copies = rotated_bytes / traffic + 1;
-        std::printf("%.3f\n", stopwatch.two_reads_seconds(traffic, copies) / stopwatch.copy_seconds(traffic, copies));
-    }
-    else if (mode == "configure")
-    {
-        time_configuring(workloads, settings_of(arguments));
-    }
-    else if (mode != "device")
-    {
-        throw std::invalid_argument(std::string("usage: ") + usage);
-    }
+        const double copy = stopwatch.copy_seconds(problem.traffic(), 1);
+        return {measure(problem, 1, {}, stopwatch).second, copy,
+                measure(problem, 1, {{}, &tuner, "tuner.txt"}, stopwatch).second, copy};
+    };
+    report_times(workloads, std::stod(arguments[0]), {"OpenCL", "Tuned"}, measure_both);
 }
 } // namespace
 } // namespace bench
 
 int main(int argc, char **argv)
 {
-    return bench::run_main(argc, argv, 2, bench::usage, bench::run);
+    using namespace bench;
+    return run_main(
+        argc, argv,
+        {{"time", 0, time_entries,
+          " [ENTRY...]: prints each one's bytes, a copy's microseconds, and its launches and microseconds,\n"
+          "    also under each ENTRY: the name of one in the launch table, or its nine numbers with commas"},
+         {"tune", 1, tune, " FILE [rapid|normal|exhaustive]: the same before and after tuning; saves the choices"},
+         {"floor", 0, time_two_reads, ": prints the time of reading 32 MiB and then copying it, over a copy's"},
+         {"configure", 0, time_configuring, ": prints the milliseconds that configuring all the layers takes"},
+         {"sources", 2, write_sources, " FOLDER ENTRY: writes each program, and prints its first workload"},
+         {"device", 0, [](const Workloads &, const Arguments &) { open_device(); }, ": names the device"},
+         {"check", 1, check_device, " SECONDS: for a board's report, the accuracy"},
+         {"report", 1, time_device, " SECONDS: for a board's report, the times; writes tuner.txt"}});
 }

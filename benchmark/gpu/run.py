@@ -3,24 +3,24 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import os
 import sys
-import tempfile
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import median
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from common.case import Case
-from common.project import build, choose, make_parser, output_of, script
-from common.report import number, print_table, ratio
+from common.project import build, choose, make_parser, read_cases, run, script
+from common.report import mean_ratio, number, print_table, ratio
+from common.shapes import draw
 
-from gpu.cases import ELEMENT_BYTES, LARGE_BYTES, all_cases, form_cases, model_workloads
-
+LARGE_BYTES = 32 << 20
+ELEMENT_BYTES = {"f32": 4, "f16": 2, "bf16": 2, "s8": 1, "u8": 1, "s16": 2, "u16": 2}
 # The registers that a work-group is expected to fill with elements.
 REGISTER_BYTES = 256 * 128
 # The summary's columns, and its rows for the layers that are alike. It names a form by the first word of its workloads.
@@ -50,7 +50,7 @@ BUILD_STEP = 8
 class Result:
     """Times are in microseconds."""
 
-    line: str
+    case: Case
     bytes: int
     copy: float
     launches: int
@@ -60,20 +60,12 @@ class Result:
     compiled: float = math.nan
 
     @property
-    def times(self) -> tuple[float, ...]:
-        return self.copy, self.time, self.tuned, self.eager, self.compiled
-
-    @property
-    def case(self) -> Case:
-        return Case.parse(self.line)
-
-    @property
     def to_copy(self) -> float:
         return self.time / self.copy
 
     @property
-    def best_peer(self) -> float:
-        return self.compiled if self.compiled < self.eager else self.eager
+    def speed_up(self) -> float:
+        return (self.compiled if self.compiled < self.eager else self.eager) / self.time
 
     @property
     def reads(self) -> int:
@@ -83,7 +75,7 @@ class Result:
             return 3 if "inact" in case.options else 2
         if case.layer not in ("layer", "rms", "l2", "meanstddev", "training", "instance", "group"):
             return 1
-        samples, channels = case.shape[0], case.shape[-1 if case.layout == "rows" else 1]
+        samples, channels = case.shape[0], case.channels
         groups = int(case.options.get("groups", channels))
         # A work-group must hold every group that has elements in a 32-byte sector of its own group's.
         element = ELEMENT_BYTES[case.type]
@@ -101,36 +93,36 @@ def build_program() -> Path:
     return build("gpu", ["normkit_gpu_benchmark"], "-DNORMKIT_OPENCL=ON") / "bin/normkit_gpu_benchmark"
 
 
-def run(program: Path, mode: str, lines: list[str], *arguments: str) -> list[str]:
-    with tempfile.NamedTemporaryFile("w") as file:
-        print(*lines, sep="\n", file=file, flush=True)
-        return output_of(program, mode, file.name, *arguments).splitlines()
+def raised(case: Case, least_bytes: int = LARGE_BYTES) -> Case:
+    """With the smallest multiple of its batch that has `least_bytes` of input."""
+    factor = math.ceil(least_bytes / (case.elements * ELEMENT_BYTES[case.type]))
+    return replace(case, shape=[case.shape[0] * factor, *case.shape[1:]])
 
 
-def measure(program: Path, lines: list[str], tuner_file: str | None) -> list[Result]:
+def plain_cases(seed: int, count: int) -> list[Case]:
+    """Random shapes are raised to 32, 64 or 128 MiB. Weights have no batch, and the composed LRN is the CPU's."""
+    models = read_cases("workloads.txt")
+    drawn = (case for index in itertools.count() if (case := draw(seed, index)).layer not in ("fold", "lrn-ex"))
+    shapes = [raised(case, LARGE_BYTES << index % 3) for index, case in zip(range(count), drawn)]
+    return [*models, *(raised(case) for case in models if case.layer != "fold"), *read_cases("gpu/cases.txt"), *shapes]
+
+
+def measure(program: Path, cases: list[Case], tuner_file: str | None) -> dict[Case, Result]:
     # Filling the program cache from several processes is much quicker than from one.
-    count = min(os.cpu_count() or 1, len(lines))
+    count = min(os.cpu_count() or 1, len(cases))
     with ThreadPoolExecutor(count) as pool:
-        list(pool.map(lambda index: run(program, "configure", lines[index::count]), range(count)))
-    device, *rows = run(program, "tune", lines, tuner_file) if tuner_file else run(program, "time", lines)
+        list(pool.map(lambda index: run(program, "configure", cases[index::count]), range(count)))
+    device, *rows = run(program, "tune", cases, tuner_file) if tuner_file else run(program, "time", cases)
     print(f"{device[2:]}.\n")
-    cells = ([*row.split("\t"), "", "nan"] for row in rows)
-    return [Result(line, int(c[1]), float(c[2]), int(c[3]), float(c[4]), float(c[6])) for line, c in zip(lines, cells)]
-
-
-def cell(value: float) -> str:
-    return "" if math.isnan(value) else number(value)
+    cells = zip(cases, ([*row.split("\t"), "", "nan"] for row in rows))
+    return {case: Result(case, int(c[1]), float(c[2]), int(c[3]), float(c[4]), float(c[6])) for case, c in cells}
 
 
 def print_cases(title: str, results: list[Result]) -> None:
     header = ["Case", "Reads", "Launches", "To copy", "Copy", "normkit", "Tuned", "Eager", "Compiled"]
-    rows = ([r.line, str(r.reads), str(r.launches), ratio(r.to_copy), *map(cell, r.times)] for r in results)
+    times = (map(number, (r.copy, r.time, r.tuned, r.eager, r.compiled)) for r in results)
+    rows = ([str(r.case), str(r.reads), str(r.launches), ratio(r.to_copy), *each] for r, each in zip(results, times))
     print_table(f"{title}, in \N{MICRO SIGN}s", header, rows)
-
-
-def mean_ratio(values: Iterable[float]) -> str:
-    known = [value for value in values if not math.isnan(value)]
-    return ratio(geometric_mean(known)) if known else ""
 
 
 def print_layers(results: list[Result]) -> None:
@@ -139,10 +131,10 @@ def print_layers(results: list[Result]) -> None:
         for reads in (1, 2):
             if own := [r for r in results if r.case.layer in layers and r.reads == reads]:
                 by_type = (mean_ratio(r.to_copy for r in own if r.case.type in types) for types in TYPES.values())
-                rows.append([family, str(reads), *by_type, mean_ratio(r.best_peer / r.time for r in own)])
+                rows.append([family, str(reads), *by_type, mean_ratio(r.speed_up for r in own)])
     print_table("Time over a copy's", ["Layers", "Reads", *TYPES, "Speed-up on PyTorch"], rows)
     if timed := [r for r in results if not math.isnan(r.eager)]:
-        speedups = [r.best_peer / r.time for r in timed]
+        speedups = [r.speed_up for r in timed]
         slower = sum(speedup < 1 / 1.05 for speedup in speedups)
         print(
             f"Over all {len(timed)} cases the speed-up is {mean_ratio(speedups)}, and "
@@ -150,13 +142,13 @@ def print_layers(results: list[Result]) -> None:
             f"{slower}, and at worst takes {ratio(1 / min(speedups))} as long.\n"
         )
     worst = sorted(results, key=lambda r: -r.to_copy)[:WORST_CASES]
-    cells = ([f"`{r.line.partition(' ')[2]}`", ratio(r.to_copy), mean_ratio([r.best_peer / r.time])] for r in worst)
+    cells = ([f"`{r.case.description}`", ratio(r.to_copy), ratio(r.speed_up)] for r in worst)
     print_table("The worst cases", ["Case", "Over a copy", "Speed-up on PyTorch"], cells)
 
 
 def print_forms(results: list[Result]) -> None:
     def worst(names: tuple[str, ...], reads: int) -> str:
-        own = [r.to_copy for r in results if r.line.split()[0].split("-")[0] in names and r.reads == reads]
+        own = [r.to_copy for r in results if r.case.name.split("-")[0] in names and r.reads == reads]
         return ratio(max(own)) if own else ""
 
     rows = ([form, *(worst(names, reads) for reads in (1, 2, 3))] for form, names in FORMS.items())
@@ -167,12 +159,12 @@ def print_forms(results: list[Result]) -> None:
 
 def print_fixed_costs(program: Path, small: list[Result]) -> None:
     """What no kernel of normkit's decides: a second read, a launch and the driver's compiler."""
-    lines = model_workloads()
-    floor = float(run(program, "floor", lines[:1])[-1])
-    warm = float(run(program, "configure", lines)[-1])
+    models = read_cases("workloads.txt")
+    floor = float(run(program, "floor", [])[-1])
+    warm = float(run(program, "configure", models)[-1])
     # NVIDIA's driver has a cache of its own.
     os.environ.update(NORMKIT_CL_CACHE="off", CUDA_CACHE_DISABLE="1")
-    cold = [float(run(program, "configure", [line])[-1]) for line in lines[::BUILD_STEP]]
+    cold = [float(run(program, "configure", [case])[-1]) for case in models[::BUILD_STEP]]
     print("### Fixed costs\n")
     print(f"- Plain kernels that read 32 MiB and then copy it take {ratio(floor)} a copy.")
     if single := [r.time for r in small if r.launches == 1]:
@@ -181,7 +173,7 @@ def print_fixed_costs(program: Path, small: list[Result]) -> None:
             f"and a median of {number(median(single))} \N{MICRO SIGN}s a call."
         )
     print(f"- With empty caches, configuring a layer takes a median of {median(cold):,.0f} ms.")
-    print(f"- With warm ones, all {len(lines)} of the models' layers take {warm:,.0f} ms.")
+    print(f"- With warm ones, all {len(models)} of the models' layers take {warm:,.0f} ms.")
 
 
 def main() -> None:
@@ -198,29 +190,28 @@ def main() -> None:
     options = parser.parse_args()
 
     program = (options.program or build_program()).resolve()
-    forms = choose(form_cases(), options) if options.forms or options.summary else []
-    plain = [] if options.forms else choose(all_cases(options.seed, options.random), options)
-    results = {r.line: r for r in measure(program, list(dict.fromkeys(plain + forms)), options.tune)}
-    small = [results[line] for line in plain if results[line].bytes < LARGE_BYTES]
-    large = [results[line] for line in plain if results[line].bytes >= LARGE_BYTES]
+    forms = choose([*map(raised, read_cases("forms.txt"))], options) if options.forms or options.summary else []
+    plain = [] if options.forms else choose(plain_cases(options.seed, options.random), options)
+    results = measure(program, list(dict.fromkeys(plain + forms)), options.tune)
+    small = [results[case] for case in plain if results[case].bytes < LARGE_BYTES]
+    large = [results[case] for case in plain if results[case].bytes >= LARGE_BYTES]
     if large and not (options.no_peers or options.backward):
         from gpu.pytorch import time_all
 
-        times = time_all([result.line for result in large])
-        for result in large:
-            result.eager, result.compiled = times[result.line]
+        for case, times in time_all(program, [result.case for result in large]).items():
+            results[case].eager, results[case].compiled = times
 
     if not options.summary:
         print_cases("Small tensors", small)
         print_cases("Tensors of 32 MiB and more", large)
-        print_cases("Fused forms", [results[line] for line in forms])
+        print_cases("Fused forms", [results[case] for case in forms])
     print_layers(large)
-    print_forms([results[line] for line in forms])
+    print_forms([results[case] for case in forms])
     if plain and not (options.case or options.filter or options.backward):
         print_fixed_costs(program, small)
     if options.tune and large:
         gains = [result.time / result.tuned for result in large]
-        print(f"Speed-up from tuning: {ratio(geometric_mean(gains))}, from {ratio(min(gains))} to {ratio(max(gains))}.")
+        print(f"Speed-up from tuning: {mean_ratio(gains)}, from {ratio(min(gains))} to {ratio(max(gains))}.")
 
 
 if __name__ == "__main__":

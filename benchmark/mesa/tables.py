@@ -11,39 +11,26 @@ import tempfile
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from statistics import geometric_mean
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from common.project import BENCHMARK, choose, fetch, make_parser, output_of, script
-from common.report import number, print_table, ratio
-from gpu.cases import model_workloads
+from common.case import Case
+from common.project import BENCHMARK, choose, fetch, make_parser, output_of, read_cases, run, script
+from common.report import mean_ratio, number, print_table, ratio
 from gpu.run import build_program
 
 HERE = BENCHMARK / "mesa"
 # Each device's entry in the launch table.
 ENTRIES = {"adreno-740": "adreno", "mali-g610": "mali", "mali-g52": "mali"}
 FULL_OCCUPANCY_REGISTERS = 32
-SUMMARY_ROWS = [
-    "Kernels",
-    "With private memory or spills",
-    "Instructions",
-    "Instructions over the plain kernel's: mean; worst",
-    "Load/store cycles over the plain kernel's",
-    f"Map and apply kernels within {FULL_OCCUPANCY_REGISTERS} registers",
-]
 
 
-@dataclass
-class Kernel:
-    workload: str  # The first that launches it.
+class Kernel(NamedTuple):
+    case: Case  # The first that launches it.
     stage: str
     source: Path
     plain: Path
-
-    @property
-    def cells(self) -> list[str]:
-        name, layer, _, layout, element_type, *_ = self.workload.split()
-        return [f"{name}: {layer} {layout} {element_type}", self.stage]
 
 
 @dataclass
@@ -55,19 +42,24 @@ class Statistics:
     load_store_cycles: float = 0
 
 
-def write_sources(program: Path, lines: list[str], entry: str, folder: Path) -> list[Kernel]:
+def write_sources(program: Path, cases: list[Case], entry: str, folder: Path) -> list[Kernel]:
     """Launches are planned on the Adreno's stand-in for every entry, since only it needs no emulator."""
     folder.mkdir()
-    (folder / "workloads").write_text("\n".join(lines))
-    quietly = ("env", "IR3_SHADER_DEBUG=", "NORMKIT_CL_CACHE=off", HERE / "on", "adreno-740")
+    quietly: tuple[str | Path, ...] = (
+        "env",
+        "IR3_SHADER_DEBUG=",
+        "NORMKIT_CL_CACHE=off",
+        HERE / "on",
+        "adreno-740",
+        program,
+    )
     kernels = []
-    for row in output_of(*quietly, program, "sources", folder / "workloads", folder, entry).splitlines()[1:]:
-        name, workload = row.split("\t")
-        source, plain = folder / name, folder / f"plain-{name}"
+    for path, line in (row.split("\t") for row in run(quietly, "sources", cases, folder, entry)[1:]):
+        source, plain = Path(path), Path(path).with_suffix(".plain.cl")
         options, stage, *definitions = source.read_text().partition("#line")[0].splitlines()
         constants = (line for line in definitions if re.fullmatch(r"#define \w+ \d+", line))
         plain.write_text("\n".join([options, *constants, (HERE / "plain.cl").read_text()]))
-        kernels.append(Kernel(workload, stage.removeprefix("// Stage: "), source, plain))
+        kernels.append(Kernel(Case.parse(line), stage.removeprefix("// Stage: "), source, plain))
     return kernels
 
 
@@ -108,34 +100,29 @@ def compile_all(device: str, compiler: Path, files: list[Path]) -> list[Statisti
 
 
 def print_kernels(device: str, kernels: list[Kernel], ours: list[Statistics], plain: list[Statistics]) -> None:
-    is_mali = device.startswith("mali")
-    header = ["First workload", "Stage", "Private bytes", "Spills", "Registers", "Instructions", "Plain"]
-    rows = []
-    for kernel, own, base in zip(kernels, ours, plain):
-        counts = [own.private_bytes, own.spills, own.registers, own.instructions, base.instructions]
-        cycles = [own.load_store_cycles, base.load_store_cycles] if is_mali else []
-        rows.append([*kernel.cells, *(f"{value:,g}" for value in counts + cycles)])
-    print_table(f"{device}, compiled", header + (["Load/store cycles", "Plain"] if is_mali else []), rows, 2)
+    header = ["First workload", "Stage", "Instructions", "Registers", "Private bytes", "Spills", "Load/store cycles"]
+    rows = [[str(k.case), k.stage, *(f"{n:,g}" for n in astuple(own))] for k, own in zip(kernels, ours)]
+    for row, base in zip(rows, plain):
+        row += [f"{base.instructions:,}", f"{base.load_store_cycles:g}"]
+    print_table(f"{device}, compiled", header + ["Plain: instructions", "Plain: cycles"] * bool(plain), rows, 2)
 
 
-def summary(device: str, kernels: list[Kernel], ours: list[Statistics], plain: list[Statistics]) -> list[str]:
-    """The device's name, and its cell in each of SUMMARY_ROWS."""
-
+def summary(device: str, kernels: list[Kernel], ours: list[Statistics], plain: list[Statistics]) -> dict[str, str]:
     def to_plain(member: str) -> str:
         ratios = [getattr(own, member) / getattr(base, member) for own, base in zip(ours, plain)]
-        return f"{ratio(geometric_mean(ratios))}; {ratio(max(ratios))}"
+        return f"{mean_ratio(ratios)}; {ratio(max(ratios))}"
 
     streaming = [own for kernel, own in zip(kernels, ours) if kernel.stage in ("map", "apply part")]
+    within = f"{sum(own.registers <= FULL_OCCUPANCY_REGISTERS for own in streaming)} of {len(streaming)}"
     is_mali = device.startswith("mali")
-    return [
-        device,
-        str(len(ours)),
-        str(sum(own.private_bytes + own.spills > 0 for own in ours)),
-        number(geometric_mean(own.instructions for own in ours)),
-        to_plain("instructions"),
-        to_plain("load_store_cycles") if is_mali else "",
-        f"{sum(own.registers <= FULL_OCCUPANCY_REGISTERS for own in streaming)} of {len(streaming)}" if is_mali else "",
-    ]
+    return {
+        "Kernels": str(len(ours)),
+        "With private memory or spills": str(sum(own.private_bytes + own.spills > 0 for own in ours)),
+        "Instructions": number(geometric_mean(own.instructions for own in ours)),
+        "Instructions over the plain kernel's: mean; worst": to_plain("instructions"),
+        "Load/store cycles over the plain kernel's": to_plain("load_store_cycles") if is_mali else "",
+        f"Map and apply kernels within {FULL_OCCUPANCY_REGISTERS} registers": within if is_mali else "",
+    }
 
 
 def main() -> None:
@@ -148,41 +135,32 @@ def main() -> None:
     options = parser.parse_args()
 
     program = (options.program or build_program()).resolve()
-    given = [line for file in options.workloads or [] for line in file.read_text().splitlines()]
-    lines = choose(given or model_workloads(), options)
-    summaries = []
-    failures = []
+    cases = choose(read_cases(*map(Path.resolve, options.workloads or [BENCHMARK / "workloads.txt"])), options)
+    columns, failures = {}, []
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         devices = options.device or list(ENTRIES)
-        sources = {e: write_sources(program, lines, e, folder / e) for e in {ENTRIES[device] for device in devices}}
+        sources = {e: write_sources(program, cases, e, folder / e) for e in {ENTRIES[device] for device in devices}}
         for device in devices:
             kernels, compiler = sources[ENTRIES[device]], build_compiler(device, folder)
             ours = compile_all(device, compiler, [kernel.source for kernel in kernels])
-            failures += [(device, k, own) for k, own in zip(kernels, ours) if own.private_bytes + own.spills > 0]
-            if not (options.check or options.backward):
-                plain = compile_all(device, compiler, [kernel.plain for kernel in kernels])
-                if not options.summary:
-                    print_kernels(device, kernels, ours, plain)
-                summaries.append(summary(device, kernels, ours, plain))
-            else:
-                rows = ([*k.cells, *(f"{n:,g}" for n in astuple(own))] for k, own in zip(kernels, ours))
-                header = [
-                    "First workload",
-                    "Stage",
-                    "Instructions",
-                    "Registers",
-                    "Private bytes",
-                    "Spills",
-                    "Load/store",
-                ]
-                print_table(f"{device}, compiled", header, [] if options.check else rows, 2)
+            failures += [
+                f"error: on {device}, '{k.stage}' of {k.case} has private memory: {own}"
+                for k, own in zip(kernels, ours)
+                if own.private_bytes + own.spills > 0
+            ]
+            plain = (
+                [] if options.check or options.backward else compile_all(device, compiler, [k.plain for k in kernels])
+            )
+            if options.check:
                 print(f"{device}: compiled {len(kernels)} kernels")
-    rows = ([name, *cells] for name, *cells in zip(SUMMARY_ROWS, *(column[1:] for column in summaries)) if cells)
-    print_table("Kernels", ["Compiled", *(column[0] for column in summaries)], rows)
-    for device, kernel, own in failures:
-        print(f"error: on {device}, '{kernel.stage}' of {kernel.workload} has private memory: {own}", file=sys.stderr)
-    sys.exit(1 if failures else 0)
+            elif not options.summary:
+                print_kernels(device, kernels, ours, plain)
+            if plain:
+                columns[device] = summary(device, kernels, ours, plain)
+    rows = ([name, *(cells[name] for cells in columns.values())] for name in next(iter(columns.values()), {}))
+    print_table("Kernels", ["Compiled", *columns], rows)
+    sys.exit("\n".join(failures) or 0)
 
 
 if __name__ == "__main__":

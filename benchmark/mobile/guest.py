@@ -1,6 +1,6 @@
-"""Runs one runtime's ways for the plugin: `python -m mobile.guest DRIVER FOLDER WORKLOAD...`.
+"""Runs one runtime's ways for the plugin: `python -m mobile.guest DRIVER FOLDER`, on the folder's problems.txt.
 
-Each way gives two marked regions, the idle call and the real one; an output for program/Verify.cpp; and a line of
+Each way gives two marked regions, the idle call and the real one; an output for `verify`; and a line of
 ways.txt, with its workload's index and its name.
 """
 
@@ -13,11 +13,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from common.case import Case
+from mobile.problem import Problem
 
-from mobile.problem import OUTPUT, Problem
-
-MARKER = 0x6E6B6974  # As in neon/Marker.h.
+MARKER = 0x6E6B6974  # As in neon/Plugin.cpp.
 
 
 def mark(call: Callable[[], object]) -> None:
@@ -26,12 +24,11 @@ def mark(call: Callable[[], object]) -> None:
     os.isatty(MARKER)
 
 
-def main(driver_name: str, folder: str, *workloads: str) -> None:
+def main(driver_name: str, folder: str) -> None:
     driver = importlib.import_module(f"mobile.{driver_name}")
     gc.disable()
-    lines = []
-    for index, workload in enumerate(workloads):
-        problem = Problem(Case.parse(workload), f"{folder}/{index + 1}-given-")
+    lines: list[str] = []
+    for index, problem in enumerate(map(Problem, Path(folder, "problems.txt").read_text().splitlines())):
         for way in driver.ways(problem):
             # After its second run, Python has specialized the call, and the runtime's allocators are warm.
             for _ in range(2):
@@ -41,8 +38,8 @@ def main(driver_name: str, folder: str, *workloads: str) -> None:
             way.load()
             mark(way.idle)
             mark(way.run)
+            way.result().astype(problem.dtype).tofile(f"{folder}/{len(lines)}-output")
             lines.append(f"{index} {way.name}\n")
-            way.result().astype(problem.dtype).tofile(f"{folder}/{len(lines)}-{OUTPUT}.bin")
     Path(folder, "ways.txt").write_text("".join(lines))
     os._exit(0)  # Python would free the runtimes' objects in any order.
 

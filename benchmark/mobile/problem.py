@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from common.case import Case
 from numpy.typing import NDArray
+from peers import problem
 
 Array = NDArray[Any]
-
-# The values of `normkit_role`, which name the saved files.
-INPUT, OUTPUT, RESIDUAL, GAMMA, BETA, MEAN, VARIANCE = 0, 1, 2, 5, 6, 7, 8
-# As in common/Workload.h.
-LRN_SIZE, LRN_ALPHA, LRN_BETA, LRN_KAPPA = 5, 1e-4, 0.75, 1.0
 
 
 class Way(NamedTuple):
@@ -28,33 +22,19 @@ class Way(NamedTuple):
     result: Callable[[], Array]  # In the input's order.
 
 
-class Problem:
-    """A case's saved inputs. Rows are [rows, channels], and an image is [1, channels, positions]."""
+class Problem(problem.Problem):
+    """With its inputs as arrays. Rows are [rows, channels], and an image is [1, channels, positions]."""
 
-    def __init__(self, case: Case, prefix: str) -> None:
-        if unknown := set(case.options) - {"act", "add", "eps", "groups", "mean"}:
-            raise ValueError(f"{case}: the mobile runtimes' drivers do not take {', '.join(unknown)}")
-        self.layer = case.layer
-        self.is_rows = case.layout == "rows"
-        self.is_f16 = case.type == "f16"
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        if unknown := set(self.options) - {"act", "add", "eps", "groups", "mean"}:
+            raise ValueError(f"{self.case}: the mobile runtimes' drivers do not take {', '.join(unknown)}")
+        self.is_f16 = self.case.type == "f16"
         self.dtype = np.float16 if self.is_f16 else np.float32
-        self.channels = case.channels
-        self.groups = int(case.options.get("groups", case.channels))
-        self.epsilon = float(case.options.get("eps", 1e-5))
-        self.activation = case.options.get("act")
-        files = {role: path for role in range(VARIANCE + 1) if (path := Path(f"{prefix}{role}.bin")).exists()}
         shape = (-1, self.channels) if self.is_rows else (1, self.channels, -1)
-        self.inputs = [
-            np.fromfile(files[role], self.dtype).reshape(shape) for role in (INPUT, RESIDUAL) if role in files
-        ]
+        streams = (self[name] for name in ("input", "residual_before") if name in self)
+        self.inputs = [np.resize(np.array(each.values, self.dtype), each.size).reshape(shape) for each in streams]
         self.shape = self.inputs[0].shape
-        vectors = {role: np.fromfile(path, np.float32) for role, path in files.items() if role >= GAMMA}
-        self.gamma = vectors.get(GAMMA, np.ones(self.channels, np.float32))
-        self.beta = vectors.get(BETA, np.zeros(self.channels, np.float32))
-        self.mean = vectors.get(MEAN, np.zeros(self.channels, np.float32))
-        self.variance = vectors.get(VARIANCE, np.ones(self.channels, np.float32))
-
-    def folded(self) -> tuple[Array, Array]:
-        """Batch normalization as a scale and a shift."""
-        scale = self.gamma / np.sqrt(self.variance + self.epsilon)
-        return scale, self.beta - self.mean * scale
+        vectors = (np.array(self.vector(name), np.float32) for name in ("gamma", "beta", "mean", "variance"))
+        self.gamma, self.beta, self.mean, self.variance = vectors
+        self.folded = np.array(self.scale, np.float32), np.array(self.shift, np.float32)

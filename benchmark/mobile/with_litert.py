@@ -11,7 +11,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
-from mobile.problem import LRN_ALPHA, LRN_BETA, LRN_KAPPA, LRN_SIZE, Array, Problem, Way
+from mobile.problem import Array, Problem, Way
 
 TYPES = {"float32": schema.TensorType.FLOAT32, "float16": schema.TensorType.FLOAT16, "int32": schema.TensorType.INT32}
 FUSED: dict[object, int] = {"relu": schema.ActivationFunctionType.RELU, "relu6": schema.ActivationFunctionType.RELU6}
@@ -74,9 +74,11 @@ def normalize(g: Graph, p: Problem, x: int, axes: list[int], per_channel: list[i
         return g.node("RSQRT", g.node("ADD", g.reduce("MEAN", g.node("SQUARE", x), axes), g.constant(p.epsilon)))
 
     if p.layer == "batch":
-        return scale_and_shift(x, *map(vector, p.folded()))
+        return scale_and_shift(x, *map(vector, p.folded))
     if p.layer == "lrn":
-        options = schema.LocalResponseNormalizationOptionsT(LRN_SIZE // 2, LRN_KAPPA, LRN_ALPHA / LRN_SIZE, LRN_BETA)
+        options = schema.LocalResponseNormalizationOptionsT(
+            p.lrn.size // 2, p.lrn.kappa, p.lrn.alpha / p.lrn.size, p.lrn.beta
+        )
         return g.node("LOCAL_RESPONSE_NORMALIZATION", x, options=options)
     if p.layer == "l2":
         squares = g.node("MAXIMUM", g.reduce("SUM", g.node("SQUARE", x), axes), g.constant(p.epsilon))
@@ -106,7 +108,7 @@ def way_of(p: Problem, channels_last: bool) -> Way:
     elif p.activation == "gelu":
         y = g.node("GELU", y, options=schema.GeluOptionsT())
     elif p.activation == "leaky_relu":
-        y = g.node("LEAKY_RELU", y, options=schema.LeakyReluOptionsT(0.01))
+        y = g.node("LEAKY_RELU", y, options=schema.LeakyReluOptionsT(p.slope))
     interpreter = g.prepare(y)
 
     def load() -> None:

@@ -16,7 +16,7 @@ import _mnncengine as mnn
 import _tools as converter
 import numpy as np
 
-from mobile.problem import LRN_ALPHA, LRN_BETA, LRN_KAPPA, LRN_SIZE, Array, Problem, Way
+from mobile.problem import Array, Problem, Way
 
 PLAIN, PACKED = "NCHW", "NC4HW4"
 RELEASE_MODE = 1  # No callbacks between operators.
@@ -61,7 +61,7 @@ def normalize(net: Net, p: Problem, x: int, shape: list[int]) -> int:
     if p.layer in ("instance", "group"):
         return net.reshape(layer_norm([net.reshape(x, [p.groups, -1])]), shape)
     if p.layer == "lrn":
-        return net.add("LRN", [x], "LRN", localSize=LRN_SIZE, alpha=LRN_ALPHA, beta=LRN_BETA, bias=LRN_KAPPA)
+        return net.add("LRN", [x], "LRN", localSize=p.lrn.size, alpha=p.lrn.alpha, beta=p.lrn.beta, bias=p.lrn.kappa)
     if p.layer == "l2":
         gamma = p.gamma * p.channels**-0.5
         return layer_norm([x], epsilon=p.epsilon / p.channels, gamma=gamma, beta=p.beta, useRMSNorm=True)
@@ -76,7 +76,7 @@ def way_of(p: Problem, uses_scale: bool) -> Way:
     y = normalize(net, p, net.binary("ADD", inputs[0], inputs[1]) if inputs[1:] else inputs[0], shape)
     activation = p.activation
     if p.layer in ("batch", "instance", "group"):
-        scale, shift = p.folded() if p.layer == "batch" else (p.gamma, p.beta)
+        scale, shift = p.folded if p.layer == "batch" else (p.gamma, p.beta)
         if uses_scale:
             y = y if starts_packed else net.add("ConvertTensor", [y], "TensorConvertInfo", source=PLAIN, dest=PACKED)
             y = net.add("Scale", [y], "Scale", channels=p.channels, scaleData=scale, biasData=shift)
@@ -85,7 +85,7 @@ def way_of(p: Problem, uses_scale: bool) -> Way:
             y = net.binary("ADD", y, shift.reshape(1, -1, 1, 1), relu=activation == "relu")
             activation = None if activation == "relu" else activation
     if activation in ("relu", "leaky_relu"):
-        net.add("ReLU", [y], "Relu", slope=0.01 if activation == "leaky_relu" else 0)
+        net.add("ReLU", [y], "Relu", slope=p.slope if activation == "leaky_relu" else 0)
     elif activation == "relu6":
         net.add("ReLU6", [y], "Relu6", minValue=0, maxValue=6)
     elif activation:

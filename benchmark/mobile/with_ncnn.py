@@ -10,7 +10,7 @@ from typing import Any
 import ncnn
 import numpy as np
 
-from mobile.problem import LRN_ALPHA, LRN_BETA, LRN_KAPPA, LRN_SIZE, Array, Problem, Way
+from mobile.problem import Array, Problem, Way
 
 # A layer's name, its parameters in the order of their ids, and its weights.
 Step = tuple[str, list[float], list[Array]]
@@ -38,7 +38,7 @@ def norm_of(p: Problem) -> Step:
         "rms": ("RMSNorm", [c, p.epsilon, 1], [p.gamma]),
         # ncnn's own Normalize has no NEON code.
         "l2": ("RMSNorm", [c, p.epsilon / c, 1], [p.gamma * c**-0.5]),
-        "lrn": ("LRN", [0, LRN_SIZE, LRN_ALPHA, LRN_BETA, LRN_KAPPA], []),
+        "lrn": ("LRN", [0, p.lrn.size, p.lrn.alpha, p.lrn.beta, p.lrn.kappa], []),
     }
     return steps[p.layer]
 
@@ -121,7 +121,7 @@ def ways(p: Problem) -> Iterator[Way]:
     if p.layer == "instance":
         norms.append(("GroupNorm", [p.channels, p.channels, p.epsilon, 1], [p.gamma, p.beta]))
     if p.layer == "batch":
-        norms.append(("Scale", [p.channels, 1], list(p.folded())))
+        norms.append(("Scale", [p.channels, 1], list(p.folded)))
     packed_axis = p.shape[0 if p.is_rows else 1]
     for norm in norms:
         for f16_arithmetic in (False, True)[: 1 + p.is_f16]:

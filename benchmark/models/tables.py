@@ -5,13 +5,12 @@ from __future__ import annotations
 import sys
 import tempfile
 from pathlib import Path
-from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
 import onnxruntime
 from common import project
-from common.report import number, print_table, ratio
+from common.report import mean_ratio, number, print_table, ratio
 from neon import peers, qemu
 
 from models import measure
@@ -34,8 +33,7 @@ def cells(pair: measure.Pair, unit: float) -> list[str]:
 
 
 def mean_cells(pairs: list[measure.Pair]) -> list[str]:
-    gains = [pair.gain for pair in pairs if pair.alone > 0 and pair.with_plugin > 0]
-    return ["", "", ratio(geometric_mean(gains)) if gains else ""]
+    return ["", "", mean_ratio(pair.gain for pair in pairs if pair.alone > 0 and pair.with_plugin > 0)]
 
 
 def print_times(models: Models, library: Path, threads: int, seconds: float) -> None:

@@ -5,8 +5,7 @@
 /// - `N.trace` for the N-th marked region: the numbers of the blocks that ran, in order, as 32-bit integers;
 /// - `blocks.txt`: for each block that ran in any region, its number and each instruction's `address:bytes`.
 
-#include "benchmark/neon/Marker.h"
-
+#include <cstdint>
 #include <cstdio>
 #include <cstring>
 #include <fstream>
@@ -35,6 +34,10 @@ extern "C"
 
 namespace
 {
+/// The first argument of the system calls between which it records. As a file descriptor it is never open, so such a
+/// call does nothing.
+constexpr uint64_t marker = 0x6e6b6974;
+
 struct Block
 {
     std::string instructions;
@@ -91,7 +94,7 @@ void write_region()
 void on_system_call(uint64_t /*id*/, unsigned /*cpu*/, int64_t /*number*/, uint64_t first, uint64_t, uint64_t, uint64_t,
                     uint64_t, uint64_t, uint64_t, uint64_t)
 {
-    if (first == bench::trace_marker)
+    if (first == marker)
     {
         is_recording = !is_recording;
         if (!is_recording)

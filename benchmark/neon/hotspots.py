@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from common.case import Case
-from common.project import ROOT, output_of
+from common.project import output_of
 from common.report import number, print_table
 
 from neon.qemu import Trace
@@ -26,19 +26,6 @@ def functions_of(program: Path, triple: str) -> list[tuple[int, str]]:
     return [(int(address, 16) & ~1, noise.sub("", name)) for address, kind, name in symbols if kind in "tTWi"]
 
 
-def kernel_ranges(program: Path, triple: str) -> list[range]:
-    """The addresses of the functions that the CPU paths' files define, all of which have internal linkage."""
-    paths = {path.name for path in (ROOT / "src/core/NEON/paths").iterdir()}
-    ranges, file = [], ""
-    for fields in map(str.split, output_of(f"{triple}-readelf", "-sW", program).splitlines()):
-        if fields[3:5] == ["FILE", "LOCAL"]:
-            file = fields[-1]
-        elif fields[3:5] == ["FUNC", "LOCAL"] and file in paths:
-            start = int(fields[1], 16) & ~1
-            ranges.append(range(start, start + int(fields[2], 0)))
-    return ranges
-
-
 def print_listing(program: Path, triple: str, runs: dict[int, int]) -> None:
     span = [f"--start-address={min(runs)}", f"--stop-address={max(runs) + 4}"]
     listing = output_of(f"{triple}-objdump", "-d", "--no-show-raw-insn", *span, program)
@@ -53,7 +40,7 @@ def print_listing(program: Path, triple: str, runs: dict[int, int]) -> None:
         was_hot = count >= least
 
 
-def print_profile(case: Case, trace: Trace, program: Path, triple: str, with_listing: bool) -> None:
+def print_profile(case: Case, trace: Trace, program: Path, triple: str) -> None:
     functions = functions_of(program, triple)
     starts = [address for address, _ in functions]
     lines: dict[int, dict[int, int]] = {}
@@ -69,7 +56,7 @@ def print_profile(case: Case, trace: Trace, program: Path, triple: str, with_lis
     title = f"{case.description}: {whole:,} instructions, {number(whole / case.elements)} per element"
     print_table(title, ["Function", "Instructions", "Per element", "Share"], rows)
     for function, count in totals:
-        if with_listing and count >= whole * HOT_FUNCTION:
+        if count >= whole * HOT_FUNCTION:
             print(functions[function][1])
             print_listing(program, triple, lines[function])
             print()

@@ -64,17 +64,17 @@ def version(peer: str) -> str:
     return next(project.fetch("mobile").glob(f"wheels/{MOBILE[peer][0]}-*.dist-info")).stem.partition("-")[2]
 
 
-def task_of(peer: str, case: Case) -> str:
+def task_of(peer: str, case: Case) -> Case:
     """The workload that a peer is given. A mobile runtime picks its own layout, whatever the case has."""
     case = replace(case.with_options(fast_math=None, via=None), name="peer")
     if peer != ACL and case.layer in ("layer", "rms", "l2"):
         case = replace(case, shape=[case.elements // case.channels, case.channels], layout="rows")
     elif peer != ACL:
         case = replace(case, layout="nchw")
-    return str(case)
+    return case
 
 
-def count_acl(build: qemu.Build, cpu: str, tasks: Sequence[str]) -> Iterator[tuple[int, Count]]:
+def count_acl(build: qemu.Build, cpu: str, tasks: Sequence[Case]) -> Iterator[tuple[int, Count]]:
     root = project.fetch("acl")
     program = qemu.cross_build("aarch64-gcc", ["acl_traced"], f"-DNORMKIT_ACL_ROOT={root}") / "bin/acl_traced"
     traces = build.trace(cpu, tasks, peer=("-L", root, "-E", "LD_BIND_NOW=1", program))
@@ -104,14 +104,14 @@ def mobile_python(cpu: str, folder: Path) -> list[str | Path]:
     return ["-L", root, *environment, fetched / "usr/bin/python3.13", "-S"]
 
 
-def count_mobile(build: qemu.Build, peer: str, cpu: str, tasks: Sequence[str]) -> Iterator[tuple[int, Count]]:
+def count_mobile(build: qemu.Build, peer: str, cpu: str, tasks: Sequence[Case]) -> Iterator[tuple[int, Count]]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        build.run("inputs", folder, *tasks)
-        guest = ("-m", "mobile.guest", MOBILE[peer][1], name, *tasks)
+        (folder / "problems.txt").write_text("\n".join(project.run(build.command, "describe", tasks)))
+        guest = ("-m", "mobile.guest", MOBILE[peer][1], name)
         regions = qemu.record(cpu, folder, *mobile_python(cpu, folder), *guest)
         ways = [line.split(" ", 1) for line in (folder / "ways.txt").read_text().splitlines()]
-        faults = build.run("verify", "peer", folder, *(tasks[int(index)] for index, _ in ways))
+        faults = project.run(build.command, "verify", (tasks[int(index)] for index, _ in ways), folder, "peer")
         for (index, way), fault, idle, run in zip(ways, faults, regions, regions):
             yield int(index), Count.of(peer, way, run.without(idle), fault)
 
@@ -120,7 +120,7 @@ def counts(build: qemu.Build, peer: str, cpu: str, cases: Sequence[Case]) -> lis
     """For each case, all the peer's ways."""
     folder = KEPT / f"{peer.replace(' ', '')}-{version(peer)}-{cpu}"
     tasks = [task_of(peer, case) for case in cases]
-    files = {task: folder / hashlib.sha256(task.encode()).hexdigest()[:24] for task in tasks}
+    files = {task: folder / hashlib.sha256(str(task).encode()).hexdigest()[:24] for task in tasks}
     if missing := [task for task, path in files.items() if not path.exists()]:
         print(f"== Counting {len(missing)} cases of {peer} on {cpu}, once", file=sys.stderr)
         found = list(count_acl(build, cpu, missing) if peer == ACL else count_mobile(build, peer, cpu, missing))

@@ -8,12 +8,13 @@ from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from common import project
+from common.case import Case
 
-TARGET = "normkit_benchmark"
 TRIPLES = {"aarch64": "aarch64-linux-gnu", "armv7": "arm-linux-gnueabihf"}
 TOOLCHAINS = [f"{architecture}-{compiler}" for architecture in TRIPLES for compiler in ("gcc", "clang")]
 
@@ -74,40 +75,34 @@ def record(cpu: str, folder: Path, *command: str | Path) -> Iterator[Trace]:
     return (Trace(blocks, array("I", path.read_bytes())) for path in regions)
 
 
-@dataclass
 class Build:
-    """The program of one toolchain."""
+    """normkit_benchmark, as one toolchain builds it."""
 
-    toolchain: str
-    program: Path
+    def __init__(self, toolchain: str) -> None:
+        self.program = cross_build(toolchain, ["normkit_benchmark"]) / "bin/normkit_benchmark"
+        self.triple = TRIPLES[toolchain.partition("-")[0]]
+        self.usual_cpu = "n1" if toolchain.startswith("aarch64") else "a15"
+        self.command: list[str | Path] = [*CPUS[self.usual_cpu], self.program]
 
-    @property
-    def triple(self) -> str:
-        return TRIPLES[self.toolchain.partition("-")[0]]
-
-    @property
-    def usual_cpu(self) -> str:
-        return "n1" if self.toolchain.startswith("aarch64") else "a15"
-
-    def run(self, *arguments: str | Path) -> list[str]:
-        return project.output_of(*CPUS[self.usual_cpu], self.program, *arguments).splitlines()
-
-    def trace(self, cpu: str, workloads: Sequence[str], peer: Sequence[str | Path] = ()) -> Iterator[Trace]:
-        """Traces normkit, or a peer's build of neon/Traced.cpp. A wrong output ends the program."""
+    def trace(self, cpu: str, cases: Sequence[Case], peer: Sequence[str | Path] = ()) -> Iterator[Trace]:
+        """Traces normkit, or a peer's build of program/Trace.cpp. A wrong output ends the program."""
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            regions = record(cpu, folder, *(peer or [self.program, "trace"]), folder, *workloads)
-            if faults := [*filter(None, self.run("verify", "peer" if peer else "contract", folder, *workloads))]:
+            (folder / "cases").write_text("\n".join(map(str, cases)))
+            regions = record(cpu, folder, *(peer or [self.program]), "trace", folder / "cases", folder)
+            if faults := [
+                *filter(None, project.run(self.command, "verify", cases, folder, "peer" if peer else "contract"))
+            ]:
                 sys.exit("\n".join(f"error: on {cpu}, {fault}" for fault in faults))
             idle = next(regions)
             yield from (region.without(idle) for region in regions)
 
 
+@cache
 def build_plugin() -> Path:
-    sources = [project.BENCHMARK / "neon" / name for name in ("Plugin.cpp", "Marker.h")]
-    plugin = project.ROOT / "build/count-plugin.so"
-    if not plugin.exists() or any(source.stat().st_mtime > plugin.stat().st_mtime for source in sources):
-        project.output_of("g++", "-O2", "-shared", "-fPIC", "-I", project.ROOT, sources[0], "-o", plugin)
+    source, plugin = project.BENCHMARK / "neon/Plugin.cpp", project.ROOT / "build/count-plugin.so"
+    if not plugin.exists() or source.stat().st_mtime > plugin.stat().st_mtime:
+        project.output_of("g++", "-O2", "-shared", "-fPIC", source, "-o", plugin)
     return plugin
 
 
@@ -121,11 +116,3 @@ def cross_build(toolchain: str, targets: Sequence[str], *options: str) -> Path:
     else:
         tools = [f"-DCMAKE_TOOLCHAIN_FILE={project.ROOT}/cmake/{triple}.cmake"]
     return project.build(f"count-{toolchain}", targets, *tools, *options)
-
-
-def build_normkit(toolchain: str, folder: Path | None) -> Build:
-    """Builds in `folder` if that is given."""
-    if folder:
-        project.output_of("cmake", "--build", folder, "--target", TARGET)
-    build_plugin()
-    return Build(toolchain, (folder or cross_build(toolchain, [TARGET])) / "bin" / TARGET)

@@ -5,7 +5,7 @@
 
 #include "benchmark/peers/Peer.h"
 
-#include <algorithm>
+#include <cmath>
 #include <dnnl.hpp>
 
 namespace bench::onednn
@@ -29,7 +29,7 @@ struct Tail
 class Primitives
 {
 public:
-    explicit Primitives(const Problem &problem) : _problem(problem), _w(problem.workload) {}
+    explicit Primitives(const Problem &p) : _p(p) {}
 
     void run()
     {
@@ -56,14 +56,16 @@ protected:
         std::vector<dnnl_exec_arg_t> arguments;
     };
 
-    static std::tuple<algorithm, float, float> activation(Activation which)
+    std::tuple<algorithm, float, float> activation(normkit_activation which) const
     {
-        const std::tuple<algorithm, float, float> all[] = {
-            {algorithm::eltwise_linear, 1, 0}, {algorithm::eltwise_relu, 0, 0},
-            {algorithm::eltwise_clip, 0, 6},   {algorithm::eltwise_relu, leaky_relu_slope, 0},
-            {algorithm::eltwise_swish, 1, 0},  {algorithm::eltwise_gelu_erf, 0, 0},
-            {algorithm::eltwise_tanh, 0, 0}};
-        return all[static_cast<size_t>(which)];
+        const std::map<normkit_activation, std::tuple<algorithm, float, float>> all = {
+            {NORMKIT_RELU, {algorithm::eltwise_relu, 0, 0}},
+            {NORMKIT_BOUNDED_RELU, {algorithm::eltwise_clip, 0, _p.activation_a}},
+            {NORMKIT_LEAKY_RELU, {algorithm::eltwise_relu, _p.activation_a, 0}},
+            {NORMKIT_SWISH, {algorithm::eltwise_swish, 1, 0}},
+            {NORMKIT_GELU, {algorithm::eltwise_gelu_erf, 0, 0}},
+            {NORMKIT_TANH, {algorithm::eltwise_tanh, 0, 0}}};
+        return all.at(which);
     }
 
     dnnl::primitive_attr attributes(const Tail &tail, Operands &operands) const
@@ -76,7 +78,7 @@ protected:
         }
         if (tail.activates)
         {
-            const auto [kind, alpha, beta] = activation(_w.activation);
+            const auto [kind, alpha, beta] = activation(_p.activation);
             operations.append_eltwise(kind, alpha, beta);
         }
         dnnl::primitive_attr result;
@@ -86,50 +88,58 @@ protected:
     }
 
     /// The norms over the channels alone want them as the last axis.
+    Shape ordered(Shape axes) const
+    {
+        const bool moves = _p.is_over_channels() && _p.layout != Layout::Rows;
+        std::rotate(axes.begin() + 1, axes.begin() + (moves ? 2 : 1), axes.end());
+        return axes;
+    }
+
+    /// Of a camera frame, only the colours.
     memory stream(Role role) const
     {
         using Kind = memory::data_type;
         const Kind types[] = {Kind::f32, Kind::f16, Kind::bf16, Kind::s8, Kind::u8};
-        memory::dims shape(_w.shape.begin(), _w.shape.end());
-        memory::dims strides = logical_strides(_w, role);
-        if (_w.is_over_channels() && _w.layout != Layout::Rows)
-        {
-            std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
-            std::rotate(strides.begin() + 1, strides.begin() + 2, strides.end());
-        }
-        return {{shape, types[static_cast<size_t>(_problem[role].type())], strides}, _engine, _problem[role].data()};
+        return {{ordered(_p.shape), types[_p[role].type], ordered(_p.strides_of(role))}, _engine, _p[role].data()};
     }
 
-    memory constant(const std::vector<float> &values, const memory::dims &shape) const
+    memory floats(const Shape &shape, const std::vector<float> &values = {}, float factor = 1) const
     {
-        memory result({shape, memory::data_type::f32, memory::dims{}}, _engine);
-        std::copy(values.begin(), values.end(), static_cast<float *>(result.get_data_handle()));
+        memory result({shape, memory::data_type::f32, Shape{}}, _engine);
+        std::transform(values.begin(), values.end(), static_cast<float *>(result.get_data_handle()),
+                       [&](float value) { return value * factor; });
         return result;
     }
 
-    memory vector(Role role, float factor) const
-    {
-        std::vector<float> values = parameter(_problem, role);
-        std::for_each(values.begin(), values.end(), [&](float &value) { value *= factor; });
-        return constant(values, {static_cast<int64_t>(values.size())});
-    }
+    /// A parameter as a norm takes it, and in a shape that broadcasts.
+    memory vector(Role role, float factor = 1) const { return floats({_p.channels()}, _p.parameter(role), factor); }
+    memory operand(Role role) const { return floats(ordered(_p.shape_of(role)), _p.parameter(role)); }
+    memory scalar(float value) const { return floats(Shape(_p.shape.size(), 1), {value}); }
 
-    int channel_axis() const
-    {
-        return _w.is_over_channels() || _w.layout == Layout::Rows ? static_cast<int>(_w.shape.size()) - 1 : 1;
-    }
+    /// L2 is RMS normalization with epsilon and the square of gamma divided by this. They differ only where the norm is
+    /// near epsilon.
+    float width() const { return _p.kind == NORMKIT_L2 ? static_cast<float>(_p.channels()) : 1.f; }
 
-    /// In a shape that broadcasts.
-    memory per_channel(const std::vector<float> &values, Extent extent = Extent::Channel) const
+    /// Adds the parameters that a norm takes to `operands`, and returns its flags. `factor` scales its result.
+    Flags add_parameters(Operands &operands, float factor = 1) const
     {
-        memory::dims shape(_w.shape.size(), 1);
-        shape[extent == Extent::Head ? shape.size() - 2 : 0] = static_cast<int64_t>(values.size() / _w.channels());
-        shape[channel_axis()] = static_cast<int64_t>(_w.channels());
-        return constant(values, shape);
+        Flags flags = _p.kind == NORMKIT_RMS || _p.kind == NORMKIT_L2 ? Flags::rms_norm : Flags::none;
+        if (!_p.has_wide_parameters())
+        {
+            flags |= _p.has(Role::Beta) ? Flags::use_scale | Flags::use_shift : Flags::use_scale;
+            operands[DNNL_ARG_SCALE] = vector(Role::Gamma, factor / std::sqrt(width()));
+        }
+        if (!_p.has_wide_parameters() && _p.has(Role::Beta))
+        {
+            operands[DNNL_ARG_SHIFT] = vector(Role::Beta, factor);
+        }
+        if (_p.has(Role::Mean))
+        {
+            flags |= Flags::use_global_stats;
+            operands.insert({{DNNL_ARG_MEAN, vector(Role::Mean)}, {DNNL_ARG_VARIANCE, vector(Role::Variance)}});
+        }
+        return flags;
     }
-
-    memory operand(Role role) const { return per_channel(parameter(_problem, role), extent_of(_w, role)); }
-    memory scalar(float value) const { return constant({value}, memory::dims(_w.shape.size(), 1)); }
 
     void append(const dnnl::primitive_desc_base &description, Operands operands)
     {
@@ -148,7 +158,7 @@ protected:
     }
 
     void append_binary(algorithm kind, const memory &first, const memory &second, const memory &result,
-                       const Tail &tail)
+                       const Tail &tail = {})
     {
         Operands operands = {{DNNL_ARG_SRC_0, first}, {DNNL_ARG_SRC_1, second}, {DNNL_ARG_DST, result}};
         const dnnl::primitive_attr extras = attributes(tail, operands);
@@ -167,8 +177,7 @@ protected:
         return to;
     }
 
-    const Problem &_problem;
-    const Workload &_w;
+    const Problem &_p;
     dnnl::engine _engine{dnnl::engine::kind::cpu, 0};
     dnnl::stream _stream{_engine};
     std::vector<Step> _steps;
@@ -176,11 +185,11 @@ protected:
 
 /// Adds a way, unless oneDNN has no implementation for one of its primitives.
 template <typename Chain, typename Style>
-void add_way(std::vector<Way> &ways, const std::string &name, const Problem &problem, Style style)
+void add_way(std::vector<Way> &ways, const std::string &name, const Problem &p, Style style)
 {
     try
     {
-        const auto chain = std::make_shared<Chain>(problem, style);
+        const auto chain = std::make_shared<Chain>(p, style);
         ways.push_back(
             {name + ": " + chain->implementations, [chain] { chain->run(); }, [chain] { chain->collect(); }});
     }

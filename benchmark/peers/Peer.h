@@ -7,6 +7,8 @@
 
 #include "benchmark/common/Problem.h"
 
+#include <algorithm>
+
 namespace bench
 {
 /// One way for a peer to compute a problem. The fastest of its ways counts.
@@ -23,32 +25,35 @@ struct Peer
     std::string name;
     std::string version;
     /// Prepares for that many threads. The list is empty if the peer cannot compute the problem on this CPU.
-    std::vector<Way> (*ways)(const Problem &problem, int threads);
+    std::function<std::vector<Way>(const Problem &problem, int threads)> ways;
 };
 
 Peer onednn_peer();
 Peer pytorch_peer();
-Peer onnxruntime_peer();
+/// It runs the models that with_onnx.py has written into `folder`.
+Peer onnxruntime_peer(const std::string &folder);
 
 std::vector<Way> onednn_backward_ways(const Problem &problem);
-std::vector<Way> pytorch_backward_ways(const Problem &problem);
 
-/// A parameter's values; for gamma, with the unit offset added. A missing one is 1 for gamma and 0 for beta.
-/// Those of groups and of the whole tensor are repeated for each channel.
-std::vector<float> parameter(const Problem &problem, Role role);
-
-/// Whether gamma and beta vary along more than the channels, which the peers' norms do not allow.
-bool has_wide_parameters(const Workload &workload);
-
-/// Batch normalization as x * scale + shift, or the same for the bytes of pixels, with a value of each per channel.
-struct Folded
+/// Whether it is more than a norm with a residual and an activation, as the cases of forms.txt are.
+inline bool is_fused_form(const Workload &w)
 {
-    explicit Folded(const Problem &problem);
+    const auto is_special = [&](const auto &entry)
+    {
+        const auto &[role, operand] = entry;
+        const bool is_residual = role == Role::ResidualBefore || role == Role::ResidualAfter;
+        return role == Role::InputBias || role == Role::Gate ||
+               (normkit::scale_operands & normkit::set_of(role)) != 0 ||
+               (role == Role::Gamma && operand.extent != Extent::Channel) || operand.type >= NORMKIT_S16 ||
+               (is_residual && operand.type != w.operands.at(Role::Input).type);
+    };
+    return w.kind >= NORMKIT_GLOBAL_RESPONSE || w.norm != NORMKIT_NORM_L2 || w.epsilon_outside != 0 ||
+           std::any_of(w.operands.begin(), w.operands.end(), is_special);
+}
 
-    std::vector<float> scale;
-    std::vector<float> shift;
-};
-
-/// The steps of the workload's own axes (N, C and then the spatial ones, for an image), in elements.
-std::vector<int64_t> logical_strides(const Workload &workload, Role role);
+/// How many groups group or instance normalization has, or else 0.
+inline int64_t groups_of(const Workload &w)
+{
+    return w.kind == NORMKIT_GROUP ? w.groups : w.kind == NORMKIT_INSTANCE ? w.channels() : 0;
+}
 } // namespace bench

@@ -1,12 +1,9 @@
 /// @file
-/// Marks an empty call for the plugin, and then one run of each workload on one thread, after earlier runs as its
-/// history says. It saves the outputs for Verify.cpp. It also builds alone, against ACL.
+/// Marks an empty call for QEMU's plugin, and then one warm run of each workload on one thread, whose outputs it saves
+/// for `verify`. It also builds as a program of its own, against ACL.
 
 #include "arm_compute/runtime/Scheduler.h"
 #include "benchmark/common/Calls.h"
-#include "benchmark/common/CppCall.h"
-#include "benchmark/neon/Marker.h"
-#include "benchmark/program/Commands.h"
 
 #include <deque>
 #include <sys/syscall.h>
@@ -16,53 +13,57 @@ namespace bench
 {
 namespace
 {
-/// More shapes than a layer remembers, so that a new one must also push one out.
-constexpr size_t many_shapes = 20;
+/// As in neon/Plugin.cpp.
+constexpr int32_t marker = 0x6e6b6974;
 
 [[gnu::noinline]] void mark(const Call &call)
 {
-    syscall(SYS_close, trace_marker);
+    syscall(SYS_close, marker);
     call();
-    syscall(SYS_close, trace_marker);
+    syscall(SYS_close, marker);
 }
 
-/// The other shapes have longer first axes. `others` receives their problems.
-Rehearsal rehearsal_of(const Problem &problem, std::deque<Problem> &others)
+/// A call whose layer has already run as the problem's history says. The other shapes have longer first axes.
+Call rehearsed(const Problem &problem)
 {
-    const History history = problem.workload.history;
-    Rehearsal rehearsal;
-    Workload other = problem.workload;
-    while (history != History::Same && others.size() < (history == History::New ? many_shapes : 3))
+#ifdef BENCHMARK_AGAINST_ACL
+    Call call = cpp_call(problem);
+#else
+    if (problem.history != History::Same)
     {
-        ++other.shape[0];
-        rehearsal.push_back(&others.emplace_back(other));
+        // Twenty are more than a layer remembers, so that a new one must also push one out.
+        std::deque<Problem> others;
+        for (Workload other = problem; others.size() < (problem.history == History::New ? 20 : 3);
+             others.emplace_back(other))
+        {
+            ++other.shape[0];
+        }
+        const Layer layer(problem, others.front().tensors);
+        layer.run(problem.history == History::New ? others.back().tensors : problem.tensors);
+        for (const Problem &other : others)
+        {
+            layer.run(other.tensors);
+        }
+        return [layer, &problem] { layer.run(problem.tensors); };
     }
-    if (history != History::New)
-    {
-        const Rehearsal again = rehearsal;
-        rehearsal.push_back(&problem);
-        rehearsal.insert(rehearsal.end(), again.begin(), again.end());
-    }
-    return rehearsal;
+    Call call = cpu_call(problem);
+#endif
+    call();
+    return call;
 }
 } // namespace
 
-void trace(const Arguments &arguments)
+void trace(const std::vector<Workload> &workloads, const std::vector<std::string> &arguments)
 {
     arm_compute::Scheduler::get().set_num_threads(1);
     mark([] {});
-    for (size_t i = 1; i < arguments.size(); ++i)
+    for (size_t i = 0; i < workloads.size(); ++i)
     {
-        const Problem problem(parse_workload(arguments[i]));
-        std::deque<Problem> others;
-#ifdef BENCHMARK_AGAINST_ACL
-        const Call run = cpp_call(problem, rehearsal_of(problem, others));
-#else
-        const Call run = chosen_call(problem, rehearsal_of(problem, others));
-#endif
+        const Problem problem(workloads[i]);
+        const Call call = rehearsed(problem);
         problem.spoil_outputs();
-        mark(run);
-        problem.save(arguments[0] + "/" + std::to_string(i) + "-", true);
+        mark(call);
+        problem.exchange_outputs(arguments.at(0) + "/" + std::to_string(i) + "-", true);
     }
 }
 } // namespace bench
@@ -70,6 +71,7 @@ void trace(const Arguments &arguments)
 #ifdef BENCHMARK_AGAINST_ACL
 int main(int argc, char **argv)
 {
-    return bench::run_main(argc, argv, 2, "FOLDER WORKLOAD...", bench::trace);
+    const std::vector<std::string> words(argv, argv + argc); // As for normkit_benchmark's `trace`.
+    bench::trace(bench::read_workloads(words.at(2)), {words.at(3)});
 }
 #endif

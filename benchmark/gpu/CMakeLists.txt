@@ -1,2 +1,0 @@
-add_executable(normkit_gpu_benchmark main.cpp Board.cpp DeviceProblem.cpp Stopwatch.cpp)
-target_link_libraries(normkit_gpu_benchmark PRIVATE benchmark_common)
