@@ -86,6 +86,21 @@ TEST_P(Layers, ConstantGroupsGiveExactlyBeta)
     check_sample(cases);
 }
 
+TEST_P(Layers, ConstantGroupsGiveBetaThoughTheirEpsilonsInverseOverflows)
+{
+    Case outside = layer.shaped({14});
+    outside.layer.epsilon_outside = true;
+    // These overflow under the scale of huge elements, times the output's scale, and times gamma.
+    output_of(outside.with({Beta}).epsilon(1e-12f), {{Input, Values(14, 1e37)}});
+    Case codes = l2.shaped({14}).types(U8, S16).epsilon(1e-37f);
+    codes.layer.l2_rule = L2EpsilonRule::MAX_NORM;
+    output_of(codes, {{Input, Values(14, 0)}});
+    Case channel = instance.image(NCHW, 1, 1, 2, 7).with({Gamma, Beta}).epsilon(1e-37f);
+    channel.layer.epsilon_outside = true;
+    output_of(channel, {{Input, Values(14, 5)}, {Gamma, {1000}}});
+    output_of(channel.types(F16, F16), {{Input, Values(14, 0)}, {Gamma, {1000}}});
+}
+
 TEST_P(Layers, OutliersAtTheEdges)
 {
     const Data last{"last of 1e5", [](const Point &p) { return p.index + 1 == p.count ? 1e5 : p.noise; }};

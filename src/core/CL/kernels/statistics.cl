@@ -129,7 +129,10 @@ FUNCTION GroupMap measured_map(const Arguments *a, uint group, GroupMap map, Sum
     float rest;
     const float measured = variance_of(a, sums, a->inverse_group_size, &rest);
     const float variance = measured + a->inside * scale * scale;
-    if (CENTRES_PRODUCT && measured == 0.f)
+    // A constant group needs no factor, and the inverse of its epsilon may overflow. Around 0, scaled elements may only
+    // seem constant, as their squares underflow; there `revise` has magnified an epsilon that is so small.
+    const bool is_constant = measured == 0.f && (CENTRES_PRODUCT || !IS_SCALED || (IS_CENTRED && map.y != 0.f));
+    if (is_constant && !DIFFERENTIATES)
     {
         map.z = 0.f;
     }
