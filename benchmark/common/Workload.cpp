@@ -121,7 +121,7 @@ void read_operands(Options &options, normkit_type input, bool has_statistics, Wo
     // output's own.
     const bool adds_before = add == "before" || add == "sum";
     const bool starts_at_sum = is_backward && adds_before;
-    const bool adds_after = add == "after" && !(is_backward && w.activation == NORMKIT_IDENTITY);
+    const bool adds_after = add == "after" && (!is_backward || w.activation != NORMKIT_IDENTITY);
     const std::tuple<Role, bool, Workload::Operand> all[] = {
         {Role::Input, true, {starts_at_sum ? sum : input}},
         {is_backward ? Role::OutputGradient : Role::Output, true, {options.choice("out", types, input)}},
