@@ -313,7 +313,7 @@ TEST_P(Layers, EveryPowerOfLocalResponse)
     check_all(cases);
 }
 
-TEST_P(Layers, LocalResponseAtTheLargestExponentThatOpenClTakes)
+TEST_P(Layers, LocalResponseAtTheLargestExponentOfOpenClsContract)
 {
     Cases cases;
     for (const float beta : {8.f, -8.f})

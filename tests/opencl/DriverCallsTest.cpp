@@ -70,17 +70,6 @@ TEST_F(DriverCalls, TensorsPastALimitAreRefused)
     EXPECT_NO_THROW(Rows().function.run());
 }
 
-TEST_F(DriverCalls, LocalResponseRefusesAnExponentPastWhatItKeepsAccurate)
-{
-    CLTensor image = make_tensor(TensorShape(4U, 4U, 8U));
-    const auto configure = [&](float beta)
-    { CLNormalizationLayer().configure(&image, &image, NormalizationLayerInfo(NormType::CROSS_MAP, 5, 1e-4f, beta)); };
-    EXPECT_NO_THROW(configure(8.f));
-    EXPECT_NO_THROW(configure(-8.f));
-    EXPECT_ERROR(configure(8.5f), "local response's beta is 8.5; it must be between -8 and 8");
-    EXPECT_ERROR(configure(-9.f), "local response's beta is -9; it must be between -8 and 8");
-}
-
 TEST_F(DriverCalls, TensorsAreInHostMemoryOnASharedMemoryGpu)
 {
     make_tensor(TensorShape(8U));

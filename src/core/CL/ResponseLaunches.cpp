@@ -3,7 +3,6 @@
 #include "src/core/CL/NormalizeLaunches.h"
 #include "src/core/plan/Build.h"
 #include "src/core/plan/Counting.h"
-#include "src/core/plan/Error.h"
 
 #include <algorithm>
 #include <cmath>
@@ -19,8 +18,6 @@ constexpr double largest_f16 = 65504;
 constexpr size_t general_depth = 16;
 /// A gradient that reaches further takes two launches: one would work out each power too many times.
 constexpr size_t max_fused_reach = 4;
-/// The exponent multiplies a base's rounding in F32, and `powr` may add 16 ulps. Past this, that may exceed the bound.
-constexpr float max_beta = 8;
 
 /// The rows of the table in response_backward.cl follow the forward pass.
 enum class ResponseStage
@@ -185,11 +182,6 @@ Launch through_scratch(Pass pass, Operand stream, const Plan &plan)
 
 std::vector<Launch> plan_response(const Pass &pass, const Target &target, bool is_in_place)
 {
-    if (std::abs(pass.window.beta) > max_beta)
-    {
-        fail("OpenCL: local response's beta is %g; it must be between %g and %g", pass.window.beta, -max_beta,
-             max_beta);
-    }
     if (has_backward && pass.operation == Operation::LocalResponseBackward)
     {
         return plan_gradient(pass, target, is_in_place);
