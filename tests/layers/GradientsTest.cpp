@@ -298,13 +298,14 @@ TEST_P(Gradients, OfAnOutlierThatCarriesTheVarianceAndTheIncomingGradient)
     check_all(cases);
 }
 
-TEST_P(Gradients, OfAGateFitThoughThoseOfItsProductUnderflow)
+TEST_P(Gradients, OfAGateAreZeroWhereNothingComesInThoughTheNormalizedProductOverflows)
 {
     Cases cases;
     for (Case spec : {batch.image(NHWC, 2, 19, 3, 3), rms.shaped({45, 3}).with({Variance})})
     {
         spec.layer.gate_first = true;
-        cases.push_back(spec.with({Gate}).filled(noise(0, 1e18)).filled(OutputGradient, noise(0, 1e-25)).backward());
+        spec = spec.with({Gate}).epsilon(0).filled(noise(0, 1e25)).filled(Variance, constant(1e-36));
+        cases.push_back(spec.filled(OutputGradient, constant(0)).backward({GateGradient}));
     }
     check_all(cases);
 }

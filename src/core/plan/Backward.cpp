@@ -91,7 +91,7 @@ public:
             {
                 const Tensor normalized = intermediate();
                 add_forward(options, sum, normalized, 0);
-                add_gate_gradient(times_gate_slope(dy), normalized);
+                add_gate_gradient(dy, normalized);
             }
             const Tensor gated = intermediate();
             add_gating(walkable(dy, storage_of(dy)), gated, nullptr);
@@ -301,16 +301,11 @@ private:
         plan("the gate");
     }
 
-    Tensor times_gate_slope(const Tensor &terms)
+    /// The gate's gradient is SiLU'(gate) times both of these.
+    void add_gate_gradient(const Tensor &any, const Tensor &floats)
     {
         const Tensor sloped = intermediate();
-        add_slope(silu, own(Gate), terms, sloped);
-        return sloped;
-    }
-
-    /// It is the product of these.
-    void add_gate_gradient(const Tensor &sloped, const Tensor &floats)
-    {
+        add_slope(silu, own(Gate), any, sloped);
         start_elementwise(sloped, own(GateGradient));
         _stage.options.kind = Kind::Multiplication;
         take(Factor, floats);
@@ -333,38 +328,43 @@ private:
         return are_alike ? own(first_of(copies)) : intermediate();
     }
 
-    /// Starts on normalization alone, without the layer's parameters and activation.
-    void start_bare(const Tensor &input, const Tensor &output)
+    /// Rounding the gate's product would lose a small deviation, so the forward pass takes its mean away first.
+    /// Leaves the product's gradient in its place, if that `is_needed`.
+    void add_centred_product(const Options &options, const Tensor &sum, const Tensor &dy, const Tensor &product,
+                             bool is_needed)
     {
-        Options bare = _options;
+        Options bare = options;
         bare.activation = {};
         bare.scale = bare.gamma = 1.f;
         bare.beta = 0.f;
         // Beside an epsilon, a tiny deviation would count as none.
         bare.epsilon = _layer.has(Variance) ? bare.epsilon : 0.f;
-        start(bare, input, output);
-    }
-
-    Tensor divided_by_given_deviation(const Tensor &floats)
-    {
-        start_bare(floats, floats);
-        take_own(set_of(Variance));
-        plan("the deviation");
-        return floats;
-    }
-
-    /// Rounding the gate's product would lose a small deviation, so the forward pass takes its mean away first.
-    void add_centred_product(const Tensor &sum, const Tensor &product)
-    {
+        start(bare, sum, product);
+        take_own(set_of(Gate) | given_statistics);
+        if (_layer.has(Variance))
+        {
+            plan("the gate");
+            start_backward(options, product, dy, is_needed ? &product : nullptr);
+            Pass &normalized = plan_main(0);
+            normalized.statistics = Statistics::None;
+            normalized.is_centred = false;
+            if (is_needed)
+            {
+                start(bare, product, product);
+                take_own(set_of(Variance));
+                plan("the deviation");
+            }
+            return;
+        }
         const PerGroup divisors = allocate_per_group();
-        start_bare(sum, product);
-        take_own(set_of(Gate));
         take_per_group(SavedVariance, divisors);
         plan("the gate").saves_divisor = true;
-        start({_options.kind}, product, product);
-        _stage.options.num_groups = _options.num_groups;
+        start({options.kind}, product, product);
+        _stage.options.num_groups = options.num_groups;
         take_per_group(Variance, divisors);
         plan("the deviation").deviation.given = Deviation::Given::Multiplier;
+        start_backward(options, product, dy, is_needed ? &product : nullptr);
+        plan_main(0);
     }
 
     void add_gated_first(const Options &options, const Tensor &sum, const Tensor &dy, const Tensor *ds)
@@ -374,39 +374,26 @@ private:
         {
             return;
         }
-        // The product is replaced by its gradient. With given statistics both are those of the normalized product.
         const Tensor product = intermediate();
-        const bool is_given = _layer.has(Variance);
-        if (is_given)
+        if (_layer.rule().has(KindRule::Centres))
         {
-            start_bare(sum, product);
-            take_own(set_of(Gate) | given_statistics);
-            plan("the gate");
+            add_centred_product(options, sum, dy, product, is_needed);
         }
         else
         {
-            _layer.rule().has(KindRule::Centres) ? add_centred_product(sum, product)
-                                                 : add_gating(sum, product, nullptr);
-        }
-        start_backward(options, product, dy, is_needed ? &product : nullptr);
-        Pass &main = plan_main(0);
-        if (is_given)
-        {
-            main.statistics = Statistics::None;
-            main.is_centred = false;
+            add_gating(sum, product, nullptr);
+            start_backward(options, product, dy, is_needed ? &product : nullptr);
+            plan_main(given_statistics);
         }
         if (_layer.has(GateGradient))
         {
-            // The deviation has the sum's magnitude, and under it the product's gradient could underflow.
-            const Tensor sloped = times_gate_slope(sum);
-            add_gate_gradient(is_given ? divided_by_given_deviation(sloped) : sloped, product);
+            add_gate_gradient(sum, product);
         }
         if (ds != nullptr)
         {
             const Tensor addend =
                 _layer.has(SumGradient) ? walkable(own(SumGradient), storage_of(own(SumGradient))) : sum;
-            add_gating(is_given ? divided_by_given_deviation(product) : product, *ds,
-                       _layer.has(SumGradient) ? &addend : nullptr);
+            add_gating(product, *ds, _layer.has(SumGradient) ? &addend : nullptr);
         }
     }
 
