@@ -134,7 +134,7 @@ using GradientKernel = void (*)(const GradientBlock &);
 struct HardBlock
 {
     HardGroupArrays groups;
-    GradientForm form;
+    bool has_parameters_by_lane;
     ExactTerms terms;
     double mean_weight; ///< What the sum of h takes from the output.
     /// For the L1 and max norms: the bend multiplies, in place of xh, the sign of x where |x| reaches the pivot.

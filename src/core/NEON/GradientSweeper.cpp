@@ -10,8 +10,8 @@ constexpr size_t prefetch_distance = 4096;
 
 GradientSweeper::GradientSweeper(const Invocation &invocation, const GradientTiling &tiling, const SharedMemory &shared,
                                  const BlockMemory &memory, size_t slot)
-    : _invocation(invocation), _pass(invocation.pass), _kernels(*invocation.kernels.gradients), _tiling(tiling),
-      _shared(shared), _memory(memory), _streams(invocation, tiling, memory), _slot(slot),
+    : _pass(invocation.pass), _kernels(*invocation.kernels.gradients), _tiling(tiling), _shared(shared),
+      _memory(memory), _streams(invocation, tiling, memory), _slot(slot),
       _has_ramp_kernels(tiling.is_ramp && !tiling.has_slopes)
 {
     _block.group_step = tiling.has_items_as_rows ? 1 : 0;
@@ -22,7 +22,7 @@ GradientSweeper::GradientSweeper(const Invocation &invocation, const GradientTil
     _block.pending_beta = memory.pending_beta;
     _block.ramp = tiling.ramp;
     _block.watches_outliers = tiling.watches_outliers;
-    _hard.form = tiling.form;
+    _hard.has_parameters_by_lane = has_parameters_by_lane(tiling.form);
     _hard.mean_weight = _pass.is_centred ? tiling.weight : 0;
     _hard.bends_by_sign = _pass.norm != Norm::L2;
 }

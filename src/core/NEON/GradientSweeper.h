@@ -43,7 +43,6 @@ private:
     void make_room_for_sums(size_t parameter);
     void flush();
 
-    const Invocation &_invocation;
     const Pass &_pass;
     const GradientKernels &_kernels;
     const GradientTiling &_tiling;

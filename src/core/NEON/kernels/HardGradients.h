@@ -60,8 +60,8 @@ protected:
     }
     Widened parameter(const float *array, const Spot<1> &spot) const
     {
-        return widen((has_parameters_by_lane(_hard.form) ? values_at<true>(array, _block.parameter_step, spot)
-                                                         : values_at<false>(array, _block.parameter_step, spot))[0]);
+        return widen((_hard.has_parameters_by_lane ? values_at<true>(array, _block.parameter_step, spot)
+                                                   : values_at<false>(array, _block.parameter_step, spot))[0]);
     }
     static Vector stream(const Rows &rows, const Spot<1> &spot) { return load_at<float>(rows, spot)[0]; }
 
@@ -219,7 +219,7 @@ private:
         {
             sums += spot.row * _block.parameter_step;
             const Widened own = spot.masked(terms);
-            has_parameters_by_lane(_hard.form) ? add_to(sums + spot.lane, own) : void(*sums += total(own[0] + own[1]));
+            _hard.has_parameters_by_lane ? add_to(sums + spot.lane, own) : void(*sums += total(own[0] + own[1]));
         }
     }
 

@@ -369,11 +369,16 @@ constexpr Kernels make_kernels_for()
     return kernels;
 }
 
-/// It is a template so that an extension, which does not call it, instantiates none of this.
-template <typename F32 = float>
+/// A path that the build leaves out gets an empty table. Neither it nor an extension, which does not call this,
+/// instantiates any kernel.
+template <bool IsBuilt, typename F32 = float>
 constexpr Kernels make_kernels()
 {
-    return make_kernels_for<F32, F16, BF16, int8_t, uint8_t, int16_t, uint16_t>();
+    if constexpr (IsBuilt)
+    {
+        return make_kernels_for<F32, F16, BF16, int8_t, uint8_t, int16_t, uint16_t>();
+    }
+    return {};
 }
 } // namespace
 } // namespace normkit::cpu

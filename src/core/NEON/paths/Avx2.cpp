@@ -4,5 +4,5 @@
 
 namespace normkit::cpu
 {
-extern constexpr Kernels avx2_kernels = make_kernels();
+extern constexpr Kernels avx2_kernels = make_kernels<is_path_built("avx2")>();
 } // namespace normkit::cpu

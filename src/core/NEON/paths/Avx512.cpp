@@ -4,5 +4,5 @@
 
 namespace normkit::cpu
 {
-extern constexpr Kernels avx512_kernels = make_kernels();
+extern constexpr Kernels avx512_kernels = make_kernels<is_path_built("avx512")>();
 } // namespace normkit::cpu

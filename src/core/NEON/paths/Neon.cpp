@@ -4,5 +4,6 @@
 
 namespace normkit::cpu
 {
-extern constexpr Kernels neon_kernels = make_kernels();
+// Always built, since AArch64's other paths extend it.
+extern constexpr Kernels neon_kernels = make_kernels<true>();
 } // namespace normkit::cpu

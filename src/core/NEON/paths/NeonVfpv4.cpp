@@ -4,5 +4,5 @@
 
 namespace normkit::cpu
 {
-extern constexpr Kernels neon_vfpv4_kernels = make_kernels();
+extern constexpr Kernels neon_vfpv4_kernels = make_kernels<is_path_built("neon-vfpv4")>();
 } // namespace normkit::cpu

@@ -4,5 +4,5 @@
 
 namespace normkit::cpu
 {
-extern constexpr Kernels portable_kernels = make_kernels();
+extern constexpr Kernels portable_kernels = make_kernels<is_path_built("portable")>();
 } // namespace normkit::cpu
